@@ -1,0 +1,1 @@
+//! A model of the Kubernetes API server, its faults, and a simulator for controllers.

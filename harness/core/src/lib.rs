@@ -1,0 +1,5 @@
+//! The pipeline of crashloop: cases, checks, shrinking, findings and reports.
+
+mod choices;
+
+pub use choices::Choices;

@@ -1,0 +1,1 @@
+//! Reads, prunes, defaults, validates and mutates Kubernetes objects.

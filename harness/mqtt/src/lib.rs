@@ -1,0 +1,1 @@
+//! An embedded MQTT broker, CloudEvents over it, and checks on both.

@@ -1,0 +1,1 @@
+//! Loopback HTTP and HTTPS servers, and throwaway certificates.
