@@ -1,0 +1,113 @@
+//! A throwaway certificate authority and one serving pair signed by it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, fs, io};
+
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, KeyUsagePurpose,
+};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
+
+/// Why certificates could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum CertificateError {
+    /// A name cannot go in a certificate, or a key could not be made.
+    #[error("cannot make a certificate: {0}")]
+    Generate(#[from] rcgen::Error),
+    /// The TLS library refused the result.
+    #[error("cannot use the new certificate: {0}")]
+    Tls(#[from] rustls::Error),
+}
+
+/// A new authority, and a serving pair for `localhost`, `127.0.0.1` and any extra names.
+#[derive(Clone)]
+pub struct Certificates {
+    ca_pem: String,
+    cert_pem: String,
+    key_pem: String,
+    server: ServerConfig,
+    client: ClientConfig,
+}
+
+impl Certificates {
+    /// Makes fresh keys. `extra_names` are DNS names or IP addresses.
+    pub fn generate(extra_names: &[&str]) -> Result<Self, CertificateError> {
+        let mut authority = CertificateParams::default();
+        authority.distinguished_name.push(DnType::CommonName, "crashloop throwaway CA");
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+
+        let names = ["localhost", "127.0.0.1"].iter().chain(extra_names);
+        let mut leaf = CertificateParams::new(names.map(|n| n.to_string()).collect::<Vec<_>>())?;
+        leaf.distinguished_name.push(DnType::CommonName, "localhost");
+        leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        // Python 3.13 verifies strictly, and refuses a certificate without it.
+        leaf.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        let leaf = leaf.signed_by(&key, &authority)?;
+
+        #[allow(deprecated, reason = "post-quantum key exchange protects nothing on loopback")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut server = ServerConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(
+                vec![leaf.der().clone()],
+                PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
+            )?;
+        server.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        let mut roots = RootCertStore::empty();
+        roots.add(authority.der().clone())?;
+        let client = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+
+        let (ca_pem, cert_pem, key_pem) = (authority.pem(), leaf.pem(), key.serialize_pem());
+        Ok(Self { ca_pem, cert_pem, key_pem, server, client })
+    }
+
+    /// The authority's certificate.
+    pub fn ca_pem(&self) -> &str {
+        &self.ca_pem
+    }
+
+    /// The serving certificate.
+    pub fn cert_pem(&self) -> &str {
+        &self.cert_pem
+    }
+
+    /// The serving key, as PKCS #8.
+    pub fn key_pem(&self) -> &str {
+        &self.key_pem
+    }
+
+    /// Serves with the pair, and offers `h2` and `http/1.1`.
+    pub fn server_config(&self) -> ServerConfig {
+        self.server.clone()
+    }
+
+    /// Trusts this authority and no other.
+    pub fn client_config(&self) -> ClientConfig {
+        self.client.clone()
+    }
+
+    /// Writes `ca.crt`, `tls.crt` and `tls.key` into `folder`, which is created if need be.
+    pub fn write_to(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)?;
+        fs::write(folder.join("ca.crt"), &self.ca_pem)?;
+        fs::write(folder.join("tls.crt"), &self.cert_pem)?;
+        fs::write(folder.join("tls.key"), &self.key_pem)
+    }
+}
+
+impl fmt::Debug for Certificates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Certificates").finish_non_exhaustive()
+    }
+}
