@@ -1,0 +1,120 @@
+//! Checks, and what they conclude.
+
+use crate::Event;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A pure fold over the events of one case.
+pub trait Check<F> {
+    /// Its name and meaning.
+    fn info(&self) -> CheckInfo;
+    /// Takes in the next event.
+    fn observe(&mut self, event: &Event<F>);
+    /// The conclusion, once the history has ended.
+    fn judge(&self) -> Judgement;
+}
+
+/// How a check is listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CheckInfo {
+    /// In kebab case.
+    pub name: &'static str,
+    /// What is true when it holds.
+    pub meaning: &'static str,
+}
+
+/// What one check made of one history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Judgement {
+    /// It was put to the test, and held.
+    Held,
+    /// It failed, for each of these causes.
+    Violated(Vec<Violation>),
+    /// It was not put to the test, for this reason. A run where that is always so is inconclusive.
+    Untested(String),
+    /// It asks nothing of a subject of this sort.
+    Inapplicable,
+}
+
+impl Judgement {
+    /// The usual conclusion: violated if there is a violation, else held if `tested`.
+    pub fn of(
+        violations: impl IntoIterator<Item = Violation>,
+        tested: bool,
+        untested: &str,
+    ) -> Self {
+        let violations: Vec<_> = violations.into_iter().collect();
+        match (violations.is_empty(), tested) {
+            (false, _) => Self::Violated(violations),
+            (true, true) => Self::Held,
+            (true, false) => Self::Untested(untested.to_owned()),
+        }
+    }
+}
+
+/// One cause for which a check failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// Equal for failures with one cause, so it holds no names, counts or times.
+    pub signature: String,
+    /// One line for the reader.
+    pub summary: String,
+    /// The subject's trace, or other evidence of several lines.
+    pub detail: Option<String>,
+    /// It goes against advice, not against a rule that anything enforces.
+    pub advice: bool,
+    /// It rests on a time-out, so it counts only if it happens a second time.
+    pub tentative: bool,
+}
+
+impl Violation {
+    /// A violation with no detail.
+    pub fn new(signature: impl Into<String>, summary: impl Into<String>) -> Self {
+        let (signature, summary) = (signature.into(), summary.into());
+        Self { signature, summary, detail: None, advice: false, tentative: false }
+    }
+
+    /// Marks it as going against advice only.
+    #[must_use]
+    pub fn advice(mut self) -> Self {
+        self.advice = true;
+        self
+    }
+
+    /// Marks it as needing a second try.
+    #[must_use]
+    pub fn tentative(mut self) -> Self {
+        self.tentative = true;
+        self
+    }
+
+    /// Adds evidence of several lines.
+    #[must_use]
+    pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
+        self.detail = Some(detail.into());
+        self
+    }
+}
+
+/// How a run ended. The greater verdict outranks the lesser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Every check was put to the test, and held.
+    Held,
+    /// Nothing failed, but something was left untested.
+    Inconclusive,
+    /// A check failed.
+    Violated,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Held => "held",
+            Self::Inconclusive => "inconclusive",
+            Self::Violated => "violated",
+        })
+    }
+}

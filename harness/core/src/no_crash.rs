@@ -1,0 +1,47 @@
+//! The check that every sort of subject shares.
+
+use crate::{Check, CheckInfo, Event, Happening, Judgement, Violation, text};
+
+const CAUSES_MAX: usize = 16;
+
+/// Fails on any crash. Crashes at one place, or else with one message, have one cause.
+#[derive(Debug, Default)]
+pub struct NoCrash {
+    active: bool,
+    causes: Vec<Violation>,
+}
+
+impl NoCrash {
+    /// Its name and meaning.
+    pub const INFO: CheckInfo = CheckInfo {
+        name: "no-crash",
+        meaning: "the subject never panics or aborts, even where it recovers",
+    };
+}
+
+impl<F> Check<F> for NoCrash {
+    fn info(&self) -> CheckInfo {
+        Self::INFO
+    }
+
+    fn observe(&mut self, event: &Event<F>) {
+        match &event.what {
+            Happening::Fact(_) => self.active = true,
+            Happening::Note(_) => {}
+            Happening::Crash(crash) => {
+                let signature =
+                    crash.location.clone().unwrap_or_else(|| text::normalise(&crash.message));
+                let known = self.causes.iter().any(|cause| cause.signature == signature);
+                if !known && self.causes.len() < CAUSES_MAX {
+                    let mut violation = Violation::new(signature, crash.to_string());
+                    violation.detail = crash.trace.clone();
+                    self.causes.push(violation);
+                }
+            }
+        }
+    }
+
+    fn judge(&self) -> Judgement {
+        Judgement::of(self.causes.clone(), self.active, "the subject did nothing")
+    }
+}

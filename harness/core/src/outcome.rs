@@ -1,0 +1,148 @@
+//! What a search found, and what it tried.
+
+use crate::subject::Attempt;
+use crate::{Finding, Judgement, Verdict};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+const DOUBTS_MAX: usize = 20;
+
+/// The result of a [`Search`](crate::Search).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// All the cases.
+    pub total: Tally,
+    /// The cases that carried each tag.
+    pub tags: BTreeMap<String, Tally>,
+    /// How each check fared.
+    pub checks: Vec<CheckTally>,
+    /// One for each cause. A report keeps them in files of their own.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    doubts: Vec<String>,
+}
+
+/// A number of cases, and how many of them failed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// Cases run.
+    pub cases: u64,
+    /// Cases that violated a check.
+    pub failing: u64,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.cases += other.cases;
+        self.failing += other.failing;
+    }
+}
+
+/// How one check fared over a search.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CheckTally {
+    /// The check.
+    pub name: String,
+    /// Cases in which it was put to the test, and held.
+    pub held: u64,
+    /// Cases in which it failed.
+    pub violated: u64,
+    /// Why it was never put to the test, if so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untested: Option<String>,
+}
+
+impl Outcome {
+    /// Violated if there is a finding, else inconclusive if there is a doubt.
+    pub fn verdict(&self) -> Verdict {
+        if !self.findings.is_empty() {
+            Verdict::Violated
+        } else if self.doubts().is_empty() {
+            Verdict::Held
+        } else {
+            Verdict::Inconclusive
+        }
+    }
+
+    /// Each reason why having no finding would not amount to a pass.
+    pub fn doubts(&self) -> Vec<String> {
+        let untested = self.checks.iter().filter_map(|check| {
+            Some(format!("{} was not tested: {}", check.name, check.untested.as_ref()?))
+        });
+        let mut doubts: Vec<String> = self.doubts.iter().cloned().chain(untested).collect();
+        if doubts.is_empty() && self.checks.iter().all(|check| check.held + check.violated == 0) {
+            let reason = if self.total.cases == 0 { "no case ran" } else { "no check applied" };
+            doubts.push(reason.to_owned());
+        }
+        doubts
+    }
+
+    /// Keeps the search from passing, for this reason.
+    pub fn doubt(&mut self, reason: impl Into<String>) {
+        let reason = reason.into();
+        if self.doubts.len() < DOUBTS_MAX && !self.doubts.contains(&reason) {
+            self.doubts.push(reason);
+        }
+    }
+
+    /// Adds another search of the same subject. Of findings with one cause, the earlier case stays.
+    pub fn merge(&mut self, other: Self) {
+        self.total.add(other.total);
+        for (tag, tally) in other.tags {
+            self.tags.entry(tag).or_default().add(tally);
+        }
+        for check in other.checks {
+            self.add_check(check);
+        }
+        for doubt in other.doubts {
+            self.doubt(doubt);
+        }
+        for mut finding in other.findings {
+            match self.findings.iter_mut().find(|known| known.has_cause_of(&finding)) {
+                None => self.findings.push(finding),
+                Some(known) => {
+                    if finding.first_case < known.first_case {
+                        std::mem::swap(known, &mut finding);
+                    }
+                    known.count += finding.count;
+                    known.seal();
+                }
+            }
+        }
+        self.findings.sort_by_key(|finding| finding.first_case);
+    }
+
+    pub(crate) fn count(&mut self, attempt: &Attempt) {
+        let case = Tally { cases: 1, failing: attempt.violations().next().is_some().into() };
+        self.total.add(case);
+        for tag in &attempt.tags {
+            self.tags.entry(tag.clone()).or_default().add(case);
+        }
+        for doubt in &attempt.doubts {
+            self.doubt(doubt);
+        }
+        for (check, judgement) in &attempt.judgements {
+            self.add_check(CheckTally {
+                name: check.name.to_owned(),
+                held: (*judgement == Judgement::Held).into(),
+                violated: matches!(judgement, Judgement::Violated(_)).into(),
+                untested: match judgement {
+                    Judgement::Untested(reason) => Some(reason.clone()),
+                    _ => None,
+                },
+            });
+        }
+    }
+
+    fn add_check(&mut self, other: CheckTally) {
+        let Some(tally) = self.checks.iter_mut().find(|tally| tally.name == other.name) else {
+            return self.checks.push(other);
+        };
+        tally.held += other.held;
+        tally.violated += other.violated;
+        let never_tested = tally.held + tally.violated == 0;
+        tally.untested = tally.untested.take().or(other.untested).filter(|_| never_tested);
+    }
+}

@@ -1,0 +1,120 @@
+//! A rebuilt incident, and the ending that each of its variants should have.
+
+use crate::{
+    Case, CheckInfo, Choices, Finding, Origin, Outcome, Replay, ReplayError, Search, Subject,
+    Trouble, Verdict,
+};
+use std::sync::Arc;
+
+/// One rebuilt incident.
+pub struct Scenario {
+    /// In kebab case.
+    pub name: &'static str,
+    /// What happened, in one line.
+    pub incident: &'static str,
+    /// The checks that its variants are held to.
+    pub checks: Vec<CheckInfo>,
+    /// The buggy program first, then workarounds and fixes.
+    pub variants: Vec<Variant>,
+}
+
+impl Scenario {
+    /// The [`Origin::kind`] of its findings.
+    pub const KIND: &str = "scenario";
+
+    /// The variant of that name.
+    pub fn variant(&self, name: &str) -> Option<&Variant> {
+        self.variants.iter().find(|variant| variant.name == name)
+    }
+
+    /// Runs the fixed set of cases of one of its variants.
+    pub fn search(&self, variant: &Variant, search: &Search) -> Result<Outcome, Trouble> {
+        (variant.search)(&Origin::new(Self::KIND, self.name).with_variant(variant.name), search)
+    }
+}
+
+/// A finding that a variant must yield.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The check that fails.
+    pub check: &'static str,
+    /// Words that the finding's summary contains.
+    pub cause: &'static str,
+}
+
+type SearchFn = dyn Fn(&Origin, &Search) -> Result<Outcome, Trouble> + Send + Sync;
+type ReplayFn = dyn Fn(&Finding) -> Result<Replay, ReplayError> + Send + Sync;
+
+/// One version of a scenario's program, with its cases.
+pub struct Variant {
+    /// In kebab case.
+    pub name: &'static str,
+    /// How it differs, in one line.
+    pub about: &'static str,
+    /// What it must be found guilty of. The subject never sees this.
+    pub failures: Vec<Failure>,
+    search: Box<SearchFn>,
+    replay: Box<ReplayFn>,
+}
+
+impl Variant {
+    /// A variant that should hold. `start` sets up its subject, and `cases` must come to an end.
+    pub fn new<S: Subject>(
+        name: &'static str,
+        about: &'static str,
+        start: impl Fn() -> Result<S, Trouble> + Send + Sync + 'static,
+        cases: impl Fn(u64, &mut Choices) -> Option<Case<S::Step>> + Send + Sync + 'static,
+    ) -> Self {
+        let start = Arc::new(start);
+        let start_again = Arc::clone(&start);
+        Self {
+            name,
+            about,
+            failures: Vec::new(),
+            search: Box::new(move |origin, search| search.run(origin, &mut start()?, &cases)),
+            replay: Box::new(move |finding| crate::replay(finding, &mut start_again()?)),
+        }
+    }
+
+    /// Expects a finding of `check` whose summary contains `cause`.
+    #[must_use]
+    pub fn fails(mut self, check: &'static str, cause: &'static str) -> Self {
+        self.failures.push(Failure { check, cause });
+        self
+    }
+
+    /// The verdict that it should get, when the checks in `skip` are left out.
+    pub fn expected(&self, skip: &[String]) -> Option<Verdict> {
+        match (self.failures.is_empty(), self.failures_checked(skip).next()) {
+            (true, _) => Some(Verdict::Held),
+            (false, Some(_)) => Some(Verdict::Violated),
+            (false, None) => None,
+        }
+    }
+
+    /// How `outcome` departs from the expected ending, if it does.
+    pub fn surprise(&self, outcome: &Outcome, skip: &[String]) -> Option<String> {
+        if self.failures.is_empty() {
+            let failed = outcome.findings.first().map(|finding| {
+                format!("it should hold, but violates {}: {}", finding.check, finding.summary)
+            });
+            return failed.or_else(|| outcome.doubts().into_iter().next());
+        }
+        let found = |failure: &&Failure| {
+            let mut findings = outcome.findings.iter();
+            findings.any(|it| it.check == failure.check && it.summary.contains(failure.cause))
+        };
+        let Failure { check, cause } =
+            self.failures_checked(skip).find(|failure| !found(failure))?;
+        Some(format!("it should violate {check} with \"{cause}\", and did not"))
+    }
+
+    /// Runs a finding's case on this variant.
+    pub fn replay(&self, finding: &Finding) -> Result<Replay, ReplayError> {
+        (self.replay)(finding)
+    }
+
+    fn failures_checked(&self, skip: &[String]) -> impl Iterator<Item = &Failure> {
+        self.failures.iter().filter(|failure| !skip.iter().any(|name| name == failure.check))
+    }
+}
