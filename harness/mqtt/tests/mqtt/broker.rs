@@ -1,0 +1,62 @@
+use crashloop_mqtt::{Broker, ClientError, Message};
+use std::time::Duration;
+
+const WAIT: Duration = Duration::from_secs(30);
+
+#[test]
+fn properties_pass_in_order_with_repeats_and_empty_keys() {
+    let broker = Broker::start().unwrap();
+    let client = broker.client().unwrap();
+    client.subscribe("a/#").unwrap();
+    let mut message = Message::new("a/b", vec![7; 1 << 20]);
+    message.content_type = Some("x/y".into());
+    message.user_properties =
+        [("k", "2"), ("", ""), ("k", "1")].map(|(k, v)| (k.into(), v.into())).into();
+    client.publish(&message).unwrap();
+    assert_eq!(client.receive(WAIT).unwrap(), Some(message));
+    assert_eq!(client.receive(Duration::from_millis(10)).unwrap(), None);
+}
+
+#[test]
+fn nothing_is_dropped_for_a_subscriber_that_is_a_whole_window_behind() {
+    let broker = Broker::start().unwrap();
+    let (publisher, subscriber) = (broker.client().unwrap(), broker.client().unwrap());
+    subscriber.subscribe("#").unwrap();
+    let window = Broker::WINDOW_BYTES / 14_010;
+    let payload = bytes::Bytes::from(vec![b'x'; 14_000]);
+    for index in 0..6000 + window {
+        if let Some(due) = index.checked_sub(window) {
+            assert_eq!(subscriber.receive(WAIT).unwrap().unwrap().topic, format!("n/{due}"));
+        }
+        if index < 6000 {
+            let message = Message::new(format!("n/{index}"), payload.clone());
+            publisher.publish_without_waiting(&message).unwrap();
+        }
+    }
+    publisher.flush().unwrap();
+}
+
+#[test]
+fn threads_share_one_client() {
+    let broker = Broker::start().unwrap();
+    let (client, subscriber) = (&broker.client().unwrap(), broker.client().unwrap());
+    subscriber.subscribe("#").unwrap();
+    std::thread::scope(|scope| {
+        for thread in 0..10 {
+            let message = move |index| Message::new(format!("{thread}/{index}"), "x");
+            scope.spawn(move || (0..20).for_each(|index| client.publish(&message(index)).unwrap()));
+        }
+    });
+    let topics: std::collections::BTreeSet<_> =
+        (0..200).map(|_| subscriber.receive(WAIT).unwrap().unwrap().topic).collect();
+    assert_eq!(topics.len(), 200);
+}
+
+#[test]
+fn a_topic_that_would_kill_the_router_is_refused() {
+    let client = Broker::start().unwrap().client().unwrap();
+    client.subscribe("#").unwrap();
+    assert!(matches!(client.publish(&Message::new("éa", "x")), Err(ClientError::Unsendable(_))));
+    client.publish(&Message::new("aé", "x")).unwrap();
+    assert_eq!(client.receive(WAIT).unwrap().unwrap().topic, "aé");
+}
