@@ -1,0 +1,86 @@
+//! Recognising crashes in text: Go, Rust, Python, Java and Node.
+//!
+//! The scanner cuts traces out of the output. One module a language reads them.
+
+mod go;
+mod python;
+mod rust;
+mod scanner;
+mod stack;
+
+pub(crate) use scanner::Scanner;
+
+use crashloop_core::{Crash, text};
+use std::time::Instant;
+
+const MESSAGE_CHARS_MAX: usize = 300;
+const TRACE_CHARS_MAX: usize = 16_000;
+
+/// A pattern that is compiled once, on first use.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+use pattern;
+
+/// A crash that was seen in the subject's output, or in a reply.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sighting {
+    /// Its message, the top frame of the subject's own code (or else of a library), and its trace.
+    pub crash: Crash,
+    /// Its sort.
+    pub kind: CrashKind,
+    /// When its first line was read.
+    pub at: Instant,
+}
+
+/// The sorts of crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CrashKind {
+    /// A Go or Rust panic, recovered or not.
+    Panic,
+    /// A fatal error of the runtime, which nothing can recover.
+    Fatal,
+    /// A report of Go's race detector, which makes each report once in a process's life.
+    Race,
+    /// A Python, Java or Node trace. Programs also log these for errors that they handle.
+    Exception,
+}
+
+impl Sighting {
+    fn new(kind: CrashKind, message: &str, location: Option<String>, trace: &[String]) -> Self {
+        let trace =
+            (trace.len() > 1).then(|| text::abridge(trace.join("\n").trim_end(), TRACE_CHARS_MAX));
+        let message = text::abridge(message.trim(), MESSAGE_CHARS_MAX);
+        Self { crash: Crash { message, location, trace }, kind, at: Instant::now() }
+    }
+
+    /// Whether it is an exception that only reports a lost or refused connection.
+    pub fn is_about_a_connection(&self) -> bool {
+        let words = pattern!(
+            "(?i)broken ?pipe|connection ?(reset|refused|aborted|closed|lost)|E(PIPE|CONN[A-Z]+)|\
+             SSLEOF|unexpected.eof|ClosedChannel|socket hang up|ServerDisconnected"
+        );
+        self.kind == CrashKind::Exception && words.is_match(&self.crash.message)
+    }
+}
+
+/// The crashes in a whole text, such as a reply's message.
+pub fn crashes_in(text: &str) -> Vec<Sighting> {
+    let (mut scanner, mut sightings) = (Scanner::default(), Vec::new());
+    for line in text.lines() {
+        scanner.feed(line, &mut sightings);
+    }
+    sightings.extend(scanner.finish());
+    sightings
+}
+
+/// `file:line`, without the folders, which differ between machines.
+fn location(path: &str, line: &str) -> String {
+    format!("{}:{line}", path.rsplit(['/', '\\']).next().unwrap_or(path))
+}

@@ -1,0 +1,108 @@
+//! The subject's private folder: its `TMPDIR`, certificates, kubeconfig and template.
+
+use crate::placeholders::Placeholders;
+use crate::{ApiAccess, LaunchError};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use crashloop_net::Certificates;
+use serde_json::json;
+use std::fs;
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+/// Where controller-runtime looks, under `TMPDIR`.
+const SERVING_CERTS: &str = "k8s-webhook-server/serving-certs";
+const CERTIFICATE_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
+
+#[derive(Debug)]
+pub(crate) struct Home {
+    folder: TempDir,
+    /// A folder of the user's into which we have put certificates.
+    borrowed: Option<PathBuf>,
+}
+
+impl Home {
+    pub fn new() -> Result<Self, LaunchError> {
+        use std::os::unix::fs::PermissionsExt;
+        let private = fs::Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("crashloop-").permissions(private).tempdir();
+        let folder = folder.map_err(LaunchError::file("make a folder in", std::env::temp_dir()))?;
+        Ok(Self { folder, borrowed: None })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Returns the folder that `{cert_dir}` names.
+    pub fn write_certificates(
+        &mut self,
+        certificates: &Certificates,
+        fixed: Option<&Path>,
+    ) -> Result<PathBuf, LaunchError> {
+        let private = self.path().join(SERVING_CERTS);
+        certificates.write_to(&private).map_err(LaunchError::file("write to", &private))?;
+        let Some(fixed) = fixed else { return Ok(private) };
+        let fixed = std::path::absolute(fixed).map_err(LaunchError::file("find", fixed))?;
+        for (file, original) in CERTIFICATE_FILES.map(|name| with_original(&fixed, name)) {
+            // An original that is already aside was left by a run that was killed.
+            if file.symlink_metadata().is_ok() && original.symlink_metadata().is_err() {
+                fs::rename(&file, original).map_err(LaunchError::file("move aside", &file))?;
+            }
+        }
+        self.borrowed = Some(fixed.clone());
+        certificates.write_to(&fixed).map_err(LaunchError::file("write to", &fixed))?;
+        Ok(fixed)
+    }
+
+    pub fn write_kubeconfig(&self, api: Option<&ApiAccess>) -> Result<PathBuf, LaunchError> {
+        let mut config = json!({
+            "apiVersion": "v1", "kind": "Config", "clusters": [], "users": [], "contexts": [],
+        });
+        if let Some(api) = api {
+            let mut cluster = json!({ "server": api.url });
+            if let Some(pem) = &api.ca_pem {
+                cluster["certificate-authority-data"] = BASE64_STANDARD.encode(pem).into();
+            }
+            let name = "crashloop";
+            let context = json!({ "cluster": name, "user": name, "namespace": "default" });
+            config["clusters"] = json!([{ "name": name, "cluster": cluster }]);
+            config["users"] = json!([{ "name": name, "user": { "token": api.token } }]);
+            config["contexts"] = json!([{ "name": name, "context": context }]);
+            config["current-context"] = name.into();
+        }
+        self.write(Path::new("kubeconfig"), &format!("{config:#}\n"))
+    }
+
+    /// The copy keeps the file's name, since many programs tell the format from it.
+    pub fn write_template(
+        &self,
+        template: &Path,
+        placeholders: &mut Placeholders,
+    ) -> Result<(), LaunchError> {
+        let text = fs::read_to_string(template).map_err(LaunchError::file("read", template))?;
+        let copy = Path::new("template").join(template.file_name().unwrap_or_default());
+        placeholders.set("template", self.path().join(&copy).display());
+        self.write(&copy, &placeholders.fill(&text, &template.display().to_string())?).map(drop)
+    }
+
+    fn write(&self, name: &Path, text: &str) -> Result<PathBuf, LaunchError> {
+        let path = self.path().join(name);
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all);
+        written.and_then(|()| fs::write(&path, text)).map_err(LaunchError::file("write", &path))?;
+        Ok(path)
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        let Some(folder) = &self.borrowed else { return };
+        for (file, original) in CERTIFICATE_FILES.map(|name| with_original(folder, name)) {
+            let _ = fs::remove_file(&file);
+            let _ = fs::rename(original, file);
+        }
+    }
+}
+
+fn with_original(folder: &Path, name: &str) -> (PathBuf, PathBuf) {
+    (folder.join(name), folder.join(format!("{name}.before-crashloop")))
+}

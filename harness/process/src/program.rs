@@ -1,0 +1,203 @@
+//! An outside program that can be started, watched and stopped.
+
+use crate::guardian::Guardian;
+use crate::home::Home;
+use crate::output::Output;
+use crate::placeholders::Placeholders;
+use crate::{Exit, Launch, LaunchError, Sighting, Surroundings, sockets};
+use crashloop_core::Crash;
+use crashloop_net::{Certificates, free_port};
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+const EXIT_TRACE_LINES: usize = 15;
+
+/// One copy of the subject, with its own ports and private folder. Dropping it stops it.
+#[derive(Debug)]
+pub struct Program {
+    // Declared first, so that the process has ended before its folder goes.
+    guardian: Option<Guardian>,
+    output: Option<Output>,
+    command: Vec<String>,
+    variables: Vec<(String, String)>,
+    folder: Option<PathBuf>,
+    certificates: Certificates,
+    port: u16,
+    probe_port: u16,
+    placeholders: Placeholders,
+    home: Home,
+}
+
+impl Program {
+    /// Chooses its ports, writes its files and fills in the placeholders. It is not yet started.
+    pub fn prepare(launch: &Launch, surroundings: &Surroundings) -> Result<Self, LaunchError> {
+        let program = launch.command.first().ok_or(LaunchError::NoCommand)?;
+        if let Some(token) = launch.service_account_token.as_ref().filter(|token| token.exists()) {
+            return Err(LaunchError::ServiceAccount(token.clone()));
+        }
+        let (port, probe_port) = choose_ports(launch.port, program)?;
+        let certificates =
+            surroundings.certificates.clone().map_or_else(|| Certificates::generate(&[]), Ok)?;
+        let mut home = Home::new()?;
+        let cert_dir = home.write_certificates(&certificates, launch.cert_dir.as_deref())?;
+
+        let mut placeholders = Placeholders::default();
+        placeholders.set("port", port);
+        placeholders.set("probe_port", probe_port);
+        placeholders.set("cert_dir", cert_dir.display());
+        placeholders.set("kubeconfig", home.write_kubeconfig(surroundings.api.as_ref())?.display());
+        if let Some(port) = surroundings.broker_port {
+            placeholders.set("broker", format!("127.0.0.1:{port}"));
+            placeholders.set("broker_host", "127.0.0.1");
+            placeholders.set("broker_port", port);
+        }
+        for (name, url) in &surroundings.upstreams {
+            placeholders.set(&format!("upstream:{name}"), url);
+        }
+        if let Some(template) = &launch.template {
+            home.write_template(template, &mut placeholders)?;
+        }
+
+        let mut variables: Vec<_> = placeholders.variables().collect();
+        variables.push(("TMPDIR".into(), home.path().display().to_string()));
+        // A trace that sat in a buffer would be tied to the wrong case.
+        variables.push(("PYTHONUNBUFFERED".into(), "1".into()));
+        for (name, value) in &launch.env {
+            variables.push((name.clone(), placeholders.fill(value, &format!("--env {name}"))?));
+        }
+        let command = launch.command.iter().map(|word| placeholders.fill(word, "the command"));
+        Ok(Self {
+            guardian: None,
+            output: None,
+            command: command.collect::<Result<_, _>>()?,
+            variables,
+            folder: launch.folder.clone(),
+            certificates,
+            port,
+            probe_port,
+            placeholders,
+            home,
+        })
+    }
+
+    /// Starts it, after stopping it if it runs. Earlier output is forgotten; the ports stay.
+    pub fn start(&mut self) -> Result<(), LaunchError> {
+        self.stop();
+        self.spawn().map_err(|cause| LaunchError::Spawn { program: self.command[0].clone(), cause })
+    }
+
+    fn spawn(&mut self) -> io::Result<()> {
+        let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]);
+        command.stdin(Stdio::null()).stdout(their_stdout).stderr(their_stderr);
+        for (name, _) in std::env::vars_os() {
+            let ways_to_a_cluster = ["KUBERNETES_SERVICE_", "KUBERNETES_PORT", "KUBERNETES_MASTER"];
+            if ways_to_a_cluster.iter().any(|way| name.to_string_lossy().starts_with(way)) {
+                command.env_remove(name);
+            }
+        }
+        command.envs(self.variables.iter().map(|(name, value)| (name, value)));
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        self.output = Some(Output::watch([stdout, stderr])?);
+        self.guardian = Some(Guardian::spawn(command, self.home.path())?);
+        Ok(())
+    }
+
+    /// Kills it and all that it started, and waits until they are gone. Its output stays readable.
+    pub fn stop(&mut self) {
+        self.guardian = None;
+    }
+
+    /// Sends SIGTERM, as Kubernetes does, and stops it after `grace`. Says how it ended by itself.
+    pub fn terminate(&mut self, grace: Duration) -> Option<Exit> {
+        let mut guardian = self.guardian.take()?;
+        guardian.terminate();
+        guardian.wait(grace)
+    }
+
+    /// Whether it was started, and has neither ended nor been stopped.
+    pub fn is_running(&mut self) -> bool {
+        self.guardian.is_some() && self.exit().is_none()
+    }
+
+    /// How it ended, if it has ended by itself.
+    pub fn exit(&mut self) -> Option<Exit> {
+        self.wait(Duration::ZERO)
+    }
+
+    /// Waits up to `timeout` for it to end by itself.
+    pub fn wait(&mut self, timeout: Duration) -> Option<Exit> {
+        self.guardian.as_mut()?.wait(timeout)
+    }
+
+    /// The crashes that it has printed since the last call. A trace that it has begun to print is
+    /// waited for, so a crash that was logged before a reply is never tied to a later case.
+    pub fn crashes(&mut self) -> Vec<Sighting> {
+        self.output.as_ref().map(Output::take_sightings).unwrap_or_default()
+    }
+
+    /// An end that left no trace, as a crash whose evidence is the last output.
+    pub fn exit_as_crash(&self, exit: Exit) -> Crash {
+        let trace = Some(self.tail(EXIT_TRACE_LINES)).filter(|tail| !tail.is_empty());
+        Crash { message: format!("the process {exit}"), location: None, trace }
+    }
+
+    /// The last lines that it printed, of which 200 are kept.
+    pub fn tail(&self, lines_max: usize) -> String {
+        self.output.as_ref().map(|output| output.tail(lines_max)).unwrap_or_default()
+    }
+
+    /// How much it has printed since it was started.
+    pub fn output_bytes(&self) -> u64 {
+        self.output.as_ref().map_or(0, Output::bytes)
+    }
+
+    /// The TCP ports on which it or its descendants listen now. Nothing is sent to find out.
+    pub fn listening_ports(&self) -> Vec<u16> {
+        let ports = self.guardian.as_ref().map(|guardian| sockets::listening_ports(guardian.id()));
+        ports.unwrap_or_default()
+    }
+
+    /// The port that it was told to listen on.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The port that it was told to serve its readiness probe on.
+    pub fn probe_port(&self) -> u16 {
+        self.probe_port
+    }
+
+    /// The certificates that it was given.
+    pub fn certificates(&self) -> &Certificates {
+        &self.certificates
+    }
+
+    /// Fills in the placeholders of `text`. `place` says where it came from, for the error.
+    pub fn fill(&self, text: &str, place: &str) -> Result<String, LaunchError> {
+        self.placeholders.fill(text, place)
+    }
+}
+
+fn choose_ports(fixed: Option<u16>, program: &str) -> Result<(u16, u16), LaunchError> {
+    let failed = |cause| LaunchError::Spawn { program: program.to_owned(), cause };
+    // Held while the second is chosen, so that they differ.
+    let first = match (TcpListener::bind((Ipv4Addr::LOCALHOST, fixed.unwrap_or(0))), fixed) {
+        (Err(cause), Some(port)) if cause.kind() == io::ErrorKind::AddrInUse => {
+            return Err(LaunchError::PortInUse(port));
+        }
+        (first, _) => first,
+    };
+    let port = match (fixed, &first) {
+        (None, Ok(first)) => first.local_addr().map_err(failed)?.port(),
+        (None, Err(_)) => free_port().map_err(failed)?,
+        (Some(port), _) => port,
+    };
+    Ok((port, free_port().map_err(failed)?))
+}

@@ -1,0 +1,68 @@
+//! Which ports a tree of processes listens on, so that we never send to a stranger's.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+
+const PROCESSES_MAX: usize = 1024;
+/// The state of a listening socket, in `/proc/net/tcp`.
+const LISTEN: &str = "0A";
+
+/// The TCP ports on which descendants of `root` listen, in order.
+pub(crate) fn listening_ports(root: u32) -> Vec<u16> {
+    if !cfg!(target_os = "linux") {
+        return ports_by_lsof(root);
+    }
+    let inodes: BTreeSet<String> = descendants(root).into_iter().flat_map(socket_inodes).collect();
+    if inodes.is_empty() {
+        return Vec::new();
+    }
+    let listeners = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().flat_map(listeners);
+    let ports: BTreeSet<u16> =
+        listeners.filter(|(_, inode)| inodes.contains(inode)).map(|(port, _)| port).collect();
+    ports.into_iter().collect()
+}
+
+fn descendants(root: u32) -> Vec<u32> {
+    let (mut found, mut next) = (vec![root], 0);
+    while let Some(id) = found.get(next).filter(|_| next < PROCESSES_MAX) {
+        for thread in fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten() {
+            let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            found.extend(children.split_whitespace().filter_map(|id| id.parse::<u32>().ok()));
+        }
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+fn socket_inodes(process: u32) -> impl Iterator<Item = String> {
+    fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten().filter_map(|fd| {
+        let target = fs::read_link(fd.path()).ok()?;
+        Some(target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.to_owned())
+    })
+}
+
+/// Each listening socket's port and inode. The kernel lists them first, and the rest is long.
+fn listeners(table: &str) -> impl Iterator<Item = (u16, String)> {
+    let rows = File::open(table).into_iter().flat_map(|file| BufReader::new(file).lines());
+    rows.map_while(Result::ok).skip(1).map_while(|row| {
+        let columns: Vec<&str> = row.split_whitespace().collect();
+        let port = u16::from_str_radix(columns.get(1)?.rsplit(':').next()?, 16).ok()?;
+        (*columns.get(3)? == LISTEN).then_some((port, (*columns.get(9)?).to_owned()))
+    })
+}
+
+/// Where there is no `/proc`. The subject is the one child of `root`, and leads a process group.
+fn ports_by_lsof(root: u32) -> Vec<u16> {
+    let output = |program: &str, arguments: &[&str]| {
+        let output = std::process::Command::new(program).args(arguments).output();
+        output
+            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
+            .unwrap_or_default()
+    };
+    let group = output("pgrep", &["-P", &root.to_string()]);
+    let Some(group) = group.lines().next() else { return Vec::new() };
+    let names = output("lsof", &["-nPa", "-g", group, "-iTCP", "-sTCP:LISTEN", "-Fn"]);
+    let ports = names.lines().filter_map(|line| line.rsplit_once(':')?.1.parse().ok());
+    ports.collect::<BTreeSet<u16>>().into_iter().collect()
+}
