@@ -1,9 +1,10 @@
 //! What a search found, and what it tried.
 
 use crate::subject::Attempt;
-use crate::{Finding, Judgement, Verdict};
+use crate::{Finding, Judgement, Replay, Verdict, text};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::fmt;
 
 const DOUBTS_MAX: usize = 20;
 
@@ -20,6 +21,8 @@ pub struct Outcome {
     /// One for each cause. A report keeps them in files of their own.
     #[serde(skip)]
     pub findings: Vec<Finding>,
+    /// Whether a budget ended the search while there were cases left.
+    pub cut_short: bool,
     doubts: Vec<String>,
 }
 
@@ -39,6 +42,17 @@ impl Tally {
     }
 }
 
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { cases, failing } = *self;
+        if failing == 0 || failing == cases {
+            return f.pad(&format!("{failing} of {cases}"));
+        }
+        let share = (100.0 * failing as f64 / cases as f64).clamp(1.0, 99.0);
+        f.pad(&format!("{failing} of {cases} ({share:.0}%)"))
+    }
+}
+
 /// How one check fared over a search.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -54,7 +68,47 @@ pub struct CheckTally {
     pub untested: Option<String>,
 }
 
+impl fmt::Display for CheckTally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let judged = text::count(self.held + self.violated, "case");
+        match (self.held, self.violated, &self.untested) {
+            (_, _, Some(reason)) => write!(f, "not tested: {reason}"),
+            (0, 0, None) => f.write_str("does not apply"),
+            (_, 0, None) => write!(f, "held in {judged}"),
+            (_, violated, None) => write!(f, "violated in {violated} of {judged}"),
+        }
+    }
+}
+
 impl Outcome {
+    /// A replay, as a search of one case.
+    pub fn of_replay(finding: &Finding, replay: &Replay) -> Self {
+        let (held, violated) = match replay {
+            Replay::Holds { .. } => (1, 0),
+            Replay::Fails { .. } => (0, 1),
+            Replay::Inconclusive(_) => (0, 0),
+        };
+        let mut outcome = Self { total: Tally { cases: 1, failing: violated }, ..Self::default() };
+        outcome.checks.push(CheckTally {
+            name: finding.check.clone(),
+            held,
+            violated,
+            untested: None,
+        });
+        outcome.findings.extend((violated > 0).then(|| finding.clone()));
+        if let Replay::Inconclusive(reason) = replay {
+            outcome.doubt(reason);
+        }
+        outcome
+    }
+
+    /// The tags as a reader would sort them: "2 s" before "16 s".
+    pub fn tags_in_order(&self) -> Vec<(&String, &Tally)> {
+        let mut tags: Vec<_> = self.tags.iter().collect();
+        tags.sort_by_cached_key(|(tag, _)| (text::normalise(tag), tag.len()));
+        tags
+    }
+
     /// Violated if there is a finding, else inconclusive if there is a doubt.
     pub fn verdict(&self) -> Verdict {
         if !self.findings.is_empty() {
@@ -90,6 +144,7 @@ impl Outcome {
     /// Adds another search of the same subject. Of findings with one cause, the earlier case stays.
     pub fn merge(&mut self, other: Self) {
         self.total.add(other.total);
+        self.cut_short |= other.cut_short;
         for (tag, tally) in other.tags {
             self.tags.entry(tag).or_default().add(tally);
         }

@@ -27,9 +27,23 @@ impl Scenario {
         self.variants.iter().find(|variant| variant.name == name)
     }
 
+    /// How the findings of one of its variants name their subject.
+    pub fn origin(&self, variant: &Variant) -> Origin {
+        Origin::new(Self::KIND, self.name).with_variant(variant.name)
+    }
+
     /// Runs the fixed set of cases of one of its variants.
     pub fn search(&self, variant: &Variant, search: &Search) -> Result<Outcome, Trouble> {
-        (variant.search)(&Origin::new(Self::KIND, self.name).with_variant(variant.name), search)
+        (variant.search)(&self.origin(variant), search)
+    }
+
+    /// Whether `variant` can still end as expected when the checks in `skip` are left out.
+    pub fn is_judged(&self, variant: &Variant, skip: &[String]) -> bool {
+        if variant.failures.is_empty() {
+            self.checks.iter().any(|check| !skip.iter().any(|name| name == check.name))
+        } else {
+            variant.failures_checked(skip).next().is_some()
+        }
     }
 }
 
@@ -83,13 +97,9 @@ impl Variant {
         self
     }
 
-    /// The verdict that it should get, when the checks in `skip` are left out.
-    pub fn expected(&self, skip: &[String]) -> Option<Verdict> {
-        match (self.failures.is_empty(), self.failures_checked(skip).next()) {
-            (true, _) => Some(Verdict::Held),
-            (false, Some(_)) => Some(Verdict::Violated),
-            (false, None) => None,
-        }
+    /// The verdict that it should get.
+    pub fn expected(&self) -> Verdict {
+        if self.failures.is_empty() { Verdict::Held } else { Verdict::Violated }
     }
 
     /// How `outcome` departs from the expected ending, if it does.

@@ -84,15 +84,16 @@ impl Search {
     ) -> Result<Outcome, Trouble> {
         let started = Instant::now();
         let mut outcome = Outcome::default();
-        let indices = self.shard.index..self.cases_max.unwrap_or(u64::MAX);
-        for index in indices.step_by(self.shard.count.max(1) as usize) {
-            let out_of_time = self.time_max.is_some_and(|max| started.elapsed() >= max);
-            if out_of_time || outcome.findings.len() >= self.findings_max {
-                break;
-            }
+        for index in (self.shard.index..).step_by(self.shard.count.max(1) as usize) {
             let Some(case) = generate(index, &mut Choices::for_case(self.seed, index)) else {
                 break;
             };
+            outcome.cut_short = self.cases_max.is_some_and(|max| index >= max)
+                || self.time_max.is_some_and(|max| started.elapsed() >= max)
+                || outcome.findings.len() >= self.findings_max;
+            if outcome.cut_short {
+                break;
+            }
             if !self.is_stopped() {
                 self.try_case(origin, subject, index, case, &mut outcome)?;
                 self.progress.fetch_add(1, Ordering::Relaxed);

@@ -7,20 +7,20 @@ use tempfile::NamedTempFile;
 
 /// A file could not be written. Whatever was there before is untouched.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}", text::inert(&path.to_string_lossy()))]
+#[error("cannot write {}: {cause}", text::inert_path(path))]
 pub struct WriteError {
     path: PathBuf,
     cause: io::Error,
 }
 
 impl WriteError {
-    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+    fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self { path: path.to_owned(), cause }
     }
 }
 
 /// Creates `folder` if need be, and a file in it that goes away unless it is persisted.
-pub(crate) fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
+fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
     if folder.exists() && !folder.is_dir() {
         return Err(io::ErrorKind::NotADirectory.into());
     }
@@ -28,6 +28,12 @@ pub(crate) fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
     // A temporary file is private by default, but a report is for whoever the umask allows.
     let create = |path: &Path| std::fs::File::create_new(path);
     tempfile::Builder::new().prefix(".draft-").make_in(folder, create)
+}
+
+/// Fails unless files can be made in `folder`.
+#[cfg(feature = "report")]
+pub(crate) fn probe(folder: &Path) -> Result<(), WriteError> {
+    draft_in(folder).map(drop).map_err(WriteError::at(folder))
 }
 
 pub(crate) fn write(path: &Path, content: &[u8]) -> Result<(), WriteError> {

@@ -1,4 +1,4 @@
-//! Putting untrusted text before a reader.
+//! Reading untrusted text, and putting it before a reader.
 
 use crate::Moment;
 use std::fmt::Write;
@@ -46,17 +46,46 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A path as one word of a shell command, which no program will take for a flag.
-pub fn shell_word(path: &Path) -> String {
-    let path = path.to_string_lossy();
-    let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
-    if inert(&path) == path
-        && let Ok(word) = shlex::try_quote(&path)
+/// As [`inert`], for a path.
+pub fn inert_path(path: &Path) -> String {
+    inert(&path.to_string_lossy())
+}
+
+/// One word of a shell command.
+pub fn shell_word(word: &str) -> String {
+    if inert(word) == word
+        && let Ok(quoted) = shlex::try_quote(word)
     {
-        return word.into_owned();
+        return quoted.into_owned();
     }
-    let escapes: String = path.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
+    let escapes: String = word.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
     format!("$'{escapes}'")
+}
+
+/// A path as one word of a shell command, which no program will take for a flag.
+pub fn shell_path(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    shell_word(&if path.starts_with('-') { format!("./{path}") } else { path.into_owned() })
+}
+
+/// A file's text, from UTF-8 or UTF-16, without its byte order mark. A character cut in half at the
+/// end is dropped, so that the file is then reported as truncated.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok()
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
+            Ok(text) => Some(text.to_owned()),
+            Err(cut) if cut.error_len().is_none() => {
+                String::from_utf8(rest[..cut.valid_up_to()].to_vec()).ok()
+            }
+            Err(_) => None,
+        },
+    }
 }
 
 /// A numbered table of moments, one a line.

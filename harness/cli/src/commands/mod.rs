@@ -1,0 +1,43 @@
+//! One module for each command.
+
+mod completions;
+mod list;
+mod replay;
+mod report;
+mod run;
+
+use crate::exit::{Exit, Failure};
+use crate::options::SubjectOptions;
+use clap::Subcommand;
+use crashloop_core::{CheckInfo, Finding, Replay};
+
+#[derive(Subcommand)]
+pub enum Command {
+    List(list::Args),
+    Run(run::Args),
+    Replay(replay::Args),
+    Report(report::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Exit, Failure> {
+        match self {
+            Self::List(args) => list::run(&args),
+            Self::Run(args) => run::run(&args),
+            Self::Replay(args) => replay::run(&args),
+            Self::Report(args) => report::run(&args),
+            Self::Completions(args) => completions::run(&args),
+        }
+    }
+}
+
+/// What `list` and `replay` need to know of a command that tests an outside program.
+struct Tester {
+    /// The command, which is also the `Origin::kind` of its findings.
+    name: &'static str,
+    checks: fn() -> Vec<CheckInfo>,
+    replay: fn(&Finding, &SubjectOptions) -> Result<Replay, Failure>,
+}
+
+const TESTERS: &[Tester] = &[];

@@ -1,0 +1,34 @@
+//! `crashloop report`
+
+use crate::exit::{Exit, Failure};
+use crate::options::findings_in;
+use crate::session;
+use crashloop_core::report::Report;
+use std::path::PathBuf;
+
+/// Merge the output of several runs or shards
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  crashloop report reports/shard-1 reports/shard-2")]
+pub struct Args {
+    /// The --out folder of each run
+    #[arg(value_name = "DIR", required = true)]
+    folders: Vec<PathBuf>,
+    /// Findings saved in this folder are known, and do not fail the merged run
+    #[arg(long, value_name = "DIR")]
+    baseline: Vec<PathBuf>,
+    /// Where the merged reports and findings go
+    #[arg(long, value_name = "DIR", default_value = "reports/latest")]
+    out: PathBuf,
+    /// Also write the report as Markdown
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Exit, Failure> {
+    let reports = args.folders.iter().map(|folder| Report::load(folder));
+    let mut merged = Report::merge(reports.collect::<Result<_, _>>()?)?;
+    for folder in &args.baseline {
+        merged.baseline.extend(findings_in(folder)?.into_iter().map(|(_, finding)| finding));
+    }
+    session::publish(&merged, &session::destination(args.out.clone())?, args.markdown.clone())
+}

@@ -1,0 +1,45 @@
+//! The `crashloop` command.
+
+mod commands;
+mod config;
+mod exit;
+mod options;
+mod progress;
+mod scenarios;
+mod session;
+mod terminal;
+
+use clap::{CommandFactory, Parser};
+use exit::{Exit, Failure};
+use std::process::ExitCode;
+
+/// Finds races and missing-field crashes in Kubernetes controllers, webhooks and MQTT agents.
+#[derive(Parser)]
+#[command(name = "crashloop", version, after_help = AFTER_HELP, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+const AFTER_HELP: &str = "\
+Example:
+  crashloop run
+
+Exit codes:
+  0  every check held, or every variant ended as expected
+  1  findings, or a variant did not end as expected
+  2  wrong usage, bad input, or the subject could not be started
+  3  inconclusive";
+
+fn main() -> ExitCode {
+    let exit = run().unwrap_or_else(|failure| {
+        terminal::error(&failure);
+        Exit::Refused
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run() -> Result<Exit, Failure> {
+    let arguments = config::complete(&Cli::command(), std::env::args_os().collect())?;
+    Cli::parse_from(arguments).command.run()
+}

@@ -1,0 +1,13 @@
+//! The rebuilt incidents.
+
+use crate::options::unknown;
+use crashloop_core::Scenario;
+
+pub fn all() -> Vec<Scenario> {
+    vec![]
+}
+
+pub fn named(name: &str) -> Result<Scenario, String> {
+    let found = all().into_iter().find(|scenario| scenario.name == name);
+    found.ok_or_else(|| unknown("scenario", name, all().iter().map(|scenario| scenario.name)))
+}

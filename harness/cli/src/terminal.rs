@@ -1,0 +1,77 @@
+//! All that is printed. Colour follows the terminal and `NO_COLOR`, and a closed pipe is no error.
+
+use crate::exit::Failure;
+use clap::builder::styling::{AnsiColor, Style};
+use crashloop_core::report::{Destination, Ending, Part, Report};
+use crashloop_core::text;
+use std::fmt::Display;
+use std::io::Write;
+
+pub const BOLD: Style = Style::new().bold();
+
+/// Prints a line. Whatever came from a subject or a file must have been through `text::inert`.
+pub fn say(line: impl Display) {
+    let _ = writeln!(anstream::stdout(), "{line}");
+}
+
+pub fn error(failure: &Failure) {
+    let style = AnsiColor::Red.on_default().bold();
+    let lines: Vec<String> = failure.to_string().lines().map(text::inert).collect();
+    let _ = writeln!(anstream::stderr(), "{style}error:{style:#} {}", lines.join("\n"));
+}
+
+pub fn style(ending: &Ending) -> Style {
+    let colour = match ending {
+        Ending::Passed => AnsiColor::Green,
+        Ending::Inconclusive(_) => AnsiColor::Yellow,
+        Ending::Failed(_) => AnsiColor::Red,
+    };
+    colour.on_default().bold()
+}
+
+/// Findings first and the verdict last, where the eye lands.
+pub fn report(report: &Report, to: &Destination) {
+    for finding in report.findings() {
+        let subject = text::inert(&finding.subject.to_string());
+        let known = if report.is_known(finding) { " (in the baseline)" } else { "" };
+        say(format!("\n{BOLD}{subject}{known}{BOLD:#}\n{finding}"));
+        say(format!("replay: {}", to.replay_command(finding)));
+    }
+    for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
+        say(format!("\n{BOLD}{}{BOLD:#}", text::inert(&parts[0].subject.name)));
+        for part in parts {
+            if part.expectation.is_some() { variant(report, part) } else { checks(part) }
+        }
+    }
+    for figure in &report.figures {
+        say(text::inert(&format!("  {:<28} {}", figure.name, figure.amount())));
+    }
+    let style = style(&report.ending());
+    say(format!("\n{style}{}{style:#} · {}", text::inert(&report.headline()), report.extent()));
+    say(format!("report: {}", text::inert_path(&to.folder.join("report.html"))));
+}
+
+fn variant(report: &Report, part: &Part) {
+    let ending = part.ending(&report.baseline);
+    let style = style(&ending);
+    let remark = match &ending {
+        Ending::Passed => "as expected".to_owned(),
+        Ending::Inconclusive(reason) => format!("INCONCLUSIVE: {}", text::inert(reason)),
+        Ending::Failed(reason) => format!("UNEXPECTED: {}", text::inert(reason)),
+    };
+    let name = text::inert(part.subject.variant.as_deref().unwrap_or_default());
+    let (verdict, total) = (part.outcome.verdict(), part.outcome.total);
+    say(format!("  {name:<28} {verdict:<9} {total:>16} cases fail  {style}{remark}{style:#}"));
+    for (tag, tally) in part.outcome.tags_in_order() {
+        say(format!("    {:<36} {tally:>16}", text::inert(tag)));
+    }
+}
+
+fn checks(part: &Part) {
+    for check in &part.outcome.checks {
+        say(text::inert(&format!("  {:<28} {check}", check.name)));
+    }
+    for doubt in part.outcome.doubts() {
+        say(format!("  INCONCLUSIVE: {}", text::inert(&doubt)));
+    }
+}

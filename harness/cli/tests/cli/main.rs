@@ -1,0 +1,3 @@
+//! The `crashloop` binary, used as a user would.
+
+mod support;

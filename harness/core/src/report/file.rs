@@ -1,0 +1,129 @@
+//! `report.json`: written for other programs, and read back to be merged.
+
+use super::{Chart, Figure, Part, Report, finding_file};
+use crate::json_file::{self, FileError};
+use crate::{Finding, Origin, Shard, Verdict, text};
+use serde::{Deserialize, Serialize};
+use std::path::{Component, Path, PathBuf};
+
+pub(super) const NAME: &str = "report.json";
+const FORMAT: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct File {
+    format: u64,
+    verdict: Verdict,
+    seed: u64,
+    cases: u64,
+    seconds: f64,
+    command: String,
+    headline: String,
+    shard: Shard,
+    results: Vec<VariantResult>,
+    findings: Vec<Listed>,
+    notes: Vec<String>,
+    figures: Vec<Figure>,
+    tested: Vec<Part>,
+    charts: Vec<Chart>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct VariantResult {
+    scenario: String,
+    variant: Option<String>,
+    verdict: Verdict,
+    expected: Verdict,
+    cases: u64,
+    failing: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    id: String,
+    check: String,
+    summary: String,
+    file: PathBuf,
+    subject: Origin,
+    known: bool,
+}
+
+/// Why a run's output could not be read back.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// The report, or one of its findings, is missing or damaged.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The report lists a finding that is not its own.
+    #[error("{}: lists {}, which is no finding of that run", text::inert_path(.0), text::inert_path(.1))]
+    Stray(PathBuf, PathBuf),
+}
+
+pub(super) fn render(report: &Report) -> String {
+    let result = |part: &Part| {
+        Some(VariantResult {
+            scenario: part.subject.name.clone(),
+            variant: part.subject.variant.clone(),
+            verdict: part.outcome.verdict(),
+            expected: part.expectation.as_ref()?.verdict,
+            cases: part.outcome.total.cases,
+            failing: part.outcome.total.failing,
+        })
+    };
+    let listed = |finding: &Finding| Listed {
+        id: finding.id.clone(),
+        check: finding.check.clone(),
+        summary: finding.summary.clone(),
+        file: finding_file(finding).into(),
+        subject: finding.subject.clone(),
+        known: report.is_known(finding),
+    };
+    let file = File {
+        format: FORMAT,
+        verdict: report.verdict(),
+        seed: report.seed,
+        cases: report.cases(),
+        seconds: (report.seconds * 1000.0).round() / 1000.0,
+        command: report.command.clone(),
+        headline: report.headline(),
+        shard: report.shard,
+        results: report.parts.iter().filter_map(result).collect(),
+        findings: report.findings().map(listed).collect(),
+        notes: report.notes.clone(),
+        figures: report.figures.clone(),
+        tested: report.parts.clone(),
+        charts: report.charts.clone(),
+    };
+    serde_json::to_string_pretty(&file).expect("a report has only string keys") + "\n"
+}
+
+impl Report {
+    /// Reads back what [`Report::write`] wrote into `folder`, findings included.
+    pub fn load(folder: &Path) -> Result<Self, LoadError> {
+        let path = folder.join(NAME);
+        let content = json_file::parse(&json_file::read(&path)?, &path, "report", FORMAT)?;
+        let file: File = json_file::typed(content, &path, "report")?;
+        let mut report = Self {
+            seconds: file.seconds,
+            shard: file.shard,
+            parts: file.tested,
+            notes: file.notes,
+            figures: file.figures,
+            charts: file.charts,
+            ..Self::new(&file.command, file.seed)
+        };
+        for listed in file.findings {
+            let stray = || LoadError::Stray(path.clone(), listed.file.clone());
+            if !listed.file.components().all(|part| matches!(part, Component::Normal(_))) {
+                return Err(stray());
+            }
+            let finding = Finding::load(folder.join(&listed.file))?;
+            if listed.known {
+                report.baseline.push(finding.clone());
+            }
+            let part = report.parts.iter_mut().find(|part| part.subject == finding.subject);
+            part.ok_or_else(stray)?.outcome.findings.push(finding);
+        }
+        Ok(report)
+    }
+}

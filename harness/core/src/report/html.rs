@@ -1,0 +1,152 @@
+//! `report.html`: one file, with no script and nothing to fetch.
+
+use super::{Destination, Ending, Part, Report, chart, html_finding};
+use crate::text::inert;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+/// A longer list of what was tried starts folded.
+const TAGS_UNFOLDED_MAX: usize = 12;
+
+pub(super) fn render(report: &Report, to: &Destination) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "crashloop: " (inert(&report.headline())) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                header class=(class(&report.ending())) {
+                    h1 { (inert(&report.headline())) }
+                    p { "crashloop " (inert(&report.command)) " · " (report.extent()) }
+                }
+                (untested(report))
+                h2 { "What was tested" }
+                @for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
+                    (tested(report, parts))
+                }
+                (measured(report))
+                @if report.findings().next().is_some() { h2 { "Findings" } }
+                @for finding in report.findings() {
+                    (html_finding::render(finding, report.is_known(finding), to))
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn class(ending: &Ending) -> &'static str {
+    match ending {
+        Ending::Passed => "held",
+        Ending::Inconclusive(_) => "inconclusive",
+        Ending::Failed(_) => "violated",
+    }
+}
+
+fn untested(report: &Report) -> Markup {
+    let doubts = report.parts.iter().flat_map(|part| {
+        part.outcome.doubts().into_iter().map(|doubt| format!("{}: {doubt}", part.subject))
+    });
+    let lines: Vec<String> = doubts.chain(report.notes.iter().cloned()).collect();
+    html! {
+        @if !lines.is_empty() {
+            h2 { "What was assumed, or not tested" }
+            ul { @for line in &lines { li { (inert(line)) } } }
+        }
+    }
+}
+
+fn tested(report: &Report, parts: &[Part]) -> Markup {
+    html! {
+        h3 { (inert(&parts[0].subject.name)) }
+        @if let Some(expectation) = &parts[0].expectation {
+            p { (inert(&expectation.incident)) }
+            table.variants {
+                tr { th { "Variant" } th { "Verdict" } th { "Cases that fail" } th { "Findings" } }
+                @for part in parts { (variant(report, part)) }
+            }
+        } @else {
+            @for part in parts.iter().filter(|part| !part.outcome.checks.is_empty()) { (checks(part)) }
+        }
+        @for part in parts.iter().filter(|part| !part.outcome.tags.is_empty()) { (tags(part)) }
+    }
+}
+
+fn variant(report: &Report, part: &Part) -> Markup {
+    let verdict = part.outcome.verdict();
+    html! {
+        tr {
+            td {
+                code { (inert(part.subject.variant.as_deref().unwrap_or_default())) }
+                @if let Some(expectation) = &part.expectation { small { (inert(&expectation.about)) } }
+            }
+            td {
+                b class=(verdict) { (verdict) }
+                @match part.ending(&report.baseline) {
+                    Ending::Passed => small { "as expected" },
+                    Ending::Inconclusive(why) | Ending::Failed(why) => small.violated { (inert(&why)) },
+                }
+            }
+            td { (part.outcome.total) }
+            td { (links(part, None)) }
+        }
+    }
+}
+
+fn checks(part: &Part) -> Markup {
+    html! {
+        table {
+            tr { th { "Check" } th { "Result" } th { "Findings" } }
+            @for check in &part.outcome.checks {
+                tr {
+                    td { code { (inert(&check.name)) } }
+                    td.violated[check.violated > 0].inconclusive[check.untested.is_some()] {
+                        (inert(&check.to_string()))
+                    }
+                    td { (links(part, Some(&check.name))) }
+                }
+            }
+        }
+    }
+}
+
+fn links(part: &Part, check: Option<&str>) -> Markup {
+    let findings =
+        part.outcome.findings.iter().filter(|it| check.is_none_or(|name| it.check == name));
+    html! {
+        @for finding in findings {
+            div { a href={ "#" (inert(&finding.id)) } { (inert(&finding.summary)) } }
+        }
+    }
+}
+
+fn tags(part: &Part) -> Markup {
+    let tags = part.outcome.tags_in_order();
+    html! {
+        details open[tags.len() <= TAGS_UNFOLDED_MAX && part.expectation.is_none()] {
+            summary { "What was tried on " (inert(&part.subject.to_string())) " (" (tags.len()) ")" }
+            table {
+                tr { th { "Tried" } th { "Cases that fail" } }
+                @for (tag, tally) in tags { tr { td { (inert(tag)) } td { (tally) } } }
+            }
+        }
+    }
+}
+
+fn measured(report: &Report) -> Markup {
+    html! {
+        @if !report.figures.is_empty() {
+            h2 { "Measured" }
+            dl.figures {
+                @for figure in &report.figures {
+                    div { dt { (inert(&figure.name)) } dd { (inert(&figure.amount())) } }
+                }
+            }
+        }
+        div.charts { @for it in &report.charts { (chart::render(it)) } }
+    }
+}

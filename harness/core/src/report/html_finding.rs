@@ -1,0 +1,89 @@
+//! One finding in the HTML report.
+
+use super::Destination;
+use crate::text::inert;
+use crate::{Exhibit, Finding, Moment};
+use maud::{Markup, html};
+use similar::{ChangeTag, TextDiff};
+use std::time::Duration;
+
+const DIFF_TIME_MAX: Duration = Duration::from_secs(1);
+
+pub(super) fn render(finding: &Finding, known: bool, to: &Destination) -> Markup {
+    html! {
+        article id=(inert(&finding.id)) {
+            h3 { code.violated { (inert(&finding.check)) } " " (inert(&finding.summary)) }
+            p.quiet {
+                (inert(&finding.subject.to_string())) " · " (finding.provenance())
+                @if finding.advice { " · " (Finding::ADVICE) }
+                @if known { " · in the baseline" }
+            }
+            @if !finding.steps.is_empty() {
+                h4 { "Given" }
+                ol { @for step in &finding.steps { li { (inert(step)) } } }
+            }
+            @for it in &finding.exhibits { (exhibit(it)) }
+            @if !finding.timeline.is_empty() {
+                h4 { "Timeline" }
+                (lanes(&finding.timeline))
+            }
+            @if let Some(detail) = &finding.detail {
+                h4 { "Trace" }
+                (block(detail))
+            }
+            h4 { "Replay" }
+            pre.command { (to.replay_command(finding)) }
+        }
+    }
+}
+
+fn line(text: &str) -> String {
+    inert(&text.trim_end_matches(['\r', '\n']).replace('\t', "    ")) + "\n"
+}
+
+fn block(text: &str) -> Markup {
+    html! { pre { @for it in text.lines() { (line(it)) } } }
+}
+
+fn exhibit(exhibit: &Exhibit) -> Markup {
+    let Some(sample) = exhibit.sample.as_ref().filter(|sample| **sample != exhibit.text) else {
+        return html! { h4 { (inert(&exhibit.title)) } (block(&exhibit.text)) };
+    };
+    let diff = TextDiff::configure().timeout(DIFF_TIME_MAX).diff_lines(sample, &exhibit.text);
+    html! {
+        h4 { (inert(&exhibit.title)) ", as a diff from the sample" }
+        pre {
+            @for change in diff.iter_all_changes() {
+                @match change.tag() {
+                    ChangeTag::Equal => { "  " (line(change.value())) },
+                    ChangeTag::Delete => del { "- " (line(change.value())) },
+                    ChangeTag::Insert => ins { "+ " (line(change.value())) },
+                }
+            }
+        }
+    }
+}
+
+fn lanes(timeline: &[Moment]) -> Markup {
+    let mut lanes: Vec<&str> = Vec::new();
+    for moment in timeline {
+        if !lanes.contains(&moment.lane.as_str()) {
+            lanes.push(&moment.lane);
+        }
+    }
+    html! {
+        div.scroll {
+            table.lanes {
+                tr { th { "Time" } @for lane in &lanes { th { (inert(lane)) } } }
+                @for moment in timeline {
+                    tr {
+                        td.quiet { (format!("{:.1} s", moment.at_ms as f64 / 1000.0)) }
+                        @for lane in &lanes {
+                            td { @if *lane == moment.lane { div { (inert(&moment.text)) } } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

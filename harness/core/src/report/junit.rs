@@ -1,0 +1,70 @@
+//! `junit.xml`. A test fails exactly when it makes the run fail; an inconclusive one is an error.
+
+use super::{Destination, Ending, Part, Report};
+use crate::{Finding, text};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use std::time::Duration;
+
+pub(super) fn render(report: &Report, to: &Destination) -> String {
+    let mut junit = quick_junit::Report::new(format!("crashloop {}", text::inert(&report.command)));
+    junit.set_time(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
+    for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
+        let name = text::inert(&parts[0].subject.name);
+        let mut suite = TestSuite::new(name.as_str());
+        suite.add_property(("seed", report.seed.to_string().as_str()));
+        for mut case in parts.iter().flat_map(|part| cases(report, part, to)) {
+            case.set_classname(name.as_str());
+            suite.add_test_case(case);
+        }
+        junit.add_test_suite(suite);
+    }
+    junit.to_string().expect("writing to a string cannot fail")
+}
+
+/// A variant is one test. Any other subject has one for each check.
+fn cases(report: &Report, part: &Part, to: &Destination) -> Vec<TestCase> {
+    let test = |name: &str, ending: Ending, findings: Vec<&Finding>| {
+        let told = |it: &Finding| format!("{it}\nreplay: {}\n", to.replay_command(it));
+        case(name, ending, findings.into_iter().map(told).collect::<Vec<_>>().join("\n"))
+    };
+    if let (Some(variant), Some(_)) = (&part.subject.variant, &part.expectation) {
+        let findings = part.outcome.findings.iter().collect();
+        return vec![test(variant, part.ending(&report.baseline), findings)];
+    }
+    let mut cases = Vec::new();
+    for check in &part.outcome.checks {
+        let findings: Vec<_> =
+            part.outcome.findings.iter().filter(|it| it.check == check.name).collect();
+        cases.push(match findings.iter().find(|it| !report.is_known(it)) {
+            Some(new) => test(&check.name, Ending::Failed(new.summary.clone()), findings),
+            None if check.held + check.violated > 0 => test(&check.name, Ending::Passed, findings),
+            None => {
+                let mut skipped = TestCaseStatus::skipped();
+                skipped.set_message(text::inert(
+                    check.untested.as_deref().unwrap_or("does not apply"),
+                ));
+                TestCase::new(text::inert(&check.name), skipped)
+            }
+        });
+    }
+    let doubts = part.outcome.doubts();
+    if !doubts.is_empty() {
+        cases.push(test("conclusive", Ending::Inconclusive(doubts.join("; ")), Vec::new()));
+    }
+    cases
+}
+
+fn case(name: &str, ending: Ending, findings: String) -> TestCase {
+    let mut case = TestCase::new(text::inert(name), TestCaseStatus::success());
+    let (kind, message) = match ending {
+        Ending::Failed(reason) => (NonSuccessKind::Failure, reason),
+        Ending::Inconclusive(reason) => (NonSuccessKind::Error, format!("inconclusive: {reason}")),
+        Ending::Passed => {
+            case.system_out = Some(findings).filter(|text| !text.is_empty()).map(Into::into);
+            return case;
+        }
+    };
+    case.status = TestCaseStatus::non_success(kind);
+    case.status.set_message(text::inert(&message)).set_description(findings);
+    case
+}

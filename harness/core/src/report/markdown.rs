@@ -1,0 +1,80 @@
+//! The report as Markdown, for a repository or a CI summary. It names no files.
+
+use super::{Part, Report};
+use crate::{Tally, text};
+
+pub(super) fn render(report: &Report) -> String {
+    let mut blocks = vec![
+        format!("# crashloop {}", plain(&report.command)),
+        format!("{}. {}.", plain(&report.headline()), report.extent()),
+    ];
+    blocks.extend(report.notes.iter().map(|note| format!("- {}", plain(note))));
+    let figures = report.figures.iter().map(|figure| [figure.name.clone(), figure.amount()]);
+    blocks.extend(table(["Measured", "Value"], figures));
+    for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
+        blocks.push(format!("## {}", plain(&parts[0].subject.name)));
+        blocks.extend(parts[0].expectation.as_ref().map(|it| plain(&it.incident)));
+        blocks.extend(variants(parts));
+        blocks.extend(checks(parts));
+        blocks.extend(tags(parts));
+        for finding in parts.iter().flat_map(|part| &part.outcome.findings) {
+            blocks
+                .push(format!("### {}", plain(&format!("{}: {}", finding.subject, finding.check))));
+            // Nothing can close an indented block from inside.
+            let lines: Vec<_> = finding.to_string().lines().map(|it| format!("    {it}")).collect();
+            blocks.push(lines.join("\n"));
+        }
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+fn variants(parts: &[Part]) -> Option<String> {
+    let rows = parts.iter().filter_map(|part| {
+        let expectation = part.expectation.as_ref()?;
+        Some([
+            part.subject.variant.clone()?,
+            expectation.about.clone(),
+            expectation.verdict.to_string(),
+            part.outcome.verdict().to_string(),
+            part.outcome.total.to_string(),
+        ])
+    });
+    table(["Variant", "What it is", "Expected", "Verdict", "Cases that fail"], rows)
+}
+
+fn checks(parts: &[Part]) -> Option<String> {
+    let tallies =
+        parts.iter().filter(|it| it.expectation.is_none()).flat_map(|it| &it.outcome.checks);
+    table(["Check", "Result"], tallies.map(|check| [check.name.clone(), check.to_string()]))
+}
+
+fn tags(parts: &[Part]) -> Option<String> {
+    let rows = parts.iter().flat_map(|part| {
+        let row = |(tag, tally): (&String, &Tally)| {
+            [part.subject.to_string(), tag.clone(), tally.to_string()]
+        };
+        part.outcome.tags_in_order().into_iter().map(row)
+    });
+    table(["Subject", "Tried", "Cases that fail"], rows)
+}
+
+fn table<const N: usize>(
+    head: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Option<String> {
+    let line = |cells: [String; N]| format!("| {} |", cells.join(" | "));
+    let body: Vec<String> = rows.map(|row| line(row.map(|cell| plain(&cell)))).collect();
+    let head = [line(head.map(str::to_owned)), line(head.map(|_| "---".to_owned()))];
+    (!body.is_empty()).then(|| [&head[..], &body].concat().join("\n"))
+}
+
+fn plain(words: &str) -> String {
+    let mut plain = String::new();
+    for c in text::inert(words).chars() {
+        if "\\`*_[]<>|&~#$".contains(c) {
+            plain.push('\\');
+        }
+        plain.push(c);
+    }
+    plain
+}

@@ -1,0 +1,70 @@
+//! One subject's share of a report.
+
+use crate::{Finding, Origin, Outcome, Verdict};
+use serde::{Deserialize, Serialize};
+
+/// What was tried on one subject, and what came of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// What was under test.
+    pub subject: Origin,
+    /// For a scenario's variant, how it should end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expectation: Option<Expectation>,
+    /// How it did end.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// How a scenario's variant should end.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expectation {
+    /// The incident, in one line.
+    pub incident: String,
+    /// The variant, in one line.
+    pub about: String,
+    /// The verdict that it should get.
+    pub verdict: Verdict,
+    /// How it departed from that, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surprise: Option<String>,
+}
+
+/// Whether a run passes, given what was expected and what was known. The greater is the graver.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    /// Nothing unexpected or new.
+    Passed,
+    /// It cannot be said, for this reason.
+    Inconclusive(String),
+    /// It does not, for this reason.
+    Failed(String),
+}
+
+impl Part {
+    /// A subject that should hold.
+    pub fn new(subject: Origin, outcome: Outcome) -> Self {
+        Self { subject, expectation: None, outcome }
+    }
+
+    /// Whether it passes, when the findings in `baseline` are known.
+    pub fn ending(&self, baseline: &[Finding]) -> Ending {
+        let doubt = self.outcome.doubts().into_iter().next();
+        if let Some(Expectation { verdict: Verdict::Violated, surprise, .. }) = &self.expectation {
+            return match (surprise, doubt) {
+                (None, _) => Ending::Passed,
+                (Some(_), Some(doubt)) => Ending::Inconclusive(doubt),
+                (Some(surprise), None) => Ending::Failed(surprise.clone()),
+            };
+        }
+        match (self.outcome.findings.iter().find(|it| !is_known(it, baseline)), doubt) {
+            (Some(new), _) => Ending::Failed(format!("it violates {}: {}", new.check, new.summary)),
+            (None, Some(doubt)) => Ending::Inconclusive(doubt),
+            (None, None) => Ending::Passed,
+        }
+    }
+}
+
+pub(super) fn is_known(finding: &Finding, baseline: &[Finding]) -> bool {
+    baseline.iter().any(|known| known.has_cause_of(finding))
+}
