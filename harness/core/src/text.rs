@@ -89,7 +89,7 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 }
 
 /// A numbered table of moments, one a line.
-pub(crate) fn timeline(moments: &[Moment]) -> String {
+pub fn timeline(moments: &[Moment]) -> String {
     let lanes: Vec<String> =
         moments.iter().map(|moment| abridge(&inert(&moment.lane), 40)).collect();
     let width = lanes.iter().map(|lane| lane.chars().count()).max().unwrap_or(0);
