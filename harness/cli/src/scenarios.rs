@@ -4,7 +4,11 @@ use crate::options::unknown;
 use crashloop_core::Scenario;
 
 pub fn all() -> Vec<Scenario> {
-    vec![]
+    vec![
+        crashloop_publish_storm::scenario(),
+        crashloop_webhook_startup::scenario(),
+        crashloop_concurrent_register::scenario(),
+    ]
 }
 
 pub fn named(name: &str) -> Result<Scenario, String> {

@@ -16,6 +16,7 @@ mod certificates;
 mod client;
 mod connection;
 mod failure;
+mod relay;
 mod server;
 
 pub use certificates::{CertificateError, Certificates};
@@ -23,4 +24,5 @@ pub use client::{Client, Lines};
 pub use connection::Protocol;
 pub use failure::SendError;
 pub use hyper::body::Incoming;
+pub use relay::Relay;
 pub use server::{Abort, Server, free_port};
