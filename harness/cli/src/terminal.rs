@@ -31,12 +31,7 @@ pub fn style(ending: &Ending) -> Style {
 
 /// Findings first and the verdict last, where the eye lands.
 pub fn report(report: &Report, to: &Destination) {
-    for finding in report.findings() {
-        let subject = text::inert(&finding.subject.to_string());
-        let known = if report.is_known(finding) { " (in the baseline)" } else { "" };
-        say(format!("\n{BOLD}{subject}{known}{BOLD:#}\n{finding}"));
-        say(format!("replay: {}", to.replay_command(finding)));
-    }
+    report.parts.iter().for_each(|part| findings(report, part, to));
     for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
         say(format!("\n{BOLD}{}{BOLD:#}", text::inert(&parts[0].subject.name)));
         for part in parts {
@@ -49,6 +44,25 @@ pub fn report(report: &Report, to: &Destination) {
     let style = style(&report.ending());
     say(format!("\n{style}{}{style:#} · {}", text::inert(&report.headline()), report.extent()));
     say(format!("report: {}", text::inert_path(&to.folder.join("report.html"))));
+}
+
+/// Among several variants, one that failed as expected shows only its first finding.
+fn findings(report: &Report, part: &Part, to: &Destination) {
+    let all = &part.outcome.findings;
+    let is_expected = part.expectation.is_some() && part.ending(&report.baseline) == Ending::Passed;
+    let shown = if is_expected && report.parts.len() > 1 { 1 } else { all.len() };
+    for finding in all.iter().take(shown) {
+        let subject = text::inert(&finding.subject.to_string());
+        let known = if report.is_known(finding) { " (in the baseline)" } else { "" };
+        say(format!("\n{BOLD}{subject}{known}{BOLD:#}\n{finding}"));
+        say(format!("replay: {}", to.replay_command(finding)));
+    }
+    if all.len() > shown {
+        say(format!(
+            "and {} in the report",
+            text::count((all.len() - shown) as u64, "more finding")
+        ));
+    }
 }
 
 fn variant(report: &Report, part: &Part) {

@@ -32,15 +32,20 @@ impl Scenario {
         Origin::new(Self::KIND, self.name).with_variant(variant.name)
     }
 
-    /// Runs the fixed set of cases of one of its variants.
+    /// Runs the fixed set of cases of one of its variants. The expected findings come first.
     pub fn search(&self, variant: &Variant, search: &Search) -> Result<Outcome, Trouble> {
-        (variant.search)(&self.origin(variant), search)
+        let mut outcome = (variant.search)(&self.origin(variant), search)?;
+        outcome.findings.sort_by_key(|finding| {
+            variant.failures.iter().position(|it| it.is_shown_by(finding)).unwrap_or(usize::MAX)
+        });
+        Ok(outcome)
     }
 
     /// Whether `variant` can still end as expected when the checks in `skip` are left out.
     pub fn is_judged(&self, variant: &Variant, skip: &[String]) -> bool {
         if variant.failures.is_empty() {
-            self.checks.iter().any(|check| !skip.iter().any(|name| name == check.name))
+            let checks = variant.checks.as_ref().unwrap_or(&self.checks);
+            checks.iter().any(|check| !skip.iter().any(|name| name == check.name))
         } else {
             variant.failures_checked(skip).next().is_some()
         }
@@ -56,6 +61,12 @@ pub struct Failure {
     pub cause: &'static str,
 }
 
+impl Failure {
+    fn is_shown_by(&self, finding: &Finding) -> bool {
+        finding.check == self.check && finding.summary.contains(self.cause)
+    }
+}
+
 type SearchFn = dyn Fn(&Origin, &Search) -> Result<Outcome, Trouble> + Send + Sync;
 type ReplayFn = dyn Fn(&Finding) -> Result<Replay, ReplayError> + Send + Sync;
 
@@ -67,6 +78,8 @@ pub struct Variant {
     pub about: &'static str,
     /// What it must be found guilty of. The subject never sees this.
     pub failures: Vec<Failure>,
+    /// The scenario's checks that apply to it, where not all do.
+    checks: Option<Vec<CheckInfo>>,
     search: Box<SearchFn>,
     replay: Box<ReplayFn>,
 }
@@ -85,6 +98,7 @@ impl Variant {
             name,
             about,
             failures: Vec::new(),
+            checks: None,
             search: Box::new(move |origin, search| search.run(origin, &mut start()?, &cases)),
             replay: Box::new(move |finding| crate::replay(finding, &mut start_again()?)),
         }
@@ -94,6 +108,13 @@ impl Variant {
     #[must_use]
     pub fn fails(mut self, check: &'static str, cause: &'static str) -> Self {
         self.failures.push(Failure { check, cause });
+        self
+    }
+
+    /// Says that of the scenario's checks, only these apply to it.
+    #[must_use]
+    pub fn judged_by(mut self, checks: Vec<CheckInfo>) -> Self {
+        self.checks = Some(checks);
         self
     }
 
@@ -110,10 +131,7 @@ impl Variant {
             });
             return failed.or_else(|| outcome.doubts().into_iter().next());
         }
-        let found = |failure: &&Failure| {
-            let mut findings = outcome.findings.iter();
-            findings.any(|it| it.check == failure.check && it.summary.contains(failure.cause))
-        };
+        let found = |failure: &&Failure| outcome.findings.iter().any(|it| failure.is_shown_by(it));
         let Failure { check, cause } =
             self.failures_checked(skip).find(|failure| !found(failure))?;
         Some(format!("it should violate {check} with \"{cause}\", and did not"))

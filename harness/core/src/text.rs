@@ -4,6 +4,9 @@ use crate::Moment;
 use std::fmt::Write;
 use std::path::Path;
 
+const TIMELINE_HEAD: usize = 15;
+const TIMELINE_TAIL: usize = 35;
+
 /// One line that a terminal, or an XML parser, can only display: controls become escapes.
 pub fn inert(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
@@ -88,13 +91,20 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     }
 }
 
-/// A numbered table of moments, one a line.
+/// A numbered table of moments, one a line. Of a long one, the middle is left out.
 pub fn timeline(moments: &[Moment]) -> String {
     let lanes: Vec<String> =
         moments.iter().map(|moment| abridge(&inert(&moment.lane), 40)).collect();
     let width = lanes.iter().map(|lane| lane.chars().count()).max().unwrap_or(0);
+    let left_out = moments.len().saturating_sub(TIMELINE_HEAD + TIMELINE_TAIL);
     let mut table = String::new();
     for ((moment, lane), number) in moments.iter().zip(&lanes).zip(1..) {
+        if number == TIMELINE_HEAD + 1 && left_out > 0 {
+            let _ = writeln!(table, "    … {} left out", count(left_out as u64, "line"));
+        }
+        if (TIMELINE_HEAD + 1..=TIMELINE_HEAD + left_out).contains(&number) {
+            continue;
+        }
         let seconds = moment.at_ms as f64 / 1000.0;
         let _ =
             writeln!(table, "{number:>3} {seconds:>5.1}s  {lane:<width$}  {}", inert(&moment.text));

@@ -6,7 +6,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 /// A burst is at most two to the power of this many moves.
-const BURST_SCALE_MAX: usize = 8;
+const BURST_SCALE_MAX: usize = 11;
+/// The bursts of one schedule span this many powers of two.
+const BURST_SCALES: usize = 4;
 
 pub(crate) struct Picker {
     /// The thread that was picked last.
@@ -59,9 +61,12 @@ impl Picker {
             {
                 return before;
             }
-            let candidates: Vec<usize> = (0..threads.len()).filter(runnable).collect();
+            let mut candidates: Vec<usize> = (0..threads.len()).filter(runnable).collect();
             let Some(choices) = &mut self.choices else { return candidates[0] };
-            let scale = choices.below(self.scale_max + 1);
+            if same_instant && candidates.len() > 1 {
+                candidates.retain(|thread| *thread != before);
+            }
+            let scale = self.scale_max.saturating_sub(choices.below(BURST_SCALES));
             self.burst_left = 1 + choices.below(1 << scale);
             candidates[choices.below(candidates.len())]
         });

@@ -8,6 +8,9 @@ use std::time::Duration;
 
 pub(crate) const STACK_BYTES: usize = 512 << 10;
 
+/// A pause before this action is not worth a line in a timeline.
+pub(crate) const WAIT: &str = "wait";
+
 /// Stands for one place in shared memory.
 #[derive(Debug)]
 pub(crate) struct Marker(Option<AtomicUsize>);
@@ -28,7 +31,7 @@ impl Marker {
         }
         let place = Location::caller();
         let arrival = model::with(|model| {
-            model.threads[model.current].next = Some((action, place));
+            model.threads[model.current].next = (action != WAIT).then_some((action, place));
             match model.moves_left.checked_sub(1) {
                 Some(left) => model.moves_left = left,
                 None => model.give_up("a thread never comes to rest: is it spinning?"),

@@ -1,6 +1,6 @@
 //! What threads share. Each access is a point where a scheduler may run another thread.
 
-use crate::runtime::{self, Marker, Waiter};
+use crate::runtime::{self, Marker, WAIT, Waiter};
 use std::ops::{Deref, DerefMut};
 use std::sync::{self, PoisonError};
 use std::time::Duration;
@@ -167,13 +167,13 @@ impl Signal {
     /// Waits until it is set.
     #[track_caller]
     pub fn wait(&self) {
-        self.0.pass("wait", None, |set| *set);
+        self.0.pass(WAIT, None, |set| *set);
     }
 
     /// Waits for at most `patience`, and says whether it is set.
     #[track_caller]
     pub fn wait_for(&self, patience: Duration) -> bool {
-        self.0.pass("wait", Some(crate::now().saturating_add(patience)), |set| *set)
+        self.0.pass(WAIT, Some(crate::now().saturating_add(patience)), |set| *set)
     }
 }
 

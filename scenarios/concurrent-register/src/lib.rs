@@ -39,17 +39,17 @@ pub fn scenario() -> Scenario {
                 "the check and the insert locked apart",
                 register_with_split_lock,
             )
-            .fails("one-owner", "2 threads registered"),
+            .fails("one-owner", "threads registered"),
             variant("fixed", "one lock around both", register_with_one_lock),
         ],
     }
 }
 
-/// In every other start, two of the six threads claim one path.
+/// In every other start, the six threads claim only two paths between them.
 fn case(index: u64, choices: &mut Choices) -> Option<Case<Registration>> {
     let mut claims = KINDS;
     if index % 2 == 1 {
-        claims[1 + choices.below(KINDS.len() - 1)] = KINDS[0];
+        claims.fill_with(|| KINDS[choices.below(2)]);
     }
     let steps = KINDS.iter().zip(claims).map(|(thread, kind)| Registration::new(thread, kind));
     (index < STARTS).then(|| Case::seeded(steps.collect(), choices.any()))

@@ -3,7 +3,7 @@
 mod link;
 mod storm;
 
-pub use storm::{Defect, Fact, Sdk, Update, checks, storm};
+pub use storm::{Defect, Fact, Load, Sdk, Soak, Update, checks, sdks, storm};
 
 use crashloop_core::Scenario;
 

@@ -27,6 +27,10 @@ impl Link {
         sent.map_err(|cause| Trouble::new("publish", cause))
     }
 
+    pub fn await_acknowledgements(&self) -> Result<(), Trouble> {
+        self.publisher.flush().map_err(|cause| Trouble::new("publish", cause))
+    }
+
     /// Waits for a message that has been published.
     pub fn receive(&self) -> Result<Message, Trouble> {
         match self.subscriber.receive(PATIENCE) {

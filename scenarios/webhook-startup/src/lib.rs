@@ -28,7 +28,8 @@ const PATHS: [&str; 6] = [
 const SLEEPS: [u32; 5] = [1, 2, 4, 8, 16];
 const STARTS: u64 = 100;
 /// The window between a route and its injection is two moves wide, so it takes more tries.
-const EARLY_STARTS: u64 = 300;
+const EARLY_STARTS: u64 = 250;
+const EARLY_CALLS: usize = 2 * PATHS.len();
 
 /// The steps of the start with this number, if there is to be one.
 type Starts = fn(u64, Http) -> Option<Vec<Step>>;
@@ -99,5 +100,6 @@ fn sleeping(index: u64, http: Http) -> Option<Vec<Step>> {
 
 fn early(index: u64, http: Http) -> Option<Vec<Step>> {
     let calls = PATHS.map(|path| Step::EarlyCall { path: path.to_owned(), http });
-    (index < EARLY_STARTS).then(|| hooks(http).chain(calls).collect())
+    (index < EARLY_STARTS)
+        .then(|| hooks(http).chain(calls.iter().cycle().take(EARLY_CALLS).cloned()).collect())
 }

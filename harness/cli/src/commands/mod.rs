@@ -5,6 +5,7 @@ mod list;
 mod replay;
 mod report;
 mod run;
+mod soak;
 
 use crate::exit::{Exit, Failure};
 use crate::options::SubjectOptions;
@@ -15,6 +16,7 @@ use crashloop_core::{CheckInfo, Finding, Replay};
 pub enum Command {
     List(list::Args),
     Run(run::Args),
+    Soak(soak::Args),
     Replay(replay::Args),
     Report(report::Args),
     Completions(completions::Args),
@@ -25,6 +27,7 @@ impl Command {
         match self {
             Self::List(args) => list::run(&args),
             Self::Run(args) => run::run(&args),
+            Self::Soak(args) => soak::run(&args),
             Self::Replay(args) => replay::run(&args),
             Self::Report(args) => report::run(&args),
             Self::Completions(args) => completions::run(&args),

@@ -1,6 +1,6 @@
 //! `crashloop replay`
 
-use super::TESTERS;
+use super::{TESTERS, soak};
 use crate::exit::{Exit, Failure};
 use crate::options::{SubjectOptions, findings_in, unknown};
 use crate::terminal::{self, BOLD, say};
@@ -67,6 +67,9 @@ fn replay(finding: &Finding, args: &Args) -> Result<Replay, Failure> {
     let kind = &finding.subject.kind;
     if kind == Scenario::KIND {
         return replay_scenario(finding, args.on_variant.as_ref());
+    }
+    if kind == soak::KIND {
+        return soak::replay(finding, args.on_variant.as_ref());
     }
     let Some(tester) = TESTERS.iter().find(|tester| tester.name == kind) else {
         let advice = "replay it from the test that saved it";

@@ -1,6 +1,7 @@
 //! Go's maps, pointers, strings and slices, with the ways in which they fail, in safe code.
 //!
-//! Where Go would read memory that is not the value's own, a string gets filler and a slice crashes.
+//! A torn value makes Go use memory that is not its own, which is not modelled. Here a string reads
+//! filler, an append past the buffer is lost, and a `range` past the buffer is a crash.
 
 mod map;
 mod panic;

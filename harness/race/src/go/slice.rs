@@ -4,8 +4,6 @@ use super::panic::fatal;
 use crate::Word;
 use std::sync::Arc;
 
-const OVERRUN: &str = "a slice's length reaches past the end of its buffer";
-
 /// A variable of several words.
 pub trait Element: Default {
     /// Its words, as one thread read them or will write them.
@@ -48,21 +46,25 @@ impl<T: Element> Slice<T> {
         let (mut buffer, length) = self.header();
         if length >= self.capacity.load_as("read a slice's capacity") {
             let capacity = (2 * length).max(1);
-            let kept = copy(&buffer, length).into_iter().map(T::new);
+            let kept = copy(&buffer[..length.min(buffer.len())]).into_iter().map(T::new);
             buffer = kept.chain(std::iter::repeat_with(T::default)).take(capacity).collect();
             self.capacity.store_as("store a slice's capacity", capacity);
             self.buffer.store_as("store a slice's pointer", Arc::clone(&buffer));
         }
         self.length.store_as("store a slice's length", length + 1);
-        let Some(element) = buffer.get(length) else { fatal(OVERRUN) };
-        element.store(value);
+        if let Some(element) = buffer.get(length) {
+            element.store(value);
+        }
     }
 
     /// Reads each element in turn, as a `range` loop does.
     #[track_caller]
     pub fn copy(&self) -> Vec<T::Copy> {
         let (buffer, length) = self.header();
-        copy(&buffer, length)
+        match buffer.get(..length) {
+            Some(elements) => copy(elements),
+            None => fatal("a slice's length reaches past the end of its buffer"),
+        }
     }
 
     #[track_caller]
@@ -73,9 +75,8 @@ impl<T: Element> Slice<T> {
 }
 
 #[track_caller]
-fn copy<T: Element>(buffer: &[T], length: usize) -> Vec<T::Copy> {
-    let Some(elements) = buffer.get(..length) else { fatal(OVERRUN) };
-    let mut values = Vec::with_capacity(length);
+fn copy<T: Element>(elements: &[T]) -> Vec<T::Copy> {
+    let mut values = Vec::with_capacity(elements.len());
     for element in elements {
         values.push(element.load());
     }

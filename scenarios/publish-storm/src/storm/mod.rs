@@ -4,36 +4,39 @@ mod checks;
 mod event;
 mod program;
 mod sdk;
+mod soak;
 mod subject;
+mod tally;
 
 pub use checks::checks;
 pub use event::{Defect, Update};
 pub use program::{Fact, storm};
 pub use sdk::Sdk;
+pub use soak::{Load, Soak};
 
 use crashloop_core::Variant;
 
+/// The storm's variants: the name, how it differs, the SDK, and whether it should hold.
+const VARIANTS: [(&str, &str, Sdk, bool); 4] = [
+    ("buggy", "one message is every call's scratch space", Sdk::BUGGY, false),
+    ("upstream-fix", "a new message for each call", Sdk::UPSTREAM_FIX, true),
+    ("upstream-fix-preset", "the same, with preset properties", Sdk::UPSTREAM_FIX_PRESET, false),
+    ("fixed", "a deep copy for each call", Sdk::FIXED, true),
+];
+
+/// The SDK of each variant of the storm, by the variant's name.
+pub fn sdks() -> [(&'static str, Sdk); 4] {
+    VARIANTS.map(|(name, _, sdk, _)| (name, sdk))
+}
+
 pub(crate) fn variants() -> [Variant; 4] {
-    let variant = |name, about, sdk| {
-        Variant::new(name, about, move || subject::Storm::new(sdk), subject::case)
-    };
-    let corrupts_then_crashes = |variant: Variant| {
+    VARIANTS.map(|(name, about, sdk, should_hold)| {
+        let variant = Variant::new(name, about, move || subject::Storm::new(sdk), subject::case);
+        if should_hold {
+            return variant;
+        }
         variant
-            .fails("whole-messages", "a corrupt message")
             .fails("no-crash", "nil pointer dereference")
-    };
-    [
-        corrupts_then_crashes(variant(
-            "buggy",
-            "one message is every call's scratch space",
-            Sdk::BUGGY,
-        )),
-        variant("upstream-fix", "a new message for each call", Sdk::UPSTREAM_FIX),
-        corrupts_then_crashes(variant(
-            "upstream-fix-preset",
-            "the same, with properties set on the template",
-            Sdk::UPSTREAM_FIX_PRESET,
-        )),
-        variant("fixed", "a deep copy for each call", Sdk::FIXED),
-    ]
+            .fails("whole-messages", "a corrupt message")
+    })
 }

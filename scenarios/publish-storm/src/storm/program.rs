@@ -41,15 +41,13 @@ impl fmt::Display for Fact {
     }
 }
 
-/// One publisher's loop. Each update is due at its round's multiple of `interval` after `begun`.
+/// One publisher's loop. `updates` yields each when it is due.
 pub(crate) fn publish<W: FnMut(Message)>(
     client: &Client<W>,
     updates: impl Iterator<Item = Update>,
-    (begun, interval): (Duration, Duration),
     record: impl Fn(Fact),
 ) {
     for update in updates {
-        sleep((begun + interval * update.round).saturating_sub(now()));
         let (topic, event) = (update.topic(), update.event());
         record(Fact::Submitted(update));
         client.send(&topic, &event);
@@ -63,8 +61,11 @@ pub fn storm(sdk: Sdk, updates: &[Update], wire: fn(Message) -> Fact, journal: J
     let mut shares = BTreeMap::<_, Vec<_>>::new();
     updates.iter().for_each(|update| shares.entry(update.publisher).or_default().push(*update));
     let start = |(publisher, share): (u16, Vec<Update>)| {
-        let (client, pace) = (Arc::clone(&client), (Duration::ZERO, Duration::from_secs(1)));
-        let run = move || publish(&client, share.into_iter(), pace, |fact| journal.fact(fact));
+        let client = Arc::clone(&client);
+        let due = share.into_iter().inspect(|update| {
+            sleep(Duration::from_secs(update.round.into()).saturating_sub(now()));
+        });
+        let run = move || publish(&client, due, |fact| journal.fact(fact));
         spawn(&lane(publisher), run)
     };
     let publishers: Vec<_> = shares.into_iter().map(start).collect();
