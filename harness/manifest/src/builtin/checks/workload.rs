@@ -1,0 +1,205 @@
+//! Rules for the kinds that make Pods.
+
+use serde_json::Value;
+
+use super::{each, forbid};
+use crate::field_error::Errors;
+use crate::json::Json;
+use crate::validate::Place;
+
+/// A Job's name becomes a label's value, and a CronJob adds 11 characters to its own.
+const JOB_NAME_MAX: usize = 63;
+const CRON_JOB_NAME_MAX: usize = 52;
+const INDEXES_MAX: i64 = 100_000;
+
+pub(super) fn spec(Place { value, at, .. }: Place, errors: &mut Errors) {
+    let (selector, template_at) = (&value["selector"], at.key("template"));
+    let labels = &value["template"]["metadata"]["labels"];
+    if selector.is_object() && selector.is_zero() {
+        errors.invalid(&at.key("selector"), selector, "empty selector is invalid");
+    } else if !selects(selector, labels) {
+        let detail = "`selector` does not match template `labels`";
+        errors.invalid(&template_at.key("metadata").key("labels"), labels, detail);
+    }
+    let pod = Place { value: &value["template"]["spec"], old: None, at: &template_at.key("spec") };
+    if pod.value["restartPolicy"] != "Always" {
+        errors.unsupported(
+            &pod.at.key("restartPolicy"),
+            &pod.value["restartPolicy"],
+            &["Always".into()],
+        );
+    }
+    forbid(pod, "activeDeadlineSeconds", "is not supported in this kind's Pods", errors);
+    if let Some(deadline) = value.get("progressDeadlineSeconds")
+        && deadline.as_i64() <= Some(value["minReadySeconds"].as_i64().unwrap_or(0))
+    {
+        errors.invalid(
+            &at.key("progressDeadlineSeconds"),
+            deadline,
+            "must be greater than minReadySeconds",
+        );
+    }
+}
+
+fn selects(selector: &Value, labels: &Value) -> bool {
+    let holds = |requirement: &Value| {
+        let label = labels.get(requirement["key"].text());
+        let is_listed = label.is_some_and(|label| requirement["values"].list().contains(label));
+        match requirement["operator"].text() {
+            "In" => is_listed,
+            "NotIn" => !is_listed,
+            "Exists" => label.is_some(),
+            _ => label.is_none(),
+        }
+    };
+    selector["matchLabels"].entries().all(|(key, wanted)| labels[key] == *wanted)
+        && selector["matchExpressions"].list().iter().all(holds)
+}
+
+pub(super) fn strategy(place: Place, errors: &mut Errors) {
+    if place.value["type"] != "RollingUpdate" {
+        forbid(
+            place,
+            "rollingUpdate",
+            "may only be specified when `type` is 'RollingUpdate'",
+            errors,
+        );
+    }
+}
+
+/// Whether each of `maxUnavailable` and `maxSurge` is zero.
+fn rollout(Place { value, at, .. }: Place, errors: &mut Errors) -> [bool; 2] {
+    let percent = |key: &str| value[key].text().trim_end_matches('%').parse::<i64>().ok();
+    if percent("maxUnavailable") > Some(100) {
+        let detail = "must not be greater than 100%";
+        errors.invalid(&at.key("maxUnavailable"), &value["maxUnavailable"], detail);
+    }
+    ["maxUnavailable", "maxSurge"].map(|key| value[key].as_i64().or(percent(key)) == Some(0))
+}
+
+pub(super) fn deployment_rollout(place @ Place { value, at, .. }: Place, errors: &mut Errors) {
+    if rollout(place, errors) == [true, true] {
+        let detail = "may not be 0 when `maxSurge` is 0";
+        errors.invalid(&at.key("maxUnavailable"), &value["maxUnavailable"], detail);
+    }
+}
+
+pub(super) fn daemon_rollout(place @ Place { value, at, .. }: Place, errors: &mut Errors) {
+    let [none_unavailable, no_surge] = rollout(place, errors);
+    if none_unavailable == no_surge {
+        let detail = "exactly one of maxSurge and maxUnavailable must be 0";
+        errors.invalid(&at.key("maxSurge"), &value["maxSurge"], detail);
+    }
+}
+
+fn name_fits(Place { value, at, .. }: Place, length_max: usize, errors: &mut Errors) {
+    let name = &value["metadata"]["name"];
+    if name.text().len() > length_max {
+        let detail = format_args!("must be no more than {length_max} characters");
+        errors.invalid(&at.key("metadata").key("name"), name, detail);
+    }
+}
+
+pub(super) fn job(place @ Place { value, old, at }: Place, errors: &mut Errors) {
+    let (spec, at) = (&value["spec"], at.key("spec"));
+    let last_index = spec["completions"].as_i64().filter(|_| spec["completionMode"] == "Indexed");
+    let suffix = last_index.map_or(0, |count| format!("-{}", count - 1).len());
+    if spec["manualSelector"] != true {
+        name_fits(place, JOB_NAME_MAX - suffix, errors);
+    } else if !spec.has("selector") {
+        errors.required(&at.key("selector"), "");
+    } else if !selects(&spec["selector"], &spec["template"]["metadata"]["labels"]) {
+        errors.invalid(
+            &at.key("selector"),
+            &spec["selector"],
+            "`selector` does not match template `labels`",
+        );
+    }
+    let containers = |job: &Value| job["spec"]["template"]["spec"]["containers"].clone();
+    if old.is_some_and(|old| containers(old) != containers(value)) {
+        errors.invalid(&at.key("template"), &spec["template"], "field is immutable");
+    }
+}
+
+pub(super) fn cron_job(place @ Place { value, at, .. }: Place, errors: &mut Errors) {
+    name_fits(place, CRON_JOB_NAME_MAX, errors);
+    if value["spec"]["jobTemplate"]["spec"]["manualSelector"] == true {
+        let reason = "the selector will be generated";
+        errors.forbidden(
+            &at.key("spec").key("jobTemplate").key("spec").key("manualSelector"),
+            reason,
+        );
+    }
+}
+
+pub(super) fn job_spec(place @ Place { value, at, .. }: Place, errors: &mut Errors) {
+    let restart = &value["template"]["spec"]["restartPolicy"];
+    let has_policy = value.has("podFailurePolicy");
+    if restart != "Never" && (has_policy || restart != "OnFailure") {
+        let allowed = ["Never".into(), "OnFailure".into()];
+        let allowed = &allowed[..if has_policy { 1 } else { 2 }];
+        errors.unsupported(&at.key("template").key("spec").key("restartPolicy"), restart, allowed);
+    }
+    if has_policy && value["podReplacementPolicy"] == "TerminatingOrFailed" {
+        errors.unsupported(
+            &at.key("podReplacementPolicy"),
+            &value["podReplacementPolicy"],
+            &["Failed".into()],
+        );
+    }
+    let count = |key: &str| value[key].as_i64();
+    if value["completionMode"] != "Indexed" {
+        for key in ["backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"] {
+            forbid(place, key, "requires indexed completion mode", errors);
+        }
+    } else if !value.has("completions") {
+        errors.required(&at.key("completions"), "when completion mode is Indexed");
+    } else if count("parallelism") > Some(INDEXES_MAX) {
+        errors.invalid(
+            &at.key("parallelism"),
+            &value["parallelism"],
+            "is too high for an indexed Job",
+        );
+    } else if count("completions") > Some(INDEXES_MAX) && value.has("backoffLimitPerIndex") {
+        errors.doubt(&at.key("completions"), &value["completions"]);
+    }
+    if !value.has("backoffLimitPerIndex") || count("maxFailedIndexes") > count("completions") {
+        forbid(
+            place,
+            "maxFailedIndexes",
+            "needs backoffLimitPerIndex, and as many completions",
+            errors,
+        );
+    }
+    each(&value["podFailurePolicy"], "rules", &at.key("podFailurePolicy"), |rule, at| {
+        if rule["action"] == "FailIndex" && !value.has("backoffLimitPerIndex") {
+            errors.invalid(
+                &at.key("action"),
+                &rule["action"],
+                "requires the backoffLimitPerIndex to be set",
+            );
+        }
+        let (codes, at) = (&rule["onExitCodes"], at.key("onExitCodes"));
+        let values = codes["values"].list();
+        if !values.is_sorted_by_key(Value::as_i64)
+            || (codes["operator"] == "In" && values.contains(&0.into()))
+        {
+            errors.invalid(
+                &at.key("values"),
+                &codes["values"],
+                "must be ordered, and without 0 for the In operator",
+            );
+        }
+        let pod = &value["template"]["spec"];
+        let mut containers = pod["containers"].list().iter().chain(pod["initContainers"].list());
+        if let Some(name) =
+            codes.get("containerName").filter(|name| !containers.any(|it| it["name"] == **name))
+        {
+            errors.invalid(
+                &at.key("containerName"),
+                name,
+                "must be one of the container names in the pod template",
+            );
+        }
+    });
+}

@@ -1,0 +1,116 @@
+//! An object's way into the API server: prune, default, validate.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Kind;
+use crate::builtin;
+use crate::field_error::{Cause, Errors, FieldError};
+use crate::json::Json;
+use crate::path::{Path, Trail};
+use crate::validate::{Place, metadata};
+
+/// How far into the API server an object has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// Pruned and defaulted, but not validated: what a mutating webhook gets.
+    Mutating,
+    /// Validated too, with the status that a new object has: what a validating webhook gets.
+    Created,
+    /// Validated, with its status kept: what a controller reads.
+    Stored,
+}
+
+/// Why the API server would not take an object.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct Refusal(pub Vec<FieldError>);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(FieldError::to_string).collect::<Vec<_>>().join("; "))
+    }
+}
+
+impl Kind {
+    /// Decodes `object` as the server does, and returns the unknown fields that were dropped.
+    ///
+    /// An error is a 400 reply: a built-in kind, or any metadata, has a value of the wrong type.
+    pub fn prune(&self, object: &mut Value) -> Result<Vec<Path>, FieldError> {
+        if !object.is_object() {
+            let found = object.type_name().into();
+            let detail = "must be an object";
+            return Err(FieldError::new(Cause::TypeInvalid, &Trail::Root, Some(&found), detail));
+        }
+        let mut unknown = Vec::new();
+        self.schema.prune(object, &Trail::Root, &mut unknown)?;
+        Ok(unknown)
+    }
+
+    /// Fills in the defaults of a pruned object. It allocates nothing: no uid, address or port.
+    pub fn default(&self, object: &mut Value) {
+        self.schema.fill_defaults(object);
+    }
+
+    /// The causes of the 422 reply to a pruned and defaulted object. `old` makes it an update.
+    pub fn validate(&self, object: &Value, old: Option<&Value>) -> Vec<FieldError> {
+        let mut errors = Errors::default();
+        self.collect_errors(object, old, &mut errors);
+        errors.found
+    }
+
+    /// `object` as it is at `stage`, unless the server would have refused it before that.
+    pub fn admit(&self, object: Value, stage: Stage) -> Result<Value, Refusal> {
+        let mut errors = Errors::default();
+        let object = self.advance(object, stage, &mut errors);
+        if errors.found.is_empty() { Ok(object) } else { Err(Refusal(errors.found)) }
+    }
+
+    pub(crate) fn advance(&self, mut object: Value, stage: Stage, errors: &mut Errors) -> Value {
+        if let Err(error) = self.prune(&mut object) {
+            errors.found.push(error);
+            return object;
+        }
+        self.default(&mut object);
+        if let Some(metadata) = object.get_mut("metadata").filter(|_| !self.namespaced) {
+            metadata.remove_key("namespace");
+        }
+        if stage == Stage::Created && self.has_status {
+            match self.schema.field("status").filter(|_| self.schema.go.is_some()) {
+                Some(status) => builtin::reset_status(&self.kind, status, &mut object),
+                None => {
+                    object.remove_key("status");
+                    // The stored object is defaulted again whenever it is read.
+                    self.default(&mut object);
+                }
+            }
+        }
+        if stage != Stage::Mutating {
+            self.collect_errors(&object, None, errors);
+        }
+        object
+    }
+
+    fn collect_errors(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
+        metadata::validate(self.name_format, object, old, errors);
+        if self.schema.go.is_some() {
+            metadata::validate_builtin_finalizers(object, errors);
+        }
+        self.schema.validate(Place { value: object, old, at: &Trail::Root }, errors);
+        let scale = self.scale.iter().filter(|_| !self.is_builtin);
+        for path in scale.flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas]) {
+            let is_count = |value: &Value| value.as_u64().is_some_and(|n| n <= i32::MAX as u64);
+            if let Some(value) = path.get(object).filter(|value| !is_count(value)) {
+                let detail = "should be a non-negative 32-bit integer";
+                let error = FieldError::new(Cause::Invalid, &Trail::Root, Some(value), detail);
+                errors.found.push(FieldError {
+                    field: format!(".{path}"),
+                    path: path.clone(),
+                    ..error
+                });
+            }
+        }
+    }
+}

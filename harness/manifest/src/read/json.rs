@@ -1,0 +1,67 @@
+//! A stream of JSON documents.
+
+use serde_json::{Deserializer, Value};
+
+use super::{NESTING_MAX, Parsed, Problem};
+
+pub(super) fn parse(text: &str) -> Result<Vec<Parsed>, (usize, Problem)> {
+    let mut outlines = outline(text)?.into_iter();
+    let mut deserializer = Deserializer::from_str(text);
+    deserializer.disable_recursion_limit();
+    let documents = deserializer.into_iter::<Value>().map(|value| {
+        let mut value = value.map_err(|error| {
+            let message = error.to_string();
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            (error.line(), Problem::Syntax(format!("invalid JSON: {cause}")))
+        })?;
+        normalize_numbers(&mut value);
+        let outline = (value.is_object() || value.is_array()).then(|| outlines.next()).flatten();
+        let (line, item_lines) = outline.unwrap_or((1, Vec::new()));
+        Ok(Parsed { value, line, item_lines })
+    });
+    documents.collect()
+}
+
+/// Whether `line` has a `//` or `/*` comment, which YAML would take for part of a key.
+pub(super) fn has_comment(text: &str, line: usize) -> bool {
+    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let mut unquoted = line.split('"').step_by(2);
+    unquoted.any(|part| part.contains("/*") || part.replace("://", "").contains("//"))
+}
+
+/// Checks the nesting before the parser recurses, and finds where documents and items start.
+fn outline(text: &str) -> Result<Vec<(usize, Vec<usize>)>, (usize, Problem)> {
+    let mut outlines: Vec<(usize, Vec<usize>)> = Vec::new();
+    let (mut line, mut open, mut quoted, mut escaped) = (1, Vec::new(), false, false);
+    for byte in text.bytes() {
+        match byte {
+            b'\n' => line += 1,
+            _ if escaped => escaped = false,
+            b'"' => quoted = !quoted,
+            _ if quoted => escaped = byte == b'\\',
+            b'{' | b'[' if open.len() == NESTING_MAX => return Err((line, Problem::TooDeep)),
+            b'{' | b'[' => {
+                match (open.as_slice(), outlines.last_mut()) {
+                    ([], _) => outlines.push((line, Vec::new())),
+                    (b"{[", Some((_, item_lines))) => item_lines.push(line),
+                    _ => {}
+                }
+                open.push(byte);
+            }
+            b'}' | b']' => drop(open.pop()),
+            _ => {}
+        }
+    }
+    Ok(outlines)
+}
+
+fn normalize_numbers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(normalize_numbers),
+        Value::Object(map) => map.values_mut().for_each(normalize_numbers),
+        Value::Number(number) if !number.is_i64() => {
+            *value = number.as_f64().map_or(Value::Null, super::scalar::float);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,171 @@
+//! From the parser's events to documents, within the limits.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use granit_parser::{Event, Options, Parser, ScalarStyle};
+use serde_json::Value;
+
+use super::tree::{Key, Node};
+use super::{ALIAS_BYTES_MAX, NESTING_MAX, Parsed, Problem, scalar};
+
+/// About what the smallest map takes in memory.
+const MAP_BYTES: usize = 640;
+
+/// A node, with the memory and the levels that it will take once it is expanded.
+#[derive(Clone)]
+struct Weighed {
+    node: Node,
+    bytes: usize,
+    levels: usize,
+}
+
+/// A list or a map whose end is still to come.
+struct Open {
+    content: Weighed,
+    anchor: usize,
+    key: Option<Key>,
+}
+
+#[derive(Default)]
+struct Builder {
+    open: Vec<Open>,
+    anchors: BTreeMap<usize, Weighed>,
+    alias_bytes: usize,
+    line: usize,
+    item_lines: Vec<usize>,
+    documents: Vec<Parsed>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<Parsed>, (usize, Problem)> {
+    let mut options = Options::default();
+    options.set_emit_comments(false);
+    options.block_scalar_eof_without_line_feed = false;
+    options.flow_nesting_limit = NESTING_MAX + 1;
+    options.block_nesting_limit = NESTING_MAX + 1;
+    let mut builder = Builder::default();
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event.map_err(|error| {
+            let problem = match error.kind() {
+                granit_parser::ErrorKind::RecursionLimitExceeded => Problem::TooDeep,
+                _ => Problem::Syntax(format!("invalid YAML: {}", error.info())),
+            };
+            (error.marker().line(), problem)
+        })?;
+        let line = span.start.line();
+        builder.take(event, line).map_err(|problem| (line, problem))?;
+    }
+    Ok(builder.documents)
+}
+
+impl Builder {
+    fn take(&mut self, event: Event<'_>, line: usize) -> Result<(), Problem> {
+        if self.open.is_empty() {
+            self.line = line;
+        }
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let plain = matches!(style, ScalarStyle::Plain { .. });
+                if let Some(Open { content: Weighed { node: Node::Map(_), .. }, key, .. }) =
+                    self.open.last_mut()
+                    && key.is_none()
+                    && plain
+                    && value == "<<"
+                {
+                    *key = Some(Key::Merge);
+                    return Ok(());
+                }
+                let tag = tag.as_ref().map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
+                let tag = tag.as_ref().map(|suffix| suffix.as_deref().unwrap_or("str"));
+                let node =
+                    Node::Scalar(scalar::resolve(&value, plain, tag).map_err(Problem::Syntax)?);
+                let bytes = size_of::<Value>() + value.len();
+                self.finish(Weighed { node, bytes, levels: 0 }, anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let target = self.anchors.get(&anchor_id).cloned();
+                let target = target.ok_or_else(|| syntax("an alias is inside its own anchor"))?;
+                self.alias_bytes += target.bytes;
+                if self.alias_bytes > ALIAS_BYTES_MAX {
+                    return Err(Problem::TooManyAliases);
+                }
+                self.finish(target, 0)
+            }
+            Event::SequenceStart { anchor_id, .. } => {
+                self.start(Node::List(Vec::new()), size_of::<Value>(), anchor_id)
+            }
+            Event::MappingStart { anchor_id, .. } => {
+                if let [_, Open { content: Weighed { node: Node::List(_), .. }, .. }] =
+                    self.open[..]
+                {
+                    self.item_lines.push(line);
+                }
+                self.start(Node::Map(Vec::new()), MAP_BYTES, anchor_id)
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match self.open.pop() {
+                Some(open) => self.finish(open.content, open.anchor),
+                None => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn start(&mut self, node: Node, bytes: usize, anchor: usize) -> Result<(), Problem> {
+        if self.open.len() == NESTING_MAX {
+            return Err(Problem::TooDeep);
+        }
+        self.open.push(Open { content: Weighed { node, bytes, levels: 1 }, anchor, key: None });
+        Ok(())
+    }
+
+    fn finish(&mut self, mut child: Weighed, anchor: usize) -> Result<(), Problem> {
+        let depth = self.open.len();
+        if depth + child.levels > NESTING_MAX {
+            return Err(Problem::TooDeep);
+        }
+        if anchor != 0 {
+            child.node = Node::Shared(Rc::new(child.node));
+            self.anchors.insert(anchor, child.clone());
+        }
+        let Some(parent) = self.open.last_mut() else {
+            self.anchors.clear();
+            let item_lines = std::mem::take(&mut self.item_lines);
+            self.documents.push(Parsed { value: child.node.expand(), line: self.line, item_lines });
+            return Ok(());
+        };
+        parent.content.bytes += child.bytes;
+        parent.content.levels = parent.content.levels.max(child.levels + 1);
+        match (&mut parent.content.node, parent.key.take()) {
+            (Node::List(items), _) => items.push(child.node),
+            (Node::Map(entries), None) => {
+                let key = key(child.node)?;
+                // Other keys may repeat, as kubectl allows. This one would lose a whole object.
+                let is_kind = matches!(&key, Key::Name(name) if depth == 1 && name == "kind");
+                if is_kind && entries.iter().any(|(earlier, _)| *earlier == key) {
+                    return Err(syntax("a second `kind` in one document; is a `---` missing?"));
+                }
+                parent.key = Some(key);
+            }
+            (_, Some(Key::Merge)) if !child.node.can_merge() => {
+                return Err(syntax("`<<` needs a map, or a list of maps"));
+            }
+            (Node::Map(entries), Some(key)) => entries.push((key, child.node)),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn key(node: Node) -> Result<Key, Problem> {
+    match node {
+        Node::Shared(node) => key(Rc::unwrap_or_clone(node)),
+        Node::Scalar(Value::String(name)) => Ok(Key::Name(name)),
+        Node::Scalar(Value::Null) => Err(syntax("a key is null; put it in quotes")),
+        Node::Scalar(other) => Ok(Key::Name(other.to_string())),
+        _ => Err(syntax("a key is a list or a map, which JSON cannot hold")),
+    }
+}
+
+fn syntax(message: &str) -> Problem {
+    Problem::Syntax(message.into())
+}
