@@ -1,1 +1,53 @@
 //! A model of the Kubernetes API server, its faults, and a simulator for controllers.
+//!
+//! [`ApiServer`] is the model: no clock, no I/O. [`Cluster`] shares one between async callers,
+//! [`ApiService`] serves it in process, and the `loopback` feature serves it to other programs.
+//!
+//! ```
+//! use crashloop_cluster::ApiServer;
+//! use serde_json::json;
+//!
+//! let mut server = ApiServer::new();
+//! let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}});
+//! let stale = server.create(&map)?;
+//! let mut edited = stale.to_value();
+//! edited["data"] = json!({"colour": "red"});
+//! server.update(&edited)?;
+//! assert_eq!(server.update(&stale).unwrap_err().reason, "Conflict");
+//! # Ok::<(), crashloop_cluster::Status>(())
+//! ```
+
+mod background;
+mod call;
+mod catalog;
+mod discovery;
+mod fields;
+mod json;
+mod kinds;
+mod layout;
+mod names;
+mod object;
+mod patch;
+mod protobuf;
+mod resource;
+mod rest;
+mod selector;
+mod serve;
+mod server;
+mod status;
+mod store;
+mod user;
+mod watch;
+mod webhooks;
+
+pub use background::Background;
+pub use call::{Call, Verb};
+pub use object::{Key, Object};
+pub use serve::{Answer, Api, ApiService, Cluster};
+#[cfg(feature = "loopback")]
+pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote};
+pub use server::{ApiServer, Reply};
+pub use status::Status;
+pub use store::Change;
+pub use watch::{Event, EventKind, Watch};
+pub use webhooks::WebhookCall;

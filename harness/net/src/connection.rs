@@ -96,6 +96,14 @@ impl Connection {
         self.ready().await.is_ok()
     }
 
+    /// Another handle on it, if it is HTTP/2 and still open.
+    pub fn share(&self) -> Option<Self> {
+        match self {
+            Self::Http2(sender) if !sender.is_closed() => Some(Self::Http2(sender.clone())),
+            _ => None,
+        }
+    }
+
     async fn ready(&mut self) -> hyper::Result<()> {
         match self {
             Self::Http1(sender) => sender.ready().await,

@@ -18,6 +18,7 @@ mod connection;
 mod failure;
 mod relay;
 mod server;
+mod shared;
 
 pub use certificates::{CertificateError, Certificates};
 pub use client::{Client, Lines};
@@ -26,3 +27,4 @@ pub use failure::SendError;
 pub use hyper::body::Incoming;
 pub use relay::Relay;
 pub use server::{Abort, Server, free_port};
+pub use shared::SharedClient;

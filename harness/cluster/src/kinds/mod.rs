@@ -1,0 +1,115 @@
+//! What the server does for one built-in kind and not for the others.
+
+mod definitions;
+mod events;
+mod pods;
+mod services;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::definitions::{CLEANUP, mark_definition_terminating};
+pub(crate) use self::events::convert_event;
+use crate::background::CLAIM_PROTECTION;
+use crate::json::Json;
+use crate::resource::{DEFINITIONS, NAMESPACES, Resource};
+use crate::rest::Request;
+use crate::status::Cause;
+use crate::{ApiServer, Status};
+
+/// The admission plugins that are on by default, on a new object.
+pub(crate) fn admit(
+    server: &ApiServer,
+    resource: &Resource,
+    object: &mut Value,
+) -> Result<(), Status> {
+    match resource.name.as_str() {
+        "pods" => pods::admit(server, object)?,
+        "persistentvolumeclaims" => {
+            add_once(object.slot("metadata"), "finalizers", CLAIM_PROTECTION)
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Fills in what the server decides, just before validation. `old` is `None` on a create.
+pub(crate) fn prepare(server: &ApiServer, request: &Request, new: &mut Value, old: Option<&Value>) {
+    match (request.resource.name.as_str(), old) {
+        ("pods", None) => pods::prepare(new),
+        ("jobs.batch", None) => select_pods_of_job(new),
+        ("services", _) => services::allocate(server, request.attempt.serial, new, old),
+        ("persistentvolumeclaims" | "persistentvolumes", None) => {
+            new.set("status", json!({"phase": "Pending"}))
+        }
+        (DEFINITIONS, _) => definitions::prepare(new),
+        (NAMESPACES, None) => {
+            new.set("status", json!({"phase": "Active"}));
+            add_once(new.slot("spec"), "finalizers", "kubernetes");
+            let name = new["metadata"]["name"].clone();
+            new.slot("metadata").slot("labels").set("kubernetes.io/metadata.name", name);
+        }
+        (NAMESPACES, Some(old)) if request.call.subresource != "finalize" => {
+            new.copy_field("spec", old)
+        }
+        _ => {}
+    }
+    let owners = new["metadata"]["ownerReferences"].items();
+    if owners.len() > 1 {
+        let firsts =
+            owners.iter().enumerate().filter(|(index, owner)| !owners[..*index].contains(owner));
+        let firsts = firsts.map(|(_, owner)| owner.clone()).collect();
+        new.slot("metadata").set_items("ownerReferences", firsts);
+    }
+}
+
+pub(crate) fn validate(request: &Request, new: &Value, old: Option<&Value>) -> Result<(), Status> {
+    let resource = &request.resource;
+    let mut causes: Vec<_> =
+        resource.kind.validate(new, old).into_iter().map(Cause::from).collect();
+    if resource.name == DEFINITIONS {
+        causes.extend(definitions::validate(new, old));
+    }
+    if let Some(old) = old {
+        let (new, old) = (&new["metadata"], &old["metadata"]);
+        let frozen = ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"].into_iter();
+        let changed = frozen.filter(|field| new[field] != old[field]);
+        causes.extend(
+            changed.map(|field| Cause::immutable(format!("metadata.{field}"), &new[field])),
+        );
+    }
+    if causes.is_empty() { Ok(()) } else { Err(request.invalid(new, &causes)) }
+}
+
+/// A write to the status of a built-in kind may change its metadata, apart from these.
+pub(crate) fn metadata_kept_by_status(resource: &Resource) -> &'static [&'static str] {
+    match resource.name.as_str() {
+        "deployments.apps" => &["labels"],
+        "pods" => &["ownerReferences", "deletionTimestamp"],
+        DEFINITIONS => &["labels", "annotations", "ownerReferences", "finalizers"],
+        _ => &[],
+    }
+}
+
+fn add_once(parent: &mut Value, list: &str, item: &str) {
+    if !parent[list].has_item(item) {
+        parent.set_items(list, [parent[list].items(), &[item.into()]].concat());
+    }
+}
+
+fn select_pods_of_job(job: &mut Value) {
+    if job["spec"]["manualSelector"] == true {
+        return;
+    }
+    let (name, uid) = (job["metadata"]["name"].clone(), job["metadata"]["uid"].clone());
+    let labels = job.slot("spec").slot("template").slot("metadata").slot("labels");
+    for prefix in ["", "batch.kubernetes.io/"] {
+        labels.default_to(&format!("{prefix}job-name"), name.clone());
+        labels.default_to(&format!("{prefix}controller-uid"), uid.clone());
+    }
+    let labels = labels.clone();
+    job.slot("spec")
+        .slot("selector")
+        .slot("matchLabels")
+        .default_to("batch.kubernetes.io/controller-uid", uid);
+    job.slot("metadata").default_to("labels", labels);
+}

@@ -1,0 +1,70 @@
+//! What a new Pod is given.
+
+use serde_json::{Value, json};
+
+use crate::json::Json;
+use crate::{ApiServer, Key, Status};
+
+const PRIORITY_CLASSES: &str = "priorityclasses.scheduling.k8s.io";
+
+/// The plugins Priority and DefaultTolerationSeconds.
+pub(super) fn admit(server: &ApiServer, pod: &mut Value) -> Result<(), Status> {
+    let class_name = pod["spec"]["priorityClassName"].text();
+    let class = server.list(PRIORITY_CLASSES, "").find(|class| match class_name {
+        "" => class["globalDefault"] == true,
+        name => class.key().name == name,
+    });
+    let priority = match (class, class_name) {
+        (Some(class), _) => class["value"].as_i64().unwrap_or(0),
+        (None, "") => 0,
+        (None, "system-cluster-critical") => 2_000_000_000,
+        (None, "system-node-critical") => 2_000_001_000,
+        (None, name) => {
+            let key = Key::new("pods", "", pod["metadata"]["name"].text());
+            return Err(Status::forbidden(
+                &key,
+                &format!("no PriorityClass with name {name} was found"),
+            ));
+        }
+    };
+    let spec = pod.slot("spec");
+    spec.set("priority", priority);
+    let policy = class.and_then(|class| class["preemptionPolicy"].as_str());
+    spec.set("preemptionPolicy", policy.unwrap_or("PreemptLowerPriority"));
+    if let Some(class) = class {
+        spec.set("priorityClassName", class.key().name.as_str());
+    }
+
+    let mut tolerations = spec["tolerations"].items().to_vec();
+    for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+        let covers = |it: &Value| {
+            [taint, ""].contains(&it["key"].text())
+                && ["NoExecute", ""].contains(&it["effect"].text())
+        };
+        if !tolerations.iter().any(covers) {
+            tolerations.push(json!({"key": taint, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}));
+        }
+    }
+    spec.set_items("tolerations", tolerations);
+    Ok(())
+}
+
+pub(super) fn prepare(pod: &mut Value) {
+    let containers =
+        pod["spec"]["containers"].items().iter().chain(pod["spec"]["initContainers"].items());
+    let bounds = containers.flat_map(|container| {
+        let bound = |kind: &str, name: &str| {
+            container["resources"][kind][name].as_str().filter(|it| *it != "0")
+        };
+        ["cpu", "memory"].map(|name| (bound("requests", name), bound("limits", name)))
+    });
+    let bounds: Vec<_> = bounds.collect();
+    let class = if bounds.iter().all(|bound| *bound == (None, None)) {
+        "BestEffort"
+    } else if bounds.iter().all(|(request, limit)| limit.is_some() && request == limit) {
+        "Guaranteed"
+    } else {
+        "Burstable"
+    };
+    pod.set("status", json!({"phase": "Pending", "qosClass": class}));
+}

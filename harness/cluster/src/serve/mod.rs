@@ -1,0 +1,62 @@
+//! The shell around the model: the [`Api`] seam, a tower service, and the ways onto a socket.
+
+mod cluster;
+#[cfg(feature = "loopback")]
+mod control_plane;
+#[cfg(feature = "loopback")]
+mod loopback;
+#[cfg(feature = "loopback")]
+mod remote;
+mod service;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use http::Response;
+
+pub use self::cluster::Cluster;
+#[cfg(feature = "loopback")]
+pub use self::control_plane::{ControlPlane, ControlPlaneError};
+#[cfg(feature = "loopback")]
+pub use self::loopback::Loopback;
+#[cfg(feature = "loopback")]
+pub use self::remote::Remote;
+pub use self::service::ApiService;
+use crate::{Call, Event, Status};
+
+/// Anything that answers calls: the model, a real server, or a wrapper that records or spoils the
+/// traffic of either.
+pub trait Api: Send + Sync + 'static {
+    /// Answers one call.
+    fn send(&self, call: Call) -> BoxFuture<'static, Answer>;
+}
+
+/// What a client gets for a call.
+pub enum Answer {
+    /// The whole reply.
+    Done(Response<Bytes>),
+    /// A watch. The end of the stream ends it.
+    Watch(BoxStream<'static, Event>),
+    /// No reply: the client sees its connection fail.
+    Lost,
+}
+
+impl From<Status> for Answer {
+    fn from(status: Status) -> Self {
+        Self::Done(status.to_response())
+    }
+}
+
+impl<A: Api + ?Sized> Api for Arc<A> {
+    fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
+        (**self).send(call)
+    }
+}
+
+impl<F: Fn(Call) -> BoxFuture<'static, Answer> + Send + Sync + 'static> Api for F {
+    fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
+        self(call)
+    }
+}

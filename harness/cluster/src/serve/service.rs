@@ -1,0 +1,65 @@
+//! Any [`Api`] as a tower service.
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use http::{Request, Response};
+use http_body::{Body, Frame};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, Limited, StreamBody};
+use tower::{BoxError, Service};
+
+use crate::status::json_response;
+use crate::{Answer, Api, Call};
+
+/// Far above what the server accepts, so that it is the server that refuses.
+const REQUEST_BYTES_MAX: usize = 64 << 20;
+
+/// Serves an [`Api`] in process: `kube::Client::new(ApiService::new(cluster), "default")`.
+#[derive(Clone)]
+pub struct ApiService(Arc<dyn Api>);
+
+impl ApiService {
+    /// Serves `api`.
+    pub fn new(api: impl Api) -> Self {
+        Self(Arc::new(api))
+    }
+}
+
+impl<B> Service<Request<B>> for ApiService
+where
+    B: Body<Data = Bytes> + Send + 'static,
+    B::Error: Into<BoxError>,
+{
+    type Response = Response<UnsyncBoxBody<Bytes, Infallible>>;
+    type Error = io::Error;
+    type Future = BoxFuture<'static, io::Result<Self::Response>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let api = self.0.clone();
+        let (head, body) = request.into_parts();
+        let body = Limited::new(body, REQUEST_BYTES_MAX).boxed_unsync();
+        async move {
+            let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
+            match api.send(Call::parse(Request::from_parts(head, body))).await {
+                Answer::Done(response) => Ok(response.map(|body| Full::new(body).boxed_unsync())),
+                Answer::Watch(events) => {
+                    let frames = events.map(|event| Ok(Frame::data(event.to_line())));
+                    Ok(json_response(200, Bytes::new())
+                        .map(|_| StreamBody::new(frames).boxed_unsync()))
+                }
+                Answer::Lost => Err(io::ErrorKind::ConnectionReset.into()),
+            }
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,193 @@
+//! The model's state, and the way in.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+use http::Response;
+use serde_json::{Value, json};
+
+use crate::background::Backlog;
+use crate::catalog::Catalog;
+use crate::resource::DEFINITIONS;
+use crate::store::Store;
+use crate::webhooks::{Attempt, Stop};
+use crate::{Background, Call, Change, Key, Object, Status, Watch, WebhookCall};
+
+/// 2026-01-01T00:00:00Z.
+const START_TIME: i64 = 1_767_225_600;
+
+/// A model of kube-apiserver 1.34, with the controllers that delete things and make workloads ready.
+///
+/// It has no clock and no I/O, so the same calls always get the same replies. A clone is a snapshot.
+#[derive(Clone)]
+pub struct ApiServer {
+    pub(crate) store: Store,
+    pub(crate) catalog: Catalog,
+    pub(crate) backlog: Backlog,
+    pub(crate) time: i64,
+    /// Counts writes. Uids, generated names and addresses are made from it.
+    serial: u64,
+    unmodelled: BTreeSet<String>,
+}
+
+/// What the model answers.
+#[derive(Debug)]
+pub enum Reply {
+    /// The whole reply.
+    Done(Response<Bytes>),
+    /// A watch has begun. Pull its events with [`ApiServer::next_event`].
+    Watch(Watch),
+}
+
+impl ApiServer {
+    /// A server that holds nothing but the four namespaces that every cluster has.
+    pub fn new() -> Self {
+        static FRESH: LazyLock<ApiServer> = LazyLock::new(|| {
+            let mut server = ApiServer {
+                store: Store::default(),
+                catalog: Catalog::default(),
+                backlog: Backlog::default(),
+                time: START_TIME,
+                serial: 0,
+                unmodelled: BTreeSet::new(),
+            };
+            for name in ["default", "kube-node-lease", "kube-public", "kube-system"] {
+                let body =
+                    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+                server.handle(&Call::new(
+                    "POST",
+                    "/api/v1/namespaces?fieldManager=kube-apiserver",
+                    &body,
+                ));
+            }
+            server
+        });
+        FRESH.clone()
+    }
+
+    /// Answers a call. One that needs a webhook is refused as not modelled: for those, see
+    /// [`Cluster::with_webhooks`](crate::Cluster::with_webhooks).
+    pub fn handle(&mut self, call: &Call) -> Reply {
+        self.handle_at(call, self.revision())
+    }
+
+    /// Answers a read as a lagging server would, from the state at `revision`. A real server does
+    /// so only where [`Call::allows_stale`].
+    pub fn handle_at(&mut self, call: &Call, revision: u64) -> Reply {
+        let attempt = self.begin(call);
+        self.attempt(call, &attempt, revision)
+            .unwrap_or_else(|webhook| Reply::Done(self.refuse_webhook(&webhook).to_response()))
+    }
+
+    pub(crate) fn begin(&mut self, call: &Call) -> Attempt {
+        self.serial += u64::from(call.is_write());
+        Attempt::new(self.serial, self.time)
+    }
+
+    /// Either answers, or changes nothing and names the webhook whose answer `attempt` lacks.
+    pub(crate) fn attempt(
+        &mut self,
+        call: &Call,
+        attempt: &Attempt,
+        revision: u64,
+    ) -> Result<Reply, Box<WebhookCall>> {
+        let revision = revision.clamp(self.store.compacted(), self.revision());
+        let outcome = self.route(call, attempt, revision);
+        if self.backlog.mode == Background::Immediate {
+            while self.step() {}
+        }
+        match outcome {
+            Ok(reply) => Ok(reply),
+            Err(Stop::Refused(status)) => Ok(Reply::Done(self.noted(status).to_response())),
+            Err(Stop::Ask(webhook)) => Err(webhook),
+        }
+    }
+
+    pub(crate) fn noted(&mut self, status: Status) -> Status {
+        self.unmodelled.extend(status.unmodelled_thing().map(String::from));
+        status
+    }
+
+    pub(crate) fn refuse_webhook(&mut self, webhook: &WebhookCall) -> Status {
+        self.noted(Status::unmodelled(&format!(
+            "calls to the webhook {} in this run",
+            webhook.name
+        )))
+    }
+
+    /// Stores an object, unless it is stored already just as it is.
+    pub(crate) fn commit(&mut self, key: Key, value: Value) -> Object {
+        if let Some(same) = self.store.get(&key).filter(|stored| ***stored == value) {
+            return same.clone();
+        }
+        let change = self.store.put(key, value);
+        self.notice(&change);
+        if change.object.key().resource == DEFINITIONS {
+            self.establish(&change);
+        }
+        change.object
+    }
+
+    pub(crate) fn erase(&mut self, key: &Key) -> Option<Object> {
+        let change = self.store.remove(key)?;
+        self.notice(&change);
+        if key.resource == DEFINITIONS {
+            self.catalog.forget(&key.name);
+        }
+        Some(change.object)
+    }
+
+    /// Sets the time that new timestamps show, in seconds since 1970. It starts at 2026-01-01.
+    pub fn set_time(&mut self, unix_seconds: i64) {
+        self.time = unix_seconds;
+    }
+
+    /// The number of the latest write.
+    pub fn revision(&self) -> u64 {
+        self.store.revision()
+    }
+
+    /// The writes after `revision` that have not been compacted away, the background's included.
+    pub fn changes_since(&self, revision: u64) -> impl DoubleEndedIterator<Item = &Change> {
+        self.store.changes_since(revision)
+    }
+
+    /// Forgets the history up to `revision`. A watch or a page that needs it gets 410.
+    pub fn compact(&mut self, revision: u64) {
+        self.store.compact(revision);
+    }
+
+    /// An object, as it is stored.
+    pub fn get(&self, key: &Key) -> Option<&Object> {
+        self.store.get(key)
+    }
+
+    /// The objects of a resource such as `deployments.apps`. An empty `namespace` means all.
+    pub fn list(&self, resource: &str, namespace: &str) -> impl Iterator<Item = &Object> {
+        self.store.list(resource, namespace)
+    }
+
+    /// Every object.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.store.all()
+    }
+
+    /// What it was asked for and does not model. Unless this is empty, a run is inconclusive.
+    pub fn unmodelled(&self) -> &BTreeSet<String> {
+        &self.unmodelled
+    }
+}
+
+impl Default for ApiServer {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for ApiServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ApiServer").field("revision", &self.revision()).finish_non_exhaustive()
+    }
+}

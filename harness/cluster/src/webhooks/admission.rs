@@ -1,0 +1,169 @@
+//! The chain of admission webhooks: their order, their second turns, and what a failure means.
+
+use std::sync::Arc;
+
+use crashloop_manifest::Kind;
+use crashloop_review::{Decision, Operation, Webhook};
+use serde_json::Value;
+
+use super::Outcome;
+use crate::json::Json;
+use crate::resource::{NAMESPACES, Resource};
+use crate::rest::Request;
+use crate::{ApiServer, Key, Object, Status};
+
+const MUTATING: &str = "mutatingwebhookconfigurations.admissionregistration.k8s.io";
+const VALIDATING: &str = "validatingwebhookconfigurations.admissionregistration.k8s.io";
+
+/// What the webhooks are asked about, apart from the new object.
+pub(crate) struct Review<'a> {
+    pub operation: Operation,
+    /// Of the objects, so Scale for the scale subresource.
+    pub kind: &'a Kind,
+    pub old: Option<&'a Object>,
+}
+
+impl ApiServer {
+    fn webhooks(&self, configurations: &str, request: &Request) -> Vec<Webhook> {
+        // So that a broken webhook can always be removed.
+        if matches!(request.resource.name.as_str(), MUTATING | VALIDATING) {
+            return Vec::new();
+        }
+        self.list(configurations, "")
+            .flat_map(|it| Webhook::all_in(it).unwrap_or_default())
+            .collect()
+    }
+
+    pub(crate) fn mutate(
+        &self,
+        request: &mut Request,
+        review: &Review,
+        object: &mut Value,
+    ) -> Outcome<()> {
+        let webhooks = self.webhooks(MUTATING, request);
+        // For each webhook that was called, whether the object has changed since.
+        let mut is_behind = vec![None; webhooks.len()];
+        for is_second_turn in [false, true] {
+            for (index, webhook) in webhooks.iter().enumerate() {
+                if is_second_turn && !(webhook.reinvoked && is_behind[index] == Some(true)) {
+                    continue;
+                }
+                let Some(result) = self.consult(webhook, request, review, object)? else {
+                    continue;
+                };
+                if result != *object {
+                    *object = result;
+                    is_behind.iter_mut().flatten().for_each(|is_behind| *is_behind = true);
+                }
+                is_behind[index] = Some(false);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn approve(
+        &self,
+        request: &mut Request,
+        review: &Review,
+        object: &Value,
+    ) -> Outcome<()> {
+        for webhook in self.webhooks(VALIDATING, request) {
+            self.consult(&webhook, request, review, object)?;
+        }
+        Ok(())
+    }
+
+    /// The object as one webhook leaves it, or `None` if it is not that webhook's business.
+    fn consult(
+        &self,
+        webhook: &Webhook,
+        request: &mut Request,
+        review: &Review,
+        object: &Value,
+    ) -> Outcome<Option<Value>> {
+        let Some((resource, mut asked)) = self.question(webhook, request, review, object)? else {
+            return Ok(None);
+        };
+        let name = &webhook.name;
+        if request.is_dry_run && !webhook.allows_dry_run {
+            return Err(Status::bad_request(format!(
+                "admission webhook {name:?} does not support dry run"
+            ))
+            .into());
+        }
+        let version = webhook.endpoint.versions[0];
+        let (uid, answer) =
+            request.attempt.exchange(name, &webhook.endpoint, asked.review(version))?;
+        asked.uid = uid;
+        let failure =
+            |why: &str| Status::internal(&format!("failed calling webhook {name:?}: {why}"));
+        let patched = match answer.map(|body| webhook.judge(&asked, version, &body)) {
+            Ok(Ok(Decision::Allowed { patched, warnings })) => {
+                request.warnings.extend(warnings);
+                patched
+            }
+            Ok(Ok(Decision::Denied { code, message })) => {
+                let reason = match code {
+                    403 => "Forbidden",
+                    422 => "Invalid",
+                    _ => "",
+                };
+                let message = format!("admission webhook {name:?} denied the request: {message}");
+                return Err(Status::new(code.max(400), reason, message).into());
+            }
+            Ok(Err(breach)) if breach.is_about_the_patch() || !webhook.fails_open => {
+                return Err(failure(&breach.to_string()).into());
+            }
+            Err(why) if !webhook.fails_open => return Err(failure(&why).into()),
+            Ok(Err(_)) | Err(_) => None,
+        };
+        let Some(mut patched) = patched else { return Ok(Some(object.clone())) };
+        let is_scale = request.call.subresource == "scale";
+        let kind = if is_scale { review.kind } else { &resource.kind };
+        kind.prune(&mut patched).map_err(|error| failure(&error.to_string()))?;
+        kind.default(&mut patched);
+        Ok(Some(in_version(&request.resource, request, &patched)?))
+    }
+
+    /// The request in the first version that the webhook's rules match.
+    fn question(
+        &self,
+        webhook: &Webhook,
+        request: &Request,
+        review: &Review,
+        object: &Value,
+    ) -> Outcome<Option<(Arc<Resource>, crashloop_review::Request)>> {
+        let call = request.call;
+        let old = review.old.map_or(&Value::Null, |old| old);
+        let metadata = &(if object.is_null() { old } else { object })["metadata"];
+        let namespace = self.get(&Key::new(NAMESPACES, "", &call.namespace));
+        let labels = &namespace.map_or(metadata, |namespace| &namespace["metadata"])["labels"];
+
+        let own = &request.resource;
+        let others = self
+            .catalog
+            .served()
+            .filter(|it| webhook.equivalent && it.name == own.name && !Arc::ptr_eq(it, own));
+        for resource in [own].into_iter().chain(others) {
+            let mut asked = crashloop_review::Request::new(review.operation, &resource.kind);
+            asked.subresource = call.subresource.clone();
+            asked.name = metadata["name"].text().into();
+            asked.namespace = call.namespace.clone();
+            asked.dry_run = request.is_dry_run;
+            (asked.object, asked.old_object) = (object.clone(), old.clone());
+            if webhook.matches(&asked, labels) {
+                asked.object = in_version(resource, request, object)?;
+                asked.old_object = in_version(resource, request, old)?;
+                return Ok(Some((resource.clone(), asked)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn in_version(resource: &Resource, request: &Request, object: &Value) -> Outcome<Value> {
+    if object.is_null() || request.call.subresource == "scale" {
+        return Ok(object.clone());
+    }
+    Ok(resource.present(&Object::new(request.key(), object.clone()), request.attempt)?.to_value())
+}

@@ -1,0 +1,100 @@
+//! Comparing what two servers say, although each makes up its own uids, versions and addresses.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::support::text;
+
+/// The made-up values that stand for each other. A uid or a version must always have the same twin.
+#[derive(Default)]
+pub struct Twins {
+    theirs: BTreeMap<(&'static str, String), Value>,
+    ours: BTreeMap<(&'static str, String), Value>,
+}
+
+fn class_of(field: &str) -> Option<&'static str> {
+    match field {
+        "uid" | "controller-uid" | "batch.kubernetes.io/controller-uid" => Some("uid"),
+        "resourceVersion" => Some("version"),
+        "clusterIP" | "clusterIPs" | "nodePort" => Some("allocated"),
+        _ => None,
+    }
+}
+
+impl Twins {
+    /// Rewrites a request for the other server.
+    pub fn translate(&self, value: &mut Value) {
+        self.translate_at("", value);
+    }
+
+    fn translate_at(&self, field: &str, value: &mut Value) {
+        match value {
+            Value::Object(map) => {
+                map.iter_mut().for_each(|(field, part)| self.translate_at(field, part))
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.translate_at(field, item)),
+            _ => {
+                if let Some(twin) =
+                    class_of(field).and_then(|class| self.theirs.get(&(class, value.to_string())))
+                {
+                    *value = twin.clone();
+                }
+            }
+        }
+    }
+
+    /// Names the first place that differs.
+    pub fn compare(&mut self, ours: &Value, theirs: &Value) -> Result<(), String> {
+        self.compare_at("", ours, theirs)
+    }
+
+    fn compare_at(&mut self, field: &str, ours: &Value, theirs: &Value) -> Result<(), String> {
+        let is_same = match (ours, theirs) {
+            (Value::Object(our), Value::Object(their)) if our.keys().eq(their.keys()) => {
+                let mut pairs = our.iter().zip(their.values());
+                return pairs.try_for_each(|((field, our), their)| {
+                    self.compare_at(field, our, their).map_err(|rest| format!(".{field}{rest}"))
+                });
+            }
+            (Value::Array(our), Value::Array(their)) if our.len() == their.len() => {
+                let mut pairs =
+                    in_order(field, our).into_iter().zip(in_order(field, their)).enumerate();
+                return pairs.try_for_each(|(index, (our, their))| {
+                    self.compare_at(field, our, their).map_err(|rest| format!("[{index}]{rest}"))
+                });
+            }
+            (Value::String(_), Value::String(_)) | (Value::Number(_), Value::Number(_)) => {
+                match class_of(field) {
+                    Some(class) => self.pair(class, ours, theirs),
+                    None => {
+                        ours == theirs
+                            || matches!(field, "creationTimestamp" | "deletionTimestamp" | "time")
+                    }
+                }
+            }
+            _ => ours == theirs,
+        };
+        if is_same { Ok(()) } else { Err(format!(" differs\n model: {ours}\n other: {theirs}")) }
+    }
+
+    fn pair(&mut self, class: &'static str, ours: &Value, theirs: &Value) -> bool {
+        let forth = self.theirs.insert((class, ours.to_string()), theirs.clone());
+        let back = self.ours.insert((class, theirs.to_string()), ours.clone());
+        match class {
+            "allocated" => (ours == "None") == (theirs == "None"),
+            _ => forth.is_none_or(|it| it == *theirs) && back.is_none_or(|it| it == *ours),
+        }
+    }
+}
+
+/// Managers are listed by the second in which they wrote, which depends on the clock.
+fn in_order<'a>(field: &str, items: &'a [Value]) -> Vec<&'a Value> {
+    let mut items = Vec::from_iter(items);
+    if field == "managedFields" {
+        items.sort_by_key(|it| {
+            ["manager", "operation", "apiVersion", "subresource"].map(|key| text(&it[key]))
+        });
+    }
+    items
+}
