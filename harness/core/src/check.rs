@@ -53,7 +53,7 @@ impl Judgement {
 }
 
 /// One cause for which a check failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Violation {
     /// Equal for failures with one cause, so it holds no names, counts or times.

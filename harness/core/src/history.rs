@@ -11,7 +11,7 @@ const TIMELINE_TAIL_MAX: usize = 300;
 const MOMENT_CHARS_MAX: usize = 600;
 
 /// One thing that happened.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event<F> {
     /// Since the case began. Virtual, for a subject that replays exactly.
     pub at: Duration,
@@ -32,7 +32,7 @@ impl<F> Event<F> {
 }
 
 /// The sorts of event.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Happening<F> {
     /// Something in the terms of one sort of subject: a request, a reply, a message.
     Fact(F),

@@ -6,10 +6,11 @@ use crate::{
     Case, Finding, History, Judgement, Moment, Reproduction, Subject, Trouble, Verdict, Violation,
     text,
 };
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// What came of running a finding again. `Display` gives the text for a terminal.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Replay {
     /// It still fails.
