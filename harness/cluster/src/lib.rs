@@ -36,6 +36,7 @@ mod serve;
 mod server;
 mod status;
 mod store;
+pub mod trial;
 mod user;
 mod watch;
 mod webhooks;

@@ -1,0 +1,222 @@
+//! The controller's side of a trial: each call is counted, tampered with and recorded.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::fields::TOUCH;
+use super::ledger::{Writer, Written, written_object};
+use super::settle::is_overrun;
+use super::state::{Active, CONTROLLER, Life, Shared};
+use super::{CallClass, Called, Effect, Step, Trial, watch};
+use crate::json::Json;
+use crate::{Answer, Api, Call, Status, Verb};
+
+/// The seed picks one of these for calls and one for watches, so either can outrun the other.
+const LATENCIES_MAX_MS: [u64; 4] = [1, 3, 10, 40];
+
+impl Api for Trial {
+    fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
+        let trial = Arc::clone(&self.0);
+        async move {
+            let incarnation = trial.state().incarnation;
+            let answer = if call.is_lease_or_event() || call.verb == Verb::Other {
+                trial.travel("call", call.path()).await;
+                trial.api.send(call).await
+            } else {
+                trial.intercept(call, incarnation).await
+            };
+            if trial.state().incarnation == incarnation {
+                return answer;
+            }
+            // A controller that is being killed must not live to see an error.
+            trial.until(|state| !matches!(state.life, Life::Dying { .. })).await;
+            Answer::Lost
+        }
+        .boxed()
+    }
+}
+
+/// Keeps the controller from counting as at rest.
+struct InFlight<'a>(&'a Shared);
+
+impl<'a> InFlight<'a> {
+    fn new(trial: &'a Shared) -> Self {
+        trial.state().traffic.in_flight += 1;
+        Self(trial)
+    }
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.state().traffic.in_flight -= 1;
+    }
+}
+
+impl Shared {
+    async fn intercept(self: &Arc<Self>, call: Call, incarnation: u32) -> Answer {
+        let class = CallClass::of(&call);
+        if class.is_survey() {
+            self.announce(|state| {
+                if state.life == Life::Starting {
+                    (state.life, state.since) = (Life::Up, self.host.now());
+                    state.traffic.last_activity = state.since;
+                }
+            });
+            watch::stall(self, &call.resource).await;
+        }
+        let in_flight = InFlight::new(self);
+        self.travel("call", call.path()).await;
+        let fault = self.take_due_steps(&call, &class).await;
+        if !self.state().is_alive(incarnation) {
+            return Answer::Lost;
+        }
+        let tampered = match fault {
+            Some((step, effect)) => self.before(step, effect, &call).await,
+            None => None,
+        };
+        let answer = match tampered.or_else(|| watch::expire(self, &call)) {
+            Some(answer) => answer,
+            None => self.api.send(call.clone()).await,
+        };
+        self.count(&call, class, &answer);
+        drop(in_flight);
+        match (fault, watch::relay(self, &call, answer)) {
+            (Some((step, effect)), answer) => self.after(step, effect, &call, answer).await,
+            (None, answer) => answer,
+        }
+    }
+
+    /// Takes a time that depends on the seed and on `what`, so other calls leave it as it was.
+    pub(super) async fn travel(&self, sort: &str, what: &str) {
+        if !self.settings.latency {
+            return;
+        }
+        let is_healed = self.state().is_healed;
+        let ms = match self.seed {
+            Some(seed) if !is_healed => {
+                let max = LATENCIES_MAX_MS[hash((seed, sort)) as usize % LATENCIES_MAX_MS.len()];
+                1 + hash((seed, what, self.state().traffic.turn(what))) % max
+            }
+            _ => 1,
+        };
+        self.host.sleep(Duration::from_millis(ms)).await;
+    }
+
+    /// Lets the conductor take any step that waits for this call, and returns the fault for it.
+    async fn take_due_steps(&self, call: &Call, class: &CallClass) -> Option<(usize, Effect)> {
+        let mut fault = None;
+        let due = self.state().due(class);
+        for step in due {
+            if let Step::Fault { effect, .. } = self.steps[step] {
+                fault = fault.or(Some((step, effect)));
+            } else {
+                self.fired(step, "a step overtakes a call", format!("{call}: it is overtaken"));
+                self.announce(|state| state.triggered = Some(step));
+                self.until(|state| state.taken > step).await;
+            }
+        }
+        fault
+    }
+
+    /// The part of a fault that comes before the server has the call. It may answer in its place.
+    async fn before(&self, step: usize, effect: Effect, call: &Call) -> Option<Answer> {
+        let touch = |value: Value| json!({"metadata": {"annotations": {TOUCH: value}}});
+        let (has_fired, answer) = match effect {
+            Effect::Fail => (true, Some(Status::internal("injected by crashloop").into())),
+            Effect::Throttle => (true, Some(Status::too_many_requests(1).into())),
+            Effect::Conflict => {
+                let touched = self.meddle("PATCH", call, touch("true".into())).await;
+                (touched && self.meddle("PATCH", call, touch(Value::Null)).await, None)
+            }
+            Effect::Gone => {
+                let is_child = self.state().ledger.is_child(&call.key());
+                (is_child && self.meddle("DELETE", call, Value::Null).await, None)
+            }
+            Effect::Stale => {
+                let revision = self.state().past_revision;
+                let allowed = call.allows_stale() && revision > 0;
+                let answer = allowed.then(|| self.host.answer_at(call, revision)).flatten();
+                (answer.is_some(), answer)
+            }
+            Effect::LoseReply | Effect::Delay | Effect::Kill => (false, None),
+        };
+        if has_fired {
+            self.fired(step, effect, format!("{call}: {effect}"));
+        }
+        answer
+    }
+
+    async fn after(&self, step: usize, effect: Effect, call: &Call, answer: Answer) -> Answer {
+        if matches!(effect, Effect::LoseReply | Effect::Delay | Effect::Kill) {
+            self.fired(step, effect, format!("{call}: {effect}"));
+        }
+        match effect {
+            Effect::LoseReply => {
+                self.state().traffic.fail();
+                return Answer::Lost;
+            }
+            Effect::Kill => self.announce(|state| state.doom(false)),
+            Effect::Delay => {
+                self.state().outages.push(Active { step, outage: None, changes_left: 1 });
+                let is_held = |active: &Active| active.step == step;
+                self.until(|state| state.is_healed || !state.outages.iter().any(is_held)).await;
+            }
+            _ => {}
+        }
+        answer
+    }
+
+    /// Acts as someone else on the object that `call` names, and says whether that worked.
+    async fn meddle(&self, method: &str, call: &Call, body: Value) -> bool {
+        let path = call.path().strip_suffix(&call.subresource).unwrap_or(call.path());
+        let meddling = Call::new(method, path.trim_end_matches('/'), &body);
+        !call.name.is_empty()
+            && matches!(self.api.send(meddling).await, Answer::Done(reply) if reply.status().is_success())
+    }
+
+    fn count(&self, call: &Call, class: CallClass, answer: &Answer) {
+        let (code, write) = match answer {
+            Answer::Done(reply) => {
+                let object = written_object(call, reply);
+                (Some(reply.status().as_u16()), object.map(|object| (reply.status(), object)))
+            }
+            Answer::Watch(_) => (Some(200), None),
+            Answer::Lost => (None, None),
+        };
+        let mut named = call.clone();
+        if call.verb == Verb::Create && call.name.is_empty() {
+            let sent = || serde_json::from_slice::<Value>(call.body()).unwrap_or_default();
+            let name = |object: &Value| object["metadata"]["name"].text().to_owned();
+            named.name = write.as_ref().map_or_else(|| name(&sent()), |(_, object)| name(object));
+        }
+        let names_version = || String::from_utf8_lossy(call.body()).contains("resourceVersion");
+        let called = Called {
+            class,
+            words: named.to_string(),
+            code,
+            is_guarded: call.verb == Verb::Update || call.verb == Verb::Patch && names_version(),
+            allows_stale: call.allows_stale(),
+        };
+        let mut state = self.state();
+        let written = write.map_or(Written::Nothing, |(status, object)| {
+            state.ledger.write(Writer::Controller, call, status, &object, &self.settings.ignored)
+        });
+        for fact in state.traffic.count(self.host.now(), called, written) {
+            self.record(CONTROLLER, fact);
+        }
+        if is_overrun(&state) {
+            self.stir.notify_waiters();
+        }
+    }
+}
+
+fn hash(what: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    what.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,22 @@
+//! The example operator, and its simulation.
+
+pub mod bug;
+pub mod controller;
+pub mod site;
+
+use crashloop_sim::Simulation;
+use serde_json::{Value, json};
+
+use self::bug::Bug;
+use self::site::{GATEWAY, Site};
+
+pub fn simulation(bug: Option<Bug>) -> Simulation {
+    Simulation::new(move |client| controller::run(client, bug))
+        .crd::<Site>()
+        .given(gateway())
+        .sample(Site::sample())
+}
+
+pub fn gateway() -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": GATEWAY}})
+}

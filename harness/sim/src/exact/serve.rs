@@ -1,0 +1,77 @@
+//! The worker's end: it forks once for each run.
+
+use std::io::{self, BufRead, BufWriter, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+
+use super::{Message, system};
+use crate::rig::STACK_BYTES;
+use crate::world::{Job, Output, World};
+use crate::{Simulation, runtime};
+
+/// The result that the test got from this simulation. If it has none yet, this serves the test, and
+/// then unwinds so that the rest of the test is not run.
+pub(super) fn earlier_result(simulation: &Simulation) -> String {
+    let mut line = String::new();
+    let _ = io::stdin().read_line(&mut line);
+    if line.len() > 1 {
+        return line;
+    }
+    if let (false, Ok(world)) = (line.is_empty(), World::new(simulation)) {
+        // The test's own thread has random generators already. Each fork must seed its own.
+        thread::scope(|scope| {
+            let thread = thread::Builder::new().stack_size(STACK_BYTES);
+            let _ = thread.spawn_scoped(scope, || serve(&world));
+        });
+    }
+    panic::resume_unwind(Box::new("the worker is done"))
+}
+
+fn serve(world: &World) -> io::Result<()> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut line = Vec::new();
+    system::limit_resources();
+    send(&socket, &Message::Ready)?;
+    while io::stdin().lock().read_until(b'\n', &mut line)? > 0 {
+        let status = system::in_fork(|| {
+            if let Err(cause) = run(world, &line, &socket) {
+                let _ = send(&socket, &Message::Output(Output::Trouble(cause.to_string())));
+            }
+        })?;
+        send(&socket, &Message::Reaped(status))?;
+        line.clear();
+    }
+    Ok(())
+}
+
+fn run(world: &World, line: &[u8], socket: &UnixStream) -> io::Result<()> {
+    // The seed comes apart and first, since parsing the job may already need entropy for a hash map.
+    let (seed, job) = line.split_at(line.iter().position(|byte| *byte == b' ').unwrap_or(0));
+    system::take_over(serde_json::from_slice(seed)?, world.simulation.stall_max);
+    let job: Job = serde_json::from_slice(job)?;
+    let writer = Arc::new(Mutex::new(BufWriter::with_capacity(16 << 10, socket.try_clone()?)));
+    let send = move |message: Message, must_flush: bool| {
+        let mut writer = writer.lock().unwrap_or_else(PoisonError::into_inner);
+        send(&mut *writer, &message)?;
+        if must_flush { writer.flush() } else { Ok(()) }
+    };
+    // If the process aborts, a reader will want to know what led up to that.
+    let (give, is_narrated) = (send.clone(), job.is_narrated);
+    let sink = Box::new(move |output| drop(give(Message::Output(output), is_narrated)));
+    panic::catch_unwind(AssertUnwindSafe(|| runtime::run(world, &job, sink, system::progress)))
+        .map_err(|_| io::Error::other("the simulator panicked"))?;
+    let _ = io::stdout().flush();
+    send(Message::Done, true)
+}
+
+/// `Reaped` begins with a line break too, in case a dying fork left half a line.
+fn send(mut to: impl Write, message: &Message) -> io::Result<()> {
+    let mut line = Vec::with_capacity(256);
+    line.extend(matches!(message, Message::Reaped(_)).then_some(b'\n'));
+    serde_json::to_writer(&mut line, message)?;
+    line.push(b'\n');
+    to.write_all(&line)
+}

@@ -1,0 +1,155 @@
+//! All the unsafe code: forking, and standing in for two functions of the C library.
+//!
+//! The executable defines `getrandom` and `clock_gettime`, so the linker prefers them to glibc's.
+//! Outside a fork they call glibc's, which keeps its speed.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_int, c_uint, c_void};
+use std::io;
+use std::sync::Once;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::time::Duration;
+
+use crate::clock;
+
+/// A mutated count must not let a controller take all of the machine's memory.
+const MEMORY_BYTES_MAX: u64 = 4 << 30;
+
+static IS_SEEDED: AtomicBool = AtomicBool::new(false);
+static ENTROPY: AtomicU64 = AtomicU64::new(0);
+static STALL_SECONDS_MAX: AtomicU32 = AtomicU32::new(0);
+
+thread_local! {
+    /// Other threads keep real time, since they really sleep.
+    static IS_VIRTUAL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `child` in a fork that has only this thread, and returns its wait status.
+pub(super) fn in_fork(child: impl FnOnce()) -> io::Result<c_int> {
+    // SAFETY: a worker's other threads only wait for this one, so they hold no lock.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => {
+            child();
+            // SAFETY: it takes no pointer. The worker's exit handlers are not the fork's to run.
+            unsafe { libc::_exit(0) }
+        }
+        fork => loop {
+            let mut status = 0;
+            // SAFETY: `status` outlives the call.
+            if unsafe { libc::waitpid(fork, &raw mut status, 0) } == fork {
+                return Ok(status);
+            }
+            let error = io::Error::last_os_error();
+            if error.kind() != io::ErrorKind::Interrupted {
+                return Err(error);
+            }
+        },
+    }
+}
+
+/// A limit that is lower already stays as it is.
+pub(super) fn limit_resources() {
+    for (resource, max) in [(libc::RLIMIT_CORE, 0), (libc::RLIMIT_DATA, MEMORY_BYTES_MAX)] {
+        let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: `limit` outlives both calls.
+        unsafe {
+            if libc::getrlimit64(resource, &raw mut limit) == 0 && limit.rlim_cur > max {
+                limit.rlim_cur = max;
+                libc::setrlimit64(resource, &raw const limit);
+            }
+        }
+    }
+}
+
+/// From now on entropy follows from `seed`, and this thread's time is virtual. The process ends by
+/// `SIGALRM` if [`progress`] is not called for `stall_max`.
+pub(super) fn take_over(seed: u64, stall_max: Duration) {
+    ENTROPY.store(seed, Relaxed);
+    IS_SEEDED.store(true, Relaxed);
+    IS_VIRTUAL.set(true);
+    STALL_SECONDS_MAX.store(stall_max.as_secs().clamp(1, 1 << 30) as u32, Relaxed);
+    progress();
+}
+
+pub(super) fn progress() {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::alarm(STALL_SECONDS_MAX.load(Relaxed)) };
+}
+
+/// Frees ahash, which orders kube's store, from real entropy and from addresses.
+pub(super) fn fix_ahash() {
+    struct Source;
+    impl ahash::random_state::RandomSource for Source {
+        fn gen_hasher_seed(&self) -> usize {
+            draw() as usize
+        }
+    }
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // If ahash is in use already this fails, and two workers will be seen to differ.
+        let _ = ahash::random_state::set_random_source(Source);
+        IS_SEEDED.store(true, Relaxed);
+        ahash::RandomState::new();
+        IS_SEEDED.store(false, Relaxed);
+    });
+}
+
+fn draw() -> u64 {
+    fastrand::Rng::with_seed(ENTROPY.fetch_add(0x9e37_79b9_7f4a_7c15, Relaxed)).u64(..)
+}
+
+/// glibc's own function of this name.
+fn next(name: &CStr, cache: &AtomicPtr<c_void>) -> *mut c_void {
+    if cache.load(Relaxed).is_null() {
+        // SAFETY: `name` ends in a zero byte.
+        cache.store(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }, Relaxed);
+    }
+    cache.load(Relaxed)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn getrandom(buffer: *mut u8, length: usize, flags: c_uint) -> isize {
+    if !IS_SEEDED.load(Relaxed) {
+        static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+        type Real = Option<unsafe extern "C" fn(*mut u8, usize, c_uint) -> isize>;
+        // SAFETY: that is the function's type, and the caller vouches for the arguments.
+        return unsafe {
+            match std::mem::transmute::<*mut c_void, Real>(next(c"getrandom", &REAL)) {
+                Some(real) => real(buffer, length, flags),
+                None => libc::syscall(libc::SYS_getrandom, buffer, length, flags) as isize,
+            }
+        };
+    }
+    for start in (0..length).step_by(8) {
+        let (bytes, count) = (draw().to_le_bytes(), (length - start).min(8));
+        // SAFETY: the caller vouches for `length` bytes at `buffer`.
+        unsafe { buffer.add(start).copy_from_nonoverlapping(bytes.as_ptr(), count) };
+    }
+    length as isize
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clock_gettime(id: libc::clockid_t, time: *mut libc::timespec) -> c_int {
+    let now = match id {
+        _ if !IS_VIRTUAL.get() => None,
+        libc::CLOCK_REALTIME | libc::CLOCK_REALTIME_COARSE => Some(clock::unix_time()),
+        libc::CLOCK_PROCESS_CPUTIME_ID | libc::CLOCK_THREAD_CPUTIME_ID => None,
+        _ => Some(clock::elapsed()),
+    };
+    static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    type Real = Option<unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int>;
+    // SAFETY: that is the function's type, and the caller vouches for `time`.
+    unsafe {
+        let Some(now) = now else {
+            return match std::mem::transmute::<*mut c_void, Real>(next(c"clock_gettime", &REAL)) {
+                Some(real) => real(id, time),
+                None => libc::syscall(libc::SYS_clock_gettime, id, time) as c_int,
+            };
+        };
+        (*time).tv_sec = now.as_secs() as _;
+        (*time).tv_nsec = now.subsec_nanos() as _;
+    }
+    0
+}

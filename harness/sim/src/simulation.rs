@@ -1,0 +1,186 @@
+//! Describing a simulation.
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crashloop_manifest::{Bundle, BundleError, read_str};
+use futures::FutureExt;
+use kube::{Client, CustomResourceExt};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::invariant::{Invariant, Objects};
+use crate::world::Controller;
+use crate::{Error, exact};
+
+const CASES_DEFAULT: u64 = 1000;
+const STALL_MAX_DEFAULT: Duration = Duration::from_secs(20);
+
+/// A controller, the objects that it works on, and how long to search.
+///
+/// The test that holds it is run again in a worker process, as far as the simulation, so what comes
+/// before it in the test must be safe to do twice. Bad input is reported when it is run.
+#[must_use = "nothing happens until `check`, `search` or `replay` is called"]
+pub struct Simulation {
+    pub(crate) controller: Controller,
+    pub(crate) given: Vec<Value>,
+    pub(crate) samples: Vec<Value>,
+    pub(crate) invariants: Vec<Invariant>,
+    pub(crate) ignored: Vec<String>,
+    pub(crate) skipped: Vec<String>,
+    pub(crate) seed: Option<u64>,
+    pub(crate) cases: u64,
+    pub(crate) time: Option<Duration>,
+    pub(crate) findings_max: usize,
+    pub(crate) stall_max: Duration,
+    pub(crate) allows_nondeterminism: bool,
+    pub(crate) out: PathBuf,
+    pub(crate) error: Option<Error>,
+}
+
+impl Simulation {
+    /// `controller` is called at each start and restart. Its future ending is the process exiting.
+    pub fn new<F>(controller: impl Fn(Client) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: Debug> + 'static,
+    {
+        exact::prepare();
+        Self {
+            controller: Box::new(move |client| {
+                controller(client).map(|output| format!("it returned {output:?}")).boxed_local()
+            }),
+            given: Vec::new(),
+            samples: Vec::new(),
+            invariants: Vec::new(),
+            ignored: Vec::new(),
+            skipped: Vec::new(),
+            seed: None,
+            cases: CASES_DEFAULT,
+            time: None,
+            findings_max: 1,
+            stall_max: STALL_MAX_DEFAULT,
+            allows_nondeterminism: false,
+            out: "reports/latest".into(),
+            error: None,
+        }
+    }
+
+    /// Installs the CRD of a type that derives `CustomResource`.
+    pub fn crd<K: CustomResourceExt>(self) -> Self {
+        self.given(K::crd())
+    }
+
+    /// Adds a healthy object, from which workloads are made: it is created, mutated and deleted.
+    pub fn sample(self, object: impl Serialize) -> Self {
+        self.with(serde_json::to_value(object), |this, object| this.samples.push(object))
+    }
+
+    /// Adds an object that is there before the controller starts, and is left alone.
+    pub fn given(self, object: impl Serialize) -> Self {
+        self.with(serde_json::to_value(object), |this, object| this.given.push(object))
+    }
+
+    /// Adds the CRDs and samples in a YAML or JSON file, or in a folder of them.
+    pub fn files(self, path: impl AsRef<Path>) -> Self {
+        self.bundle(Bundle::load(&[path.as_ref().to_owned()], &[]))
+    }
+
+    /// Adds the CRDs and samples in YAML text.
+    pub fn yaml(self, text: &str) -> Self {
+        match read_str("the YAML given", text) {
+            Ok(documents) => self.bundle(Bundle::sort(documents)),
+            Err(cause) => self.with(Err(cause), |_, ()| {}),
+        }
+    }
+
+    /// Requires `holds` after every write. It may also fail by an assertion, to say why.
+    pub fn always(
+        mut self,
+        name: &str,
+        holds: impl Fn(&Objects) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.invariants.push(Invariant::always(name, holds));
+        self
+    }
+
+    /// Requires `holds` once the controller has settled. It may also fail by an assertion.
+    pub fn eventually(
+        mut self,
+        name: &str,
+        holds: impl Fn(&Objects) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.invariants.push(Invariant::eventually(name, holds));
+        self
+    }
+
+    /// Lets a field of any kind, such as `status.attempts`, change and differ freely. A path
+    /// through a list has no index: `status.conditions.message`.
+    pub fn ignore(mut self, field: &str) -> Self {
+        self.ignored.push(field.trim_start_matches('.').to_owned());
+        self
+    }
+
+    /// Leaves out the check of this name.
+    pub fn skip(mut self, check: &str) -> Self {
+        self.skipped.push(check.to_owned());
+        self
+    }
+
+    /// Fixes every case. By default the seed is random, and printed. `CRASHLOOP_SEED` overrides it.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    /// The most cases to run; by default 1,000. `CRASHLOOP_CASES` overrides it.
+    pub fn cases(mut self, cases: u64) -> Self {
+        self.cases = cases;
+        self
+    }
+
+    /// Begins no case after this much real time.
+    pub fn time(mut self, time: Duration) -> Self {
+        self.time = Some(time);
+        self
+    }
+
+    /// Goes on until it has this many findings; by default 1.
+    pub fn findings_max(mut self, findings: usize) -> Self {
+        self.findings_max = findings.max(1);
+        self
+    }
+
+    /// How long, in real time, the controller may hold its thread; by default 20 s.
+    pub fn stall_max(mut self, time: Duration) -> Self {
+        self.stall_max = time;
+        self
+    }
+
+    /// Lets a controller pass although one case gives it different histories.
+    pub fn allow_nondeterminism(mut self) -> Self {
+        self.allows_nondeterminism = true;
+        self
+    }
+
+    /// Where [`check`](Self::check) saves findings; by default under `reports/latest`.
+    pub fn out(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.out = folder.into();
+        self
+    }
+
+    fn bundle(self, bundle: Result<Bundle, BundleError>) -> Self {
+        self.with(bundle, |this, bundle| {
+            this.given.extend(bundle.crds.iter().map(|document| document.value.clone()));
+            this.samples.extend(bundle.samples.iter().map(|document| document.value.clone()));
+        })
+    }
+
+    fn with<T>(mut self, input: Result<T, impl ToString>, add: impl FnOnce(&mut Self, T)) -> Self {
+        match input {
+            Ok(input) => add(&mut self, input),
+            Err(cause) => self.error = self.error.or(Some(Error::input(cause))),
+        }
+        self
+    }
+}
