@@ -1,18 +1,26 @@
 //! Reads, prunes, defaults, validates and mutates Kubernetes objects.
 
 mod builtin;
+mod bundle;
 mod field_error;
 mod json;
 mod kind;
+mod mutate;
 mod path;
 mod quantity;
 mod read;
 mod schema;
+mod secrets;
 mod validate;
+mod yaml;
 
 pub use builtin::types;
+pub use bundle::{Bundle, BundleError};
 pub use field_error::{Cause, FieldError};
 pub use kind::{CrdError, Kind, Refusal, Scale, Stage};
+pub use mutate::{Edit, Malformed, Mutant, Mutator, malformed};
 pub use path::{Path, Segment};
 pub use read::{Document, Problem, ReadError, read_bytes, read_path, read_str};
 pub use schema::{ListType, Schema};
+pub use secrets::mask_secrets;
+pub use yaml::to_yaml;

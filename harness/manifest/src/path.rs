@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::json::Json;
+
 /// One step of a [`Path`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -62,6 +64,12 @@ impl Path {
             Some(Segment::Key(key)) => Some(key),
             _ => None,
         }
+    }
+
+    /// The items or entries of `value`, which stands at this place.
+    pub(crate) fn children<'a>(&self, value: &'a Value) -> Vec<(Self, &'a Value)> {
+        let items = value.list().iter().enumerate().map(|(index, item)| (self.index(index), item));
+        items.chain(value.entries().map(|(key, value)| (self.key(key), value))).collect()
     }
 
     pub(crate) fn push(&mut self, segment: Segment) {

@@ -14,6 +14,7 @@ use std::path::Path;
 use serde_json::Value;
 
 pub use error::{Problem, ReadError};
+pub(crate) use scalar::stays_a_string;
 
 const FILE_BYTES_MAX: usize = 64 << 20;
 const NESTING_MAX: usize = 256;

@@ -24,6 +24,11 @@ pub(super) fn resolve(text: &str, plain: bool, tag: Option<&str>) -> Result<Valu
     }
 }
 
+/// Whether `text` is read as a string even without quotes.
+pub(crate) fn stays_a_string(text: &str) -> bool {
+    untagged(text).is_ok_and(|value| value.is_string())
+}
+
 /// Go writes a whole float without a point, so it reaches the server as an integer.
 pub(super) fn float(number: f64) -> Value {
     if number.fract() == 0.0 && number.abs() < i64::MAX as f64 {

@@ -3,6 +3,7 @@
 pub(crate) mod cel;
 mod default;
 pub(crate) mod format;
+mod matching;
 pub(crate) mod openapi;
 pub(crate) mod pattern;
 mod prune;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::builtin::Go;
+use crate::builtin::{Go, Knowledge};
 use crate::path::{Path, Segment};
 use format::Format;
 use pattern::Pattern;
@@ -164,6 +165,10 @@ impl Schema {
     /// Any JSON, all of which is kept.
     pub(crate) fn open() -> Self {
         Self { keeps_unknown: true, nullable: true, ..Self::default() }
+    }
+
+    pub(crate) fn is_unmodelled(&self) -> bool {
+        self.go.as_ref().is_some_and(|go| go.knowledge == Knowledge::Unmodelled)
     }
 
     pub(crate) fn at(&self, path: &Path) -> Option<&Self> {

@@ -1,21 +1,29 @@
 //! A schema's `pattern`, which is a Go regular expression.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use crashloop_core::Choices;
 use regex::Regex;
-use regex_syntax::hir::Hir;
+
+use super::matching;
+
+const FAMILIAR: [&str; 8] =
+    ["a", "1", "1s", "https://example.invalid", "0", "0s", "", "9223372036854775807"];
+const TRIES: u64 = 32;
+const EXAMPLES_MAX: usize = 8;
 
 /// Compiled on first use: most of a large CRD's patterns are never needed.
 #[derive(Debug)]
 pub(crate) struct Pattern {
     pub text: String,
     regex: OnceLock<Option<Regex>>,
-    syntax: OnceLock<Option<Hir>>,
+    examples: OnceLock<Vec<String>>,
 }
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        Self { text: text.into(), regex: OnceLock::new(), syntax: OnceLock::new() }
+        Self { text: text.into(), regex: OnceLock::new(), examples: OnceLock::new() }
     }
 
     /// `None` if the pattern does not compile.
@@ -24,8 +32,31 @@ impl Pattern {
         Some(regex.as_ref()?.is_match(text))
     }
 
-    pub fn syntax(&self) -> Option<&Hir> {
-        self.syntax.get_or_init(|| regex_syntax::parse(&translate(&self.text)).ok()).as_ref()
+    /// Strings that match: familiar ones if there are any, then the shortest, then others.
+    pub fn examples(&self) -> &[String] {
+        self.examples.get_or_init(|| {
+            let syntax =
+                self.matches("").and_then(|_| regex_syntax::parse(&translate(&self.text)).ok());
+            let sources =
+                [Choices::from_bytes(&[])].into_iter().chain((0..TRIES).map(Choices::from_seed));
+            let generated = sources.filter_map(|mut choices| {
+                let mut text = String::new();
+                matching::generate(syntax.as_ref()?, &mut choices, &mut text);
+                Some(text)
+            });
+            let mut seen = BTreeSet::new();
+            let is_match = |text: &String| self.matches(text) == Some(true);
+            let mut examples: Vec<_> =
+                FAMILIAR.map(String::from).into_iter().filter(is_match).collect();
+            // Where a URL is wanted, a generated one could name a real host.
+            let wants_url = examples.first().is_some_and(|first| first.contains("://"));
+            examples.extend(
+                generated.filter(|text| is_match(text) && !(wants_url && text.contains("://"))),
+            );
+            examples.retain(|text| seen.insert(text.clone()));
+            examples.truncate(EXAMPLES_MAX);
+            examples
+        })
     }
 }
 

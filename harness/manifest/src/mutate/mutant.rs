@@ -1,0 +1,98 @@
+//! A sample with edits.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crashloop_core::{Step, minimize};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Edit;
+use crate::path::{Path, Segment};
+use crate::secrets::serialize_masked;
+
+/// A sample and the edits made to it. `Display` says the edits in words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mutant {
+    /// Any Secret in it is masked when it is saved.
+    #[serde(serialize_with = "serialize_masked")]
+    pub sample: Arc<Value>,
+    /// Applied in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+}
+
+impl Mutant {
+    /// The sample as it is.
+    pub fn unchanged(sample: impl Into<Arc<Value>>) -> Self {
+        Self { sample: sample.into(), edits: Vec::new() }
+    }
+
+    /// The edited sample, as a client would send it. [`Kind::admit`](crate::Kind::admit) gives
+    /// what arrives.
+    pub fn value(&self) -> Value {
+        let mut value = Value::clone(&self.sample);
+        self.edits.iter().for_each(|edit| edit.apply(&mut value));
+        value
+    }
+
+    /// The fewest and smallest edits of which `fails` is still true.
+    pub fn shrink(&self, mut fails: impl FnMut(&Self) -> bool) -> Self {
+        let simpler = |edit: &Edit| self.simpler_edits(edit);
+        self.with(minimize(self.edits.clone(), simpler, |edits| fails(&self.with(edits.to_vec()))))
+    }
+
+    fn with(&self, edits: Vec<Edit>) -> Self {
+        Self { sample: self.sample.clone(), edits }
+    }
+
+    /// A removal narrows to one of several children, and widens to a parent that it leaves empty.
+    fn simpler_edits(&self, edit: &Edit) -> Vec<Edit> {
+        let path = edit.path();
+        let children = |path: &Path| {
+            let children = path.get(&self.sample).map(|value| path.children(value));
+            children.into_iter().flatten().map(|(path, _)| path).collect::<Vec<_>>()
+        };
+        let removals = match (edit, path.parent()) {
+            (_, None) => Vec::new(),
+            (Edit::Set { .. }, _) => {
+                path.get(&self.sample).map(|_| path.clone()).into_iter().collect()
+            }
+            (Edit::Remove { .. }, Some(parent)) => {
+                let is_key = matches!(parent.segments().last(), Some(Segment::Key(_)));
+                let widens = is_key && children(&parent).len() == 1;
+                let narrower = Some(children(path)).filter(|all| all.len() > 1 && !widens);
+                narrower.into_iter().flatten().chain(widens.then_some(parent)).collect()
+            }
+        };
+        removals.into_iter().map(|path| Edit::Remove { path }).chain(edit.simpler()).collect()
+    }
+}
+
+impl Step for Mutant {
+    fn simpler(&self) -> Vec<Self> {
+        let replaced = |index: usize, by: Option<Edit>| {
+            let mut edits = self.edits.clone();
+            edits.splice(index..=index, by);
+            self.with(edits)
+        };
+        let count = self.edits.len();
+        let none = (count > 1).then(|| self.with(Vec::new()));
+        let alone = self.edits.iter().filter(|_| count > 2).map(|it| self.with(vec![it.clone()]));
+        let fewer = (0..count).map(|index| replaced(index, None));
+        let smaller = self.edits.iter().enumerate().flat_map(|(index, edit)| {
+            self.simpler_edits(edit).into_iter().map(move |edit| replaced(index, Some(edit)))
+        });
+        none.into_iter().chain(alone).chain(fewer).chain(smaller).collect()
+    }
+}
+
+impl fmt::Display for Mutant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.edits.as_slice() {
+            [] => f.write_str("unchanged"),
+            edits => f.write_str(&edits.iter().map(Edit::to_string).collect::<Vec<_>>().join(", ")),
+        }
+    }
+}
