@@ -39,8 +39,8 @@ impl Mutant {
 
     /// The fewest and smallest edits of which `fails` is still true.
     pub fn shrink(&self, mut fails: impl FnMut(&Self) -> bool) -> Self {
-        let simpler = |edit: &Edit| self.simpler_edits(edit);
-        self.with(minimize(self.edits.clone(), simpler, |edits| fails(&self.with(edits.to_vec()))))
+        minimize(vec![self.clone()], Self::simpler, |one| one.first().is_some_and(&mut fails))
+            .remove(0)
     }
 
     fn with(&self, edits: Vec<Edit>) -> Self {

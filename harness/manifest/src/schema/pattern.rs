@@ -87,7 +87,9 @@ fn translate(pattern: &str) -> String {
                 None
             }
             ('[' | '&' | '~', _) if in_class => Some(format!("\\{first}")),
-            ('-', Some('-')) if in_class => Some("\\-".into()),
+            ('-', _) if in_class && rust.ends_with('-') && !rust.ends_with("\\-") => {
+                Some("\\-".into())
+            }
             ('[', _) => {
                 in_class = true;
                 // A `]` that comes first is a member.

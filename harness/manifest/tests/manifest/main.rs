@@ -1,6 +1,12 @@
 //! The crate's integration tests.
 
-#[test]
-fn the_tables_of_builtin_kinds_load() {
-    assert!(crashloop_manifest::Kind::builtins().len() > 50);
-}
+mod builtin;
+mod bundle;
+mod custom;
+mod inputs;
+mod limits;
+mod properties;
+mod read;
+mod search;
+mod secrets;
+mod support;

@@ -1,0 +1,92 @@
+//! Files as people save them.
+
+use std::fs;
+
+use crashloop_manifest::{read_bytes, read_path, read_str};
+use serde_json::{Value, json};
+
+use crate::support::yaml;
+
+const CLEAN: &str = "kind: A\ndata:\n  text: |\n    one\n    two\n---\nkind: B\n";
+
+fn values(bytes: &[u8]) -> Vec<Value> {
+    read_bytes("f.yaml", bytes).unwrap().into_iter().map(|document| document.value).collect()
+}
+
+fn error(text: &str) -> String {
+    read_str("f.yaml", text).unwrap_err().to_string()
+}
+
+#[test]
+fn the_way_a_file_was_saved_changes_nothing() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let forms: [Vec<u8>; 8] = [
+        format!("\u{feff}{CLEAN}").into(),
+        CLEAN.replace('\n', "\r\n").into(),
+        CLEAN.trim_end().into(),
+        utf16(&format!("\u{feff}{CLEAN}")),
+        format!("# a comment\n---\n---\n{CLEAN}---\n# only a comment\n...\n").into(),
+        CLEAN.replace("kind: B", "\u{feff}kind: B").into(),
+        br#"{"kind":"A","data":{"text":"one\ntwo\n"}} {"kind":"B"}"#.into(),
+        br#"{kind: List, items: [{kind: A, data: {text: "one\ntwo\n"}}, {kind: B}]}"#.into(),
+    ];
+    for form in forms {
+        assert_eq!(values(&form), values(CLEAN.as_bytes()), "{}", String::from_utf8_lossy(&form));
+    }
+}
+
+#[test]
+fn scalars_mean_what_they_mean_to_kubectl() {
+    assert_eq!(
+        yaml("it: [0755, 0x1f, 1_000, 1.0, 1e3, yes, Off, ~, 2024-01-02, 1:30, '0755', !!str 1]"),
+        json!({"it": [493, 31, 1000, 1, 1000, true, false, null, "2024-01-02", "1:30", "0755", "1"]}),
+    );
+}
+
+#[test]
+fn anchors_and_merge_keys_are_expanded() {
+    let value = yaml("base: &base {a: 1, b: 2}\ncopy: *base\nmerged:\n  <<: *base\n  b: 3\n");
+    assert_eq!(value["copy"], json!({"a": 1, "b": 2}));
+    assert_eq!(value["merged"], json!({"a": 1, "b": 3}));
+}
+
+#[test]
+fn the_items_of_a_typed_list_get_its_kind_and_their_own_lines() {
+    let text =
+        "apiVersion: v1\nkind: PodList\nitems:\n- metadata: {name: a}\n\n- metadata: {name: b}";
+    let items = read_str("f.yaml", text).unwrap();
+    let found: Vec<_> = items.iter().map(|it| (it.api_version(), it.kind(), it.line)).collect();
+    assert_eq!(found, [(Some("v1"), Some("Pod"), 4), (Some("v1"), Some("Pod"), 6)]);
+}
+
+#[test]
+fn an_error_names_the_file_the_line_and_the_cause() {
+    for (text, start) in [
+        ("a: 1\nb:\n\tc: 2\n", "f.yaml:3: invalid YAML"),
+        ("{\n\"a\": 1,\n\"b\": [", "f.yaml:3: invalid JSON"),
+        ("kind: A\nname: a\nkind: B\n", "f.yaml:3: a second `kind`"),
+        ("a: 1\nb: .inf\n", "f.yaml:2: JSON has no number .inf"),
+        ("a: 1\nb: \0\n", "f.yaml:2: the text is not UTF-8"),
+        ("a: 1\nname: {{ .Values.name }}\n", "f.yaml:2: this is an unrendered template"),
+        ("a: 1\n{{- if .Values.on }}\nb: 2\n", "f.yaml:2: this is an unrendered template"),
+    ] {
+        assert!(error(text).starts_with(start), "{text:?}: {}", error(text));
+    }
+}
+
+#[test]
+fn a_folder_is_read_in_order_without_other_files() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("b")).unwrap();
+    for (name, text) in [
+        ("c.json", r#"{"kind": "C"}"#),
+        ("a.YML", "kind: A"),
+        ("b/inner.yaml", "kind: B"),
+        ("README.md", "# not: [yaml"),
+        ("._a.yaml", "\0"),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let documents = read_path(folder.path()).unwrap();
+    assert_eq!(documents.iter().filter_map(|it| it.kind()).collect::<String>(), "ABC");
+}
