@@ -8,6 +8,8 @@ pub fn all() -> Vec<Scenario> {
         crashloop_publish_storm::scenario(),
         crashloop_webhook_startup::scenario(),
         crashloop_concurrent_register::scenario(),
+        crashloop_empty_annotations::scenario(),
+        crashloop_missing_status::scenario(),
     ]
 }
 

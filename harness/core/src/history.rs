@@ -100,11 +100,14 @@ impl<F: Display> History<F> {
         self.timeline.is_some()
     }
 
+    /// Records an event that the checks need, and that would only bury the others in a timeline.
+    pub fn record_quietly(&mut self, event: &Event<F>) {
+        self.checks.iter_mut().for_each(|check| check.observe(event));
+    }
+
     /// Records an event.
     pub fn record(&mut self, event: Event<F>) {
-        for check in &mut self.checks {
-            check.observe(&event);
-        }
+        self.record_quietly(&event);
         if let Some(timeline) = &mut self.timeline {
             let words = match event.what {
                 Happening::Fact(fact) => fact.to_string(),

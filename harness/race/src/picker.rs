@@ -28,7 +28,9 @@ impl Picker {
     pub fn new(schedule: &Schedule) -> Self {
         let mut choices = schedule.seed.map(Choices::from_seed);
         // Some races need a long run without a switch, and some need several switches close together.
-        let scale_max = choices.as_mut().map_or(0, |it| 2 + it.below(BURST_SCALE_MAX - 1));
+        let draw =
+            |it: &mut Choices| it.below(BURST_SCALE_MAX - 1).min(it.below(BURST_SCALE_MAX - 1));
+        let scale_max = 2 + choices.as_mut().map_or(0, draw);
         Self {
             picked: MAIN,
             taken: Vec::new(),

@@ -28,7 +28,7 @@ const PATHS: [&str; 6] = [
 const SLEEPS: [u32; 5] = [1, 2, 4, 8, 16];
 const STARTS: u64 = 100;
 /// The window between a route and its injection is two moves wide, so it takes more tries.
-const EARLY_STARTS: u64 = 250;
+const EARLY_STARTS: u64 = 320;
 const EARLY_CALLS: usize = 2 * PATHS.len();
 
 /// The steps of the start with this number, if there is to be one.

@@ -94,7 +94,10 @@ impl Soak {
             match events.recv_timeout(INTERRUPT_SEEN_WITHIN) {
                 Ok(event) => {
                     tally.observe(&event);
-                    history.record(event);
+                    match event.fact() {
+                        None | Some(Fact::Received(Err(_))) => history.record(event),
+                        Some(_routine) => history.record_quietly(&event),
+                    }
                 }
                 Err(mpsc::RecvTimeoutError::Timeout) => {}
                 Err(mpsc::RecvTimeoutError::Disconnected) => return tally.close(),
