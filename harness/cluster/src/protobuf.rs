@@ -20,7 +20,7 @@ pub(crate) fn decode(body: &[u8]) -> Result<Value, Status> {
     let malformed = || Status::bad_request("the body is not valid Kubernetes protobuf");
     let envelope =
         Wire { number: 0, bytes: Some(body.strip_prefix(b"k8s\0").ok_or_else(malformed)?) };
-    let type_name = |number| envelope.part(1)?.part(number)?.text();
+    let type_name = |number| envelope.part(1)?.part(number)?.text().filter(|it| !it.is_empty());
     let (api_version, kind) = type_name(1).zip(type_name(2)).ok_or_else(malformed)?;
     let layout = match kind {
         "DeleteOptions" => types::find("meta/v1.DeleteOptions"),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{FOREGROUND, ORPHAN, Task, has_finalizer, owners};
+use super::{CONTROLLER_MANAGER, FOREGROUND, ORPHAN, Task, has_finalizer, owners};
 use crate::json::Json;
 use crate::rest::{DeleteOptions, Propagation};
 use crate::{ApiServer, Key, Object};
@@ -50,6 +50,9 @@ impl ApiServer {
             });
             return;
         }
+        if any(Owner::Waiting) && self.break_cycle(object) {
+            return;
+        }
         let has_dependents = self.backlog.dependents_of(object).next().is_some();
         let propagation =
             if (any(Owner::Waiting) && has_dependents) || has_finalizer(object, FOREGROUND) {
@@ -60,6 +63,22 @@ impl ApiServer {
                 Propagation::Background
             };
         self.remove(object, &DeleteOptions::propagating(Some(propagation)));
+    }
+
+    /// Stops blocking its owners if one of its own dependents already waits, since that may be one of them.
+    fn break_cycle(&mut self, object: &Object) -> bool {
+        let mut dependents = self.backlog.dependents_of(object).filter_map(|key| self.get(key));
+        let blocks = owners(object).iter().any(|owner| owner["blockOwnerDeletion"] == true);
+        if !blocks || !dependents.any(|it| it.is_terminating() && has_finalizer(it, FOREGROUND)) {
+            return false;
+        }
+        drop(dependents);
+        let mut new = object.to_value();
+        for owner in new.slot("metadata").items_mut("ownerReferences") {
+            owner.set("blockOwnerDeletion", false);
+        }
+        self.write_as(CONTROLLER_MANAGER, "", object, new);
+        true
     }
 
     /// Orphans or collects the dependents of an owner that waits for that.

@@ -92,20 +92,3 @@ fn remove(layout: Layout, value: &mut Value, set: &FieldSet) {
         *value = Value::Null;
     }
 }
-
-/// The first list that holds two items with one key, which no configuration may.
-pub(super) fn duplicate(layout: Layout, value: &Value) -> Option<String> {
-    match value {
-        Value::Object(map) => map.iter().find_map(|(name, part)| {
-            Some(format!(".{name}{}", duplicate(layout.field(name), part)?))
-        }),
-        Value::Array(items) if layout.is_granular(value) => {
-            let mut seen = BTreeSet::new();
-            items.iter().find_map(|item| match seen.replace(layout.step_to(item)) {
-                Some(step) => Some(format!(": duplicate entries for key {}", &step[2..])),
-                None => duplicate(layout.item(), item),
-            })
-        }
-        _ => None,
-    }
-}

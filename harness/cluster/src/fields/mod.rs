@@ -3,7 +3,10 @@
 //! Ownership is compared place by place, so it is not carried across a conversion that moves fields.
 
 mod compare;
+mod conflict;
 mod entry;
+mod fit;
+mod last_applied;
 mod merge;
 mod set;
 
@@ -11,13 +14,14 @@ use http::header;
 use serde_json::Value;
 
 use self::compare::{Difference, claimed, field_step};
+use self::conflict::refuse_conflicts;
 use self::entry::Entry;
+use self::fit::misfit;
 use self::set::FieldSet;
 use crate::json::{Json, equal_without};
 use crate::layout::Layout;
 use crate::resource::Resource;
 use crate::rest::Request;
-use crate::status::Cause;
 use crate::{Status, kinds};
 
 /// The parts of `metadata` that nobody owns.
@@ -76,11 +80,32 @@ impl<'a> Manager<'a> {
         };
         // Once its entries have been cleared, an object is not tracked until the next apply.
         let Some(mut entries) = entries.or_else(|| old.is_none().then(Vec::new)) else { return };
-        let difference = self.difference(old, new);
+        // Nor is one that does not fit its schema. Only a part that is about to be ignored can be stored so.
+        let layout = Layout::of(&self.resource.kind);
+        if self.ignored().is_some_and(|name| misfit(layout.field(name), &new[name], true).is_some())
+        {
+            return;
+        }
+        let mut difference = self.difference(old, new);
+        let is_scale = self.entry.subresource == "scale";
+        // A Scale leaves out zero replicas, so scaling to zero removes the field from all owners.
+        if is_scale
+            && self
+                .resource
+                .kind
+                .scale
+                .as_ref()
+                .is_some_and(|it| it.spec_replicas.get(new) == Some(&0.into()))
+        {
+            difference.removed.unite(std::mem::take(&mut difference.changed));
+        }
         take_from(&mut entries, &difference);
         if !difference.changed.is_empty() {
-            self.entry.fields =
-                self.withdraw(&mut entries).map(|own| own.fields).unwrap_or_default();
+            let last = self.withdraw(&mut entries).unwrap_or_default();
+            if is_scale {
+                self.entry.time = last.time;
+            }
+            self.entry.fields = last.fields;
             self.entry.fields.unite(difference.changed);
             entries.push(self.entry);
         }
@@ -91,7 +116,7 @@ impl<'a> Manager<'a> {
     pub fn apply(mut self, old: Option<&Value>, configuration: Value) -> Result<Value, Status> {
         let kind = &self.resource.kind;
         let layout = Layout::of(kind);
-        if let Some(place) = merge::duplicate(layout, &configuration) {
+        if let Some(place) = misfit(layout, &configuration, false) {
             return Err(Status::unclassified(format!(
                 "failed to create typed patch object: {place}"
             )));
@@ -116,16 +141,24 @@ impl<'a> Manager<'a> {
             merge::release(layout, &mut merged, last.fields, owned);
         }
         let difference = self.difference(Some(&live), &merged);
+        let is_kubectl = self.entry.manager == last_applied::KUBECTL;
         if !self.is_forced {
-            refuse_conflicts(&entries, &difference.changed)?;
+            let mut contested = difference.changed.clone();
+            if is_kubectl {
+                contested.subtract(&last_applied::inherited(layout, &live));
+            }
+            refuse_conflicts(&entries, &contested)?;
         }
         take_from(&mut entries, &difference);
-        if merged == live {
+        if merged == live || self.entry.subresource == "scale" {
             self.entry.time = last.time;
         }
         entries.push(self.entry);
         kind.prune(&mut merged).map_err(|error| Status::unclassified(error.to_string()))?;
         kind.default(&mut merged);
+        if is_kubectl {
+            last_applied::record(&mut merged, configuration);
+        }
         merged.slot("metadata").set_items("managedFields", Entry::encode_all(entries));
         Ok(merged)
     }
@@ -141,18 +174,22 @@ impl<'a> Manager<'a> {
         Difference { changed: self.ownable(all.changed), removed: self.ownable(all.removed) }
     }
 
+    /// The part of the object that this kind of write cannot change.
+    fn ignored(&self) -> Option<&'static str> {
+        if self.entry.subresource == "status" {
+            Some("spec")
+        } else {
+            self.resource.kind.has_status.then_some("status")
+        }
+    }
+
     /// Leaves out the server's own fields, and those that this kind of write cannot change.
     fn ownable(&self, mut set: FieldSet) -> FieldSet {
         let is_status = self.entry.subresource == "status";
         set.remove("f:apiVersion");
         set.remove("f:kind");
-        match (is_status, self.resource.kind.has_status) {
-            (true, _) => set.remove("f:spec"),
-            (false, true) => set.remove("f:status"),
-            (false, false) => {}
-        }
-        if is_status && self.resource.is_custom {
-            set.remove("f:metadata");
+        if let Some(name) = self.ignored() {
+            set.remove(&field_step(name));
         }
         set.edit("f:metadata", |metadata| {
             metadata.is_member = false;
@@ -173,35 +210,15 @@ fn take_from(entries: &mut [Entry], difference: &Difference) {
     }
 }
 
-fn refuse_conflicts(others: &[Entry], changed: &FieldSet) -> Result<(), Status> {
-    let (mut causes, mut lines) = (Vec::new(), Vec::new());
-    for other in others {
-        let paths = other.fields.intersection(changed).paths();
-        if !paths.is_empty() {
-            let owner = other.describe();
-            lines.push(format!("conflicts with {owner}:\n- {}", paths.join("\n- ")));
-            let cause =
-                |path| Cause::new("FieldManagerConflict", path, format!("conflict with {owner}"));
-            causes.extend(paths.into_iter().map(cause));
-        }
-    }
-    let message = match &causes[..] {
-        [] => return Ok(()),
-        [one] => format!("Apply failed with 1 conflict: {}: {}", one.message, one.field),
-        all => format!("Apply failed with {} conflicts: {}", all.len(), lines.join("\n")),
-    };
-    Err(Status::new(409, "Conflict", message).caused_by(&causes))
-}
-
 /// A write that would change nothing but the entries' times is no write.
 pub(crate) fn keep_times_if_nothing_else_changed(old: &Value, new: &mut Value) {
     let (before, after) = (&old["metadata"], &new["metadata"]);
     let (ours, theirs) = (before["managedFields"].items(), after["managedFields"].items());
-    let is_kept = |entry| theirs.iter().any(|other| equal_without(entry, other, &["time"]));
+    let is_kept = |(entry, other)| equal_without(entry, other, &["time"]);
     if equal_without(old, new, &["metadata"])
         && equal_without(before, after, &["managedFields"])
         && ours.len() == theirs.len()
-        && ours.iter().all(is_kept)
+        && ours.iter().zip(theirs).all(is_kept)
     {
         new.slot("metadata").copy_field("managedFields", before);
     }

@@ -2,7 +2,7 @@
 
 mod strategic;
 
-use crashloop_manifest::{Cause as Fault, Kind};
+use crashloop_manifest::Kind;
 use json_patch::{AddOperation, PatchOperation};
 use serde_json::Value;
 
@@ -75,25 +75,11 @@ impl Request<'_> {
         if !sent["metadata"]["managedFields"].is_null() {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
         }
-        let refusal =
-            |why| Status::unclassified(format!("failed to create typed patch object: {why}"));
-        let mut pruned = sent.clone();
-        let unknown = kind.prune(&mut pruned).map_err(|error| refusal(format!(".{error}")))?;
-        if let Some(path) = unknown.first() {
-            return Err(refusal(format!(".{path}: field not declared in schema")));
-        }
-        let errors =
-            if self.resource.is_custom { kind.validate(&pruned, None) } else { Vec::new() };
-        let is_mistyped = |message: &str| {
-            let types = ["string", "integer", "number", "boolean", "array", "object"];
-            types.iter().any(|name| message.contains(&format!("must be of type {name}")))
-                && !message.ends_with("\"null\"")
-        };
-        match errors
-            .iter()
-            .find(|error| error.cause == Fault::TypeInvalid && is_mistyped(&error.message))
-        {
-            Some(error) => Err(refusal(format!(".{error}"))),
+        // A value that does not decode is refused later, after any conflict.
+        match kind.prune(&mut sent.clone()).unwrap_or_default().first() {
+            Some(path) => Err(Status::unclassified(format!(
+                "failed to create typed patch object: .{path}: field not declared in schema"
+            ))),
             None => Ok(sent),
         }
     }

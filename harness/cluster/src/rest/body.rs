@@ -1,6 +1,6 @@
 //! From the bytes of a request to an object of its kind.
 
-use crashloop_manifest::{Kind, read_bytes};
+use crashloop_manifest::{Kind, Path, Segment, read_bytes};
 use serde_json::Value;
 
 use super::Request;
@@ -82,7 +82,7 @@ impl Request<'_> {
             return Err("it is not an object".into());
         }
         let unknown = kind.prune(object).map_err(|error| error.to_string())?;
-        let unknown = unknown.iter().map(|path| format!("unknown field \"{path}\""));
+        let unknown = unknown.iter().map(|path| format!("unknown field \"{}\"", dotted(path)));
         match self.call.query("fieldValidation") {
             Some("Strict") if unknown.len() > 0 => {
                 return Err(format!(
@@ -119,4 +119,13 @@ impl Request<'_> {
         }
         Ok(())
     }
+}
+
+/// The server quotes no key, whatever is in it.
+fn dotted(path: &Path) -> String {
+    path.segments().iter().fold(String::new(), |text, segment| match segment {
+        Segment::Index(index) => format!("{text}[{index}]"),
+        Segment::Key(key) if text.is_empty() => key.clone(),
+        Segment::Key(key) => format!("{text}.{key}"),
+    })
 }

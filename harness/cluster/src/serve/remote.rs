@@ -40,7 +40,13 @@ impl Address {
         let readable = accept
             .filter(|offer| !offer.contains("vnd.kubernetes.protobuf") && !offer.contains("cbor"));
         let headers = request.headers_mut();
-        for name in [header::ACCEPT, header::ACCEPT_ENCODING, header::HOST, header::CONNECTION] {
+        for name in [
+            header::ACCEPT,
+            header::ACCEPT_ENCODING,
+            header::AUTHORIZATION,
+            header::HOST,
+            header::CONNECTION,
+        ] {
             headers.remove(name);
         }
         let accept = Vec::from_iter(readable).join(",");

@@ -59,7 +59,7 @@ pub fn model() -> ApiServer {
 pub fn control_plane() -> &'static ControlPlane {
     static PLANE: LazyLock<ControlPlane> = LazyLock::new(|| {
         let plane = ControlPlane::start().unwrap_or_else(|error| panic!("{error}"));
-        let mut server = Server::Real(Box::new(plane.client()));
+        let mut server = Server::Remote(Box::new(plane.client()));
         definitions().iter().for_each(|definition| server.define(definition));
         plane
     });
@@ -99,12 +99,12 @@ impl Answered {
 
 pub enum Server {
     Model(Box<ApiServer>),
-    Real(Box<Remote>),
+    Remote(Box<Remote>),
 }
 
 pub enum Stream {
     Model(Watch),
-    Real(Box<Lines>),
+    Remote(Box<Lines>),
 }
 
 impl Server {
@@ -116,12 +116,12 @@ impl Server {
     }
 
     pub fn real() -> Self {
-        Self::Real(Box::new(control_plane().client()))
+        Self::Remote(Box::new(control_plane().client()))
     }
 
     pub fn send(&mut self, call: &Call) -> Answered {
         let response = match self {
-            Self::Real(remote) => remote.send(call).unwrap(),
+            Self::Remote(remote) => remote.send(call).unwrap(),
             Self::Model(server) => match server.handle(call) {
                 Reply::Done(response) => response,
                 Reply::Watch(watch) => panic!("{call} started a {watch:?}"),
@@ -155,7 +155,9 @@ impl Server {
     pub fn watch(&mut self, path: &str) -> Stream {
         let call = Call::new("GET", path, &Value::Null);
         match self {
-            Self::Real(remote) => Stream::Real(Box::new(remote.watch(&call).unwrap().into_body())),
+            Self::Remote(remote) => {
+                Stream::Remote(Box::new(remote.watch(&call).unwrap().into_body()))
+            }
             Self::Model(server) => match server.handle(&call) {
                 Reply::Watch(watch) => Stream::Model(watch),
                 Reply::Done(response) => panic!("{call} got {response:?}"),
@@ -167,7 +169,7 @@ impl Server {
     pub fn next_event(&mut self, stream: &mut Stream) -> Option<Value> {
         let line = match (self, stream) {
             (Self::Model(server), Stream::Model(watch)) => server.next_event(watch)?.to_line(),
-            (Self::Real(_), Stream::Real(lines)) => lines.next_line(PATIENCE / 3).ok()??,
+            (Self::Remote(_), Stream::Remote(lines)) => lines.next_line(PATIENCE / 3).ok()??,
             _ => panic!("a watch of the other server"),
         };
         Some(serde_json::from_slice(&line).unwrap())

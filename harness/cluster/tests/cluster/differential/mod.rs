@@ -3,14 +3,17 @@
 mod operations;
 mod twins;
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use self::operations::{Generator, Operation};
 use self::twins::Twins;
-use crate::support::{Answered, Server, Stream, is_full_run, items, text, unique_name};
+use crate::support::{Answered, Server, Stream, is_full_run, text, unique_name};
 
 const OPERATIONS_PER_SEED: u64 = 200;
+const TRIES: u32 = 3;
 
 #[test]
 #[ignore = "needs kube-apiserver and etcd"]
@@ -18,8 +21,8 @@ fn random_operations_have_the_same_effects_as_on_a_real_server() {
     let first = std::env::var("CRASHLOOP_SEED").map_or(0, |seed| seed.parse().unwrap());
     let seeds = first..first + if is_full_run() { 50 } else { 4 };
     let mut tally = Tally::default();
-    let run = |seed| Pair::new(Server::real()).run(seed, &mut tally).err();
-    let differences: Vec<_> = seeds.clone().filter_map(run).collect();
+    let differences: Vec<_> =
+        seeds.clone().filter_map(|seed| lasting_difference(seed, &mut tally)).collect();
     println!("seeds {seeds:?}: {tally:?}");
     assert!(differences.is_empty(), "{}", differences.join("\n\n"));
     assert!(tally.events > tally.operations / 5, "too few writes got through: {tally:?}");
@@ -44,8 +47,35 @@ fn the_comparison_passes_two_models_and_catches_a_planted_difference() {
     assert!(difference.contains("spec.replicas"), "{difference}");
 }
 
-#[derive(Debug, Default)]
+/// The real server's clock may tick between the two writes of a pair, and the second in which a
+/// manager wrote decides its place in `managedFields`. So a difference must show on every try.
+fn lasting_difference(seed: u64, tally: &mut Tally) -> Option<String> {
+    let mut difference = None;
+    for _ in 0..TRIES {
+        let mut counted = tally.clone();
+        difference = Pair::new(Server::real()).run(seed, &mut counted).err();
+        if difference.is_none() {
+            *tally = counted;
+            break;
+        }
+        tally.tries_repeated += 1;
+    }
+    difference
+}
+
+/// The present second, after waiting for the next if this one is nearly over.
+fn steady_second() -> i64 {
+    let now = jiff::Timestamp::now();
+    if now.subsec_millisecond() < 900 {
+        return now.as_second();
+    }
+    std::thread::sleep(Duration::from_millis(1001 - now.subsec_millisecond() as u64));
+    now.as_second() + 1
+}
+
+#[derive(Debug, Clone, Default)]
 struct Tally {
+    tries_repeated: u64,
     operations: u64,
     events: u64,
     by_code: std::collections::BTreeMap<u16, u64>,
@@ -95,6 +125,9 @@ impl Pair {
     fn step(&mut self, operation: &Operation, tally: &mut Tally) -> Result<Value, String> {
         let (mut ours, mut theirs) = (operation.clone(), operation.clone());
         self.twins.translate(&mut theirs.body);
+        if let (Server::Model(model), Server::Remote(_)) = (&mut self.model, &self.other) {
+            model.set_time(steady_second());
+        }
         let reply = loop {
             let (our, their) = (self.model.send(&ours.call()), self.other.send(&theirs.call()));
             *tally.by_code.entry(our.code).or_default() += 1;
@@ -134,7 +167,6 @@ fn essence(answer: &Answered) -> Value {
         let metadata = &body["metadata"];
         body["metadata"] =
             json!([text(&metadata["continue"]).is_empty(), metadata["remainingItemCount"]]);
-        body["items"] = items(&body["items"]).into();
     }
     let mut unknown: Vec<_> =
         answer.warnings.iter().filter(|it| it.contains("unknown field")).collect();

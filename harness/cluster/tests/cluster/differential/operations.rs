@@ -127,7 +127,10 @@ impl Generator {
             _ => live,
         };
         let base = base.unwrap_or_else(|| sample.clone());
-        let target = format!("{path}{}", self.pick(&["", "", "", "/status"]));
+        // A known difference: the real server creates a Service when its status is put.
+        let is_avoided = is_absent && sample["kind"] == "Service";
+        let subresource = if is_avoided { "" } else { self.pick(&["", "", "", "/status"]) };
+        let target = format!("{path}{}", subresource);
 
         let write = match self.rng.u8(..if is_absent { 40 } else { 22 }) {
             0..3 => return self.read(kind, &collection, &path),

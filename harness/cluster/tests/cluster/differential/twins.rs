@@ -75,7 +75,14 @@ impl Twins {
             }
             _ => ours == theirs,
         };
-        if is_same { Ok(()) } else { Err(format!(" differs\n model: {ours}\n other: {theirs}")) }
+        if is_same {
+            return Ok(());
+        }
+        let (ours, theirs) = (ours.to_string(), theirs.to_string());
+        let alike =
+            ours.bytes().zip(theirs.bytes()).take_while(|(our, their)| our == their).count();
+        let start = ours.floor_char_boundary(alike.saturating_sub(150));
+        Err(format!(" differs\n model: {:.400}\n other: {:.400}", &ours[start..], &theirs[start..]))
     }
 
     fn pair(&mut self, class: &'static str, ours: &Value, theirs: &Value) -> bool {
