@@ -20,6 +20,7 @@ pub use field_error::{Cause, FieldError};
 pub use kind::{CrdError, Kind, Refusal, Scale, Stage};
 pub use mutate::{Edit, Malformed, Mutant, Mutator, malformed};
 pub use path::{Path, Segment};
+pub use quantity::same_quantity;
 pub use read::{Document, Problem, ReadError, read_bytes, read_path, read_str};
 pub use schema::{ListType, Schema};
 pub use secrets::mask_secrets;

@@ -6,6 +6,11 @@ const NANO: i128 = 1_000_000_000;
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
+/// Whether both are quantities, and the same amount: `1000m` and `1`, say.
+pub fn same_quantity(one: &str, other: &str) -> bool {
+    Quantity::parse(one).zip(Quantity::parse(other)).is_some_and(|(a, b)| a.nanos == b.nanos)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Quantity {
     pub nanos: i128,

@@ -10,7 +10,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
-const SEGMENT_BYTES: usize = 256 << 10;
+pub(crate) const SEGMENT_BYTES: usize = 256 << 10;
 const SEGMENTS_MAX: usize = 16;
 const BIND_TRIES_MAX: usize = 10;
 /// The largest packet that is taken in.
@@ -53,13 +53,13 @@ impl Drop for Lease {
     }
 }
 
-/// Each filter that anyone subscribes to gets a log of this size.
-pub(crate) fn router() -> Router {
+/// Each filter that anyone subscribes to gets a log of so many segments.
+pub(crate) fn router(segments_max: usize) -> Router {
     let config = RouterConfig {
         max_connections: 1024,
         max_outgoing_packet_count: 100,
         max_segment_size: SEGMENT_BYTES,
-        max_segment_count: SEGMENTS_MAX,
+        max_segment_count: segments_max,
         ..RouterConfig::default()
     };
     Router::new(0, config)
@@ -68,7 +68,7 @@ pub(crate) fn router() -> Router {
 fn launch() -> io::Result<SocketAddr> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (report, bound) = mpsc::channel();
-    let router = router().spawn();
+    let router = router(SEGMENTS_MAX).spawn();
     // rumqttd does not say which port it got, so we name one, which someone may take first.
     let serve = async move {
         for _ in 0..BIND_TRIES_MAX {

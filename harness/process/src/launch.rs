@@ -24,6 +24,8 @@ pub struct Launch {
     pub port: Option<u16>,
     /// Its certificate folder, if that is fixed. What was there is put back afterwards.
     pub cert_dir: Option<PathBuf>,
+    /// Its readiness probe: a path on the probe port, or a URL on loopback.
+    pub ready: Option<String>,
     /// It is not started while this file exists. `None` allows a mounted service account.
     pub service_account_token: Option<PathBuf>,
 }
@@ -38,6 +40,7 @@ impl Launch {
             template: None,
             port: None,
             cert_dir: None,
+            ready: None,
             service_account_token: Some(SERVICE_ACCOUNT_TOKEN.into()),
         }
     }
@@ -92,6 +95,14 @@ pub enum LaunchError {
         place: String,
         /// With its braces.
         placeholder: String,
+    },
+    /// `--ready` is neither a path nor a URL on loopback.
+    #[error("--ready {words:?}: {cause}")]
+    Probe {
+        /// What was given.
+        words: String,
+        /// What is wrong with it.
+        cause: &'static str,
     },
     /// Its fixed port is taken.
     #[error("port {0} is in use by another process")]

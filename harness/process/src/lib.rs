@@ -23,6 +23,7 @@ mod home;
 mod launch;
 mod output;
 mod placeholders;
+mod probe;
 mod program;
 mod sockets;
 

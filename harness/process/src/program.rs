@@ -4,6 +4,7 @@ use crate::guardian::Guardian;
 use crate::home::Home;
 use crate::output::Output;
 use crate::placeholders::Placeholders;
+use crate::probe::{self, Probe};
 use crate::{Exit, Launch, LaunchError, Sighting, Surroundings, sockets};
 use crashloop_core::Crash;
 use crashloop_net::{Certificates, free_port};
@@ -27,6 +28,7 @@ pub struct Program {
     certificates: Certificates,
     port: u16,
     probe_port: u16,
+    probe: Option<Probe>,
     placeholders: Placeholders,
     home: Home,
 }
@@ -69,6 +71,8 @@ impl Program {
             variables.push((name.clone(), placeholders.fill(value, &format!("--env {name}"))?));
         }
         let command = launch.command.iter().map(|word| placeholders.fill(word, "the command"));
+        let ready = launch.ready.as_ref().map(|words| placeholders.fill(words, "--ready"));
+        let probe = ready.map(|words| Probe::parse(&words?, probe_port)).transpose()?;
         Ok(Self {
             guardian: None,
             output: None,
@@ -78,6 +82,7 @@ impl Program {
             certificates,
             port,
             probe_port,
+            probe,
             placeholders,
             home,
         })
@@ -162,6 +167,26 @@ impl Program {
     pub fn listening_ports(&self) -> Vec<u16> {
         let ports = self.guardian.as_ref().map(|guardian| sockets::listening_ports(guardian.id()));
         ports.unwrap_or_default()
+    }
+
+    /// What its readiness probe says now; `None` if it was given none.
+    pub fn is_ready(&self) -> Option<bool> {
+        let status = self.probe.as_ref()?.ask(&self.listening_ports(), &self.certificates);
+        Some(status.is_some_and(probe::passes))
+    }
+
+    /// The same for a probe that nobody declared: `/readyz` on the probe port, or on 8081.
+    /// `None` if it serves no such thing now.
+    pub fn seems_ready(&self) -> Option<bool> {
+        let probe = Probe::conventional(self.probe_port);
+        let status = probe.ask(&self.listening_ports(), &self.certificates)?;
+        let is_unknown = (400..500).contains(&status) || status == 501;
+        (!is_unknown).then(|| probe::passes(status))
+    }
+
+    /// The resident memory of it and its descendants, where the system tells.
+    pub fn memory_bytes(&self) -> Option<u64> {
+        sockets::resident_bytes(self.guardian.as_ref()?.id())
     }
 
     /// The port that it was told to listen on.

@@ -1,4 +1,4 @@
-//! Which ports a tree of processes listens on, so that we never send to a stranger's.
+//! What a tree of processes holds: its memory, and its ports, so that we never send to a stranger's.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -21,6 +21,16 @@ pub(crate) fn listening_ports(root: u32) -> Vec<u16> {
     let ports: BTreeSet<u16> =
         listeners.filter(|(_, inode)| inodes.contains(inode)).map(|(port, _)| port).collect();
     ports.into_iter().collect()
+}
+
+/// The resident memory of the descendants of `root`. `None` where there is no `/proc`.
+pub(crate) fn resident_bytes(root: u32) -> Option<u64> {
+    let kilobytes = descendants(root).into_iter().filter_map(|id| {
+        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+        let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+        resident.split_whitespace().next()?.parse::<u64>().ok()
+    });
+    kilobytes.reduce(|sum, more| sum + more).map(|kilobytes| kilobytes << 10)
 }
 
 fn descendants(root: u32) -> Vec<u32> {

@@ -25,11 +25,14 @@ impl Marker {
     /// Lets any other thread go first. `action` completes "about to …".
     #[track_caller]
     pub fn touch(&self, action: &'static str) {
+        self.touch_at(Location::caller(), action);
+    }
+
+    pub fn touch_at(&self, place: &'static Location<'static>, action: &'static str) {
         // The flag that says "unwinding" belongs to the real thread, so no other may run meanwhile.
         if std::thread::panicking() {
             return order_all();
         }
-        let place = Location::caller();
         let arrival = model::with(|model| {
             model.threads[model.current].next = (action != WAIT).then_some((action, place));
             match model.moves_left.checked_sub(1) {

@@ -2,6 +2,7 @@
 
 use crate::runtime::{self, Marker, WAIT, Waiter};
 use std::ops::{Deref, DerefMut};
+use std::panic::Location;
 use std::sync::{self, PoisonError};
 use std::time::Duration;
 
@@ -74,10 +75,9 @@ impl Gate {
         }
     }
 
-    #[track_caller]
-    fn put(&self, action: &'static str, flag: bool) {
+    fn put(&self, place: &'static Location<'static>, action: &'static str, flag: bool) {
         let _even_if_the_execution_ends_here = Put(self, flag);
-        self.marker.touch(action);
+        self.marker.touch_at(place, action);
     }
 }
 
@@ -106,7 +106,7 @@ pub struct MutexGuard<'a, T> {
 }
 
 #[derive(Debug)]
-struct Release<'a>(&'a Gate);
+struct Release<'a>(&'a Gate, &'static Location<'static>);
 
 impl<T> Mutex<T> {
     /// A free lock around `value`.
@@ -119,13 +119,13 @@ impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         self.held.pass("take a lock", None, |held| !std::mem::replace(held, true));
         runtime::order_all();
-        MutexGuard { value: hold(&self.value), _release: Release(&self.held) }
+        MutexGuard { value: hold(&self.value), _release: Release(&self.held, Location::caller()) }
     }
 }
 
 impl Drop for Release<'_> {
     fn drop(&mut self) {
-        self.0.put("release a lock", false);
+        self.0.put(self.1, "release the lock that it took", false);
     }
 }
 
@@ -161,7 +161,7 @@ impl Signal {
 
     #[track_caller]
     pub(crate) fn set_as(&self, action: &'static str) {
-        self.0.put(action, true);
+        self.0.put(Location::caller(), action, true);
     }
 
     /// Waits until it is set.

@@ -10,6 +10,7 @@ mod invariant;
 mod panics;
 mod report;
 mod rig;
+mod run;
 mod runtime;
 mod simulation;
 mod stage;

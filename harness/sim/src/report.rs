@@ -63,9 +63,7 @@ impl fmt::Display for Report {
         if !self.varying.is_empty() {
             writeln!(f, "varies by itself, so not compared: {}", inert(&self.varying.join(", ")))?;
         }
-        if let Some(reason) = self.inexact.as_ref().filter(|it| {
-            !self.findings.is_empty() || !self.doubts.iter().any(|doubt| doubt.starts_with(*it))
-        }) {
+        if let Some(reason) = self.inexact.as_ref().filter(|_| self.verdict != Verdict::Inconclusive) {
             writeln!(f, "runs do not repeat exactly: {}", inert(reason))?;
         }
         let Self { verdict, seconds, seed, .. } = self;

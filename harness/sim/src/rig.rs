@@ -1,6 +1,6 @@
 //! Running cases in worker processes where that is possible, and making sure that they repeat.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::mpsc;
 use std::thread;
@@ -12,8 +12,7 @@ use crate::exact::Worker;
 use crate::runtime;
 use crate::world::{Job, Output, World};
 
-/// The first runs are all made twice, and after them one in this many.
-const PROBES_FIRST: u64 = 10;
+/// The 1st, 2nd, 4th, 8th and so on of the runs are made twice, and also one in this many.
 const PROBE_INTERVAL: u64 = 100;
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 
@@ -22,11 +21,12 @@ pub(crate) struct Simulator<'a> {
     /// Two, since a controller may depend on something that differs only between processes. Or
     /// else why there are none.
     workers: Result<[Worker; 2], String>,
+    jobs: u64,
     pub runs: u64,
     /// Where two runs of one case first differed.
     pub nondeterminism: Option<String>,
-    /// Set once a run has a doubt, after which the search cannot pass.
-    pub is_doubted: Rc<Cell<bool>>,
+    /// The first reason why a run could not be judged, after which the search cannot pass.
+    pub doubt: Rc<OnceCell<String>>,
     /// What the controller printed in the last narrated run.
     pub printed: String,
 }
@@ -38,8 +38,8 @@ impl<'a> Simulator<'a> {
         } else {
             Worker::start().and_then(|first| Ok([first, Worker::start()?]))
         };
-        let (runs, nondeterminism, is_doubted, printed) = Default::default();
-        Self { world, workers, runs, nondeterminism, is_doubted, printed }
+        let (jobs, runs, nondeterminism, doubt, printed) = Default::default();
+        Self { world, workers, jobs, runs, nondeterminism, doubt, printed }
     }
 
     /// Why no run can be exact, if so.
@@ -79,11 +79,11 @@ impl<'a> Simulator<'a> {
 impl Rig for Simulator<'_> {
     fn run(&mut self, case: &Case<Step>, pace: Pace, is_narrated: bool) -> Result<Run, Trouble> {
         let job = Job { case: case.clone(), pace, is_narrated };
-        let is_probe =
-            is_narrated || self.runs < 2 * PROBES_FIRST || self.runs.is_multiple_of(PROBE_INTERVAL);
+        self.jobs += 1;
+ let is_probe = self.jobs.is_power_of_two() || self.jobs.is_multiple_of(PROBE_INTERVAL);
         let run = self.run_on(0, &job)?;
-        if !run.doubts.is_empty() {
-            self.is_doubted.set(true);
+        if let Some(doubt) = run.doubts.first() {
+ self.doubt.get_or_init(|| doubt.clone());
         } else if is_probe && self.is_exact() {
             let again = self.run_on(1, &job)?;
             self.nondeterminism = divergence(&run, &again);

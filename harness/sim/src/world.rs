@@ -91,6 +91,12 @@ impl<'a> World<'a> {
         Plan::new(&self.kinds, self.simulation.samples.clone()).map_err(Error::input)
     }
 
+    /// Compiles the schemas' patterns and rules, which each fork would otherwise do again.
+    pub fn warm_up(&self) {
+        let mut server = self.server(0);
+        self.simulation.samples.iter().for_each(|sample| drop(server.create(sample)));
+    }
+
     pub fn server(&self, seed: u64) -> ApiServer {
         self.servers[(seed % SERVERS as u64) as usize].clone()
     }

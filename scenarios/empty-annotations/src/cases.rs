@@ -114,7 +114,7 @@ pub(crate) fn with_annotations(annotations: Value) -> impl Fn(usize) -> Mutant {
     move |number| Mutant::unchanged(binding(number, &annotations))
 }
 
-/// The search from the healthy binding, and then the report's six instances.
+/// The search from the healthy binding, the report's six instances, and a binding that is late.
 pub(crate) fn search_then(
     mutator: Mutator,
     six: Vec<Step>,
@@ -123,6 +123,10 @@ pub(crate) fn search_then(
     move |index, choices| match inputs.nth(index, choices) {
         Ok(mutant) => Some(Case::new(pair(mutant, 1, choices.one_in(2)).into())),
         Err(0) => Some(Case::new(six.clone())),
+        Err(1) => {
+            let [binding, instance] = pair(without_annotations(1), 1, true);
+            Some(Case::new(vec![instance, Step::Pause, binding]))
+        }
         Err(_) => None,
     }
 }

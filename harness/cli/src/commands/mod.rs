@@ -1,7 +1,9 @@
 //! One module for each command.
 
 mod completions;
+mod init;
 mod list;
+mod mqtt;
 mod replay;
 mod report;
 mod run;
@@ -14,9 +16,11 @@ use crashloop_core::{CheckInfo, Finding, Replay};
 
 #[derive(Subcommand)]
 pub enum Command {
+    Init(init::Args),
     List(list::Args),
     Run(run::Args),
     Soak(soak::Args),
+    Mqtt(mqtt::Args),
     Replay(replay::Args),
     Report(report::Args),
     Completions(completions::Args),
@@ -25,9 +29,11 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<Exit, Failure> {
         match self {
+            Self::Init(args) => init::run(&args),
             Self::List(args) => list::run(&args),
             Self::Run(args) => run::run(&args),
             Self::Soak(args) => soak::run(&args),
+            Self::Mqtt(args) => mqtt::run(&args),
             Self::Replay(args) => replay::run(&args),
             Self::Report(args) => report::run(&args),
             Self::Completions(args) => completions::run(&args),
@@ -43,4 +49,4 @@ struct Tester {
     replay: fn(&Finding, &SubjectOptions) -> Result<Replay, Failure>,
 }
 
-const TESTERS: &[Tester] = &[];
+const TESTERS: &[Tester] = &[mqtt::TESTER];

@@ -1,11 +1,133 @@
 //! The flags that say how to start an outside program.
 
-use clap::Args;
+use super::{SearchOptions, duration};
+use clap::{Args, ValueEnum, value_parser};
+use crashloop_core::Origin;
+use crashloop_process::{Launch, LaunchError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Subject")]
 pub struct SubjectOptions {
+    /// Manifests and samples: a file, a folder, or - for standard input; repeats
+    #[arg(short = 'f', long = "file", alias = "filename", value_name = "PATH")]
+    pub files: Vec<PathBuf>,
+    /// A folder to render with `kubectl kustomize`; repeats
+    #[arg(short = 'k', long, value_name = "DIR")]
+    pub kustomize: Vec<PathBuf>,
+    /// The subject's port, if it is fixed; this means one job
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    pub port: Option<u16>,
+    /// The subject's certificate folder, if it is fixed; what is there is put back afterwards
+    #[arg(long, value_name = "DIR")]
+    pub cert_dir: Option<PathBuf>,
+    /// A variable for the subject, with placeholders such as {port} filled in; repeats
+    #[arg(long, value_name = "K=V", value_parser = variable)]
+    pub env: Vec<(String, String)>,
+    /// A file of which the subject gets a private copy at {template}, with placeholders filled in
+    #[arg(long, value_name = "FILE")]
+    pub template: Option<PathBuf>,
+    /// How long the subject may take to come to rest [default: learnt from the clean run]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub settle: Option<Duration>,
+    /// The subject's readiness probe; a bare path is plain HTTP on the probe port
+    #[arg(long, value_name = "PATH_OR_URL")]
+    pub ready: Option<String>,
+    /// How many cold starts to try
+    #[arg(long, value_name = "N")]
+    pub starts: Option<u32>,
+    /// The API server that the subject gets; `real` starts kube-apiserver and etcd
+    #[arg(long, value_name = "KIND", value_enum, default_value_t)]
+    pub cluster: ClusterKind,
+    /// A mock server that answers with the sample in FILE, then with mutations of it; repeats
+    #[arg(long, value_name = "NAME=FILE", value_parser = upstream)]
+    pub upstream: Vec<(String, PathBuf)>,
+    /// Serve the broker over TLS; its authority is ca.crt in the certificate folder
+    #[arg(long)]
+    pub tls: bool,
+    /// Start the subject even though a pod's service account is mounted
+    #[arg(long)]
+    pub allow_service_account: bool,
     /// The program to test, and its arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum ClusterKind {
+    #[default]
+    Embedded,
+    Real,
+}
+
+impl SubjectOptions {
+    /// How the subject is started.
+    pub fn launch(&self) -> Result<Launch, LaunchError> {
+        if self.command.is_empty() {
+            return Err(LaunchError::NoCommand);
+        }
+        let mut launch = Launch::new(&self.command);
+        launch.env = self.env.clone();
+        launch.template = self.template.clone();
+        launch.port = self.port;
+        launch.cert_dir = self.cert_dir.clone();
+        launch.ready = self.ready.clone();
+        launch.service_account_token.take_if(|_| self.allow_service_account);
+        Ok(launch)
+    }
+
+    /// Names the subject of `command` in findings.
+    pub fn origin(&self, command: &str) -> Origin {
+        Origin::new(command, Launch::new(&self.command).name())
+    }
+
+    /// How many copies run side by side. Copies cannot share a fixed port or certificate folder.
+    pub fn jobs(&self, search: &SearchOptions) -> usize {
+        let fixed = self.port.is_some() || self.cert_dir.is_some();
+        if fixed { 1 } else { search.jobs.map_or(1, usize::from) }
+    }
+
+    /// What `replay` needs after a finding, which holds its own inputs, to start this subject.
+    pub fn replay_arguments(&self) -> Vec<String> {
+        let path = |path: &Path| path.to_string_lossy().into_owned();
+        let mut words = Vec::new();
+        let mut flag = |name: &str, value: Option<String>| {
+            words.extend(value.into_iter().flat_map(|value| [format!("--{name}"), value]));
+        };
+        flag("port", self.port.map(|port| port.to_string()));
+        flag("cert-dir", self.cert_dir.as_deref().map(path));
+        for (name, value) in &self.env {
+            flag("env", Some(format!("{name}={value}")));
+        }
+        flag("template", self.template.as_deref().map(path));
+        flag("settle", self.settle.map(|settle| format!("{}ms", settle.as_millis())));
+        flag("ready", self.ready.clone());
+        flag("cluster", (self.cluster == ClusterKind::Real).then(|| "real".to_owned()));
+        for (name, file) in &self.upstream {
+            flag("upstream", Some(format!("{name}={}", path(file))));
+        }
+        words.extend(self.tls.then(|| "--tls".to_owned()));
+        words.extend(self.allow_service_account.then(|| "--allow-service-account".to_owned()));
+        words.push("--".to_owned());
+        words.extend(self.command.iter().cloned());
+        words
+    }
+}
+
+fn variable(words: &str) -> Result<(String, String), String> {
+    match words.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("write it as NAME=VALUE".to_owned()),
+    }
+}
+
+fn upstream(words: &str) -> Result<(String, PathBuf), String> {
+    let fits = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    match words.split_once('=') {
+        Some((name, file)) if !name.is_empty() && name.chars().all(fits) && !file.is_empty() => {
+            Ok((name.to_owned(), file.into()))
+        }
+        _ => Err("write it as NAME=FILE, with letters, digits, _, . or - in NAME".to_owned()),
+    }
 }

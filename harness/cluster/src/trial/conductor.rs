@@ -167,7 +167,7 @@ impl Conductor<'_> {
         while !self.is_over {
             trial.state().outages.iter_mut().for_each(|active| active.changes_left = 0);
             self.come_to_rest(trial.steps.len()).await;
-            if trial.state().outages.is_empty() {
+            if !self.is_over && trial.state().outages.is_empty() {
                 trial.record(JUDGE, Fact::Healed);
                 return trial.announce(|state| {
                     state.is_healed = true;

@@ -12,6 +12,7 @@ use super::fields::TOUCH;
 use super::ledger::{Writer, Written, written_object};
 use super::settle::is_overrun;
 use super::state::{Active, CONTROLLER, Life, Shared};
+use super::step::short_name;
 use super::{CallClass, Called, Effect, Step, Trial, watch};
 use crate::json::Json;
 use crate::{Answer, Api, Call, Status, Verb};
@@ -194,6 +195,7 @@ impl Shared {
             let name = |object: &Value| object["metadata"]["name"].text().to_owned();
             named.name = write.as_ref().map_or_else(|| name(&sent()), |(_, object)| name(object));
         }
+        named.name = short_name(&named.name);
         let names_version = || String::from_utf8_lossy(call.body()).contains("resourceVersion");
         let called = Called {
             class,

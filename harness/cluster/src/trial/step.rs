@@ -9,6 +9,8 @@ use serde_json::Value;
 use super::{Effect, NthCall, Outage};
 use crate::json::Json;
 
+const NAME_SHOWN_MAX: usize = 50;
+
 /// One step. Each means something whichever others are left out, which lets a case shrink.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -83,11 +85,25 @@ impl ObjectName {
 
 impl fmt::Display for ObjectName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = short_name(&self.name);
         match self.namespace.as_str() {
-            "" => write!(f, "{} {}", self.kind, self.name),
-            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+            "" => write!(f, "{} {name}", self.kind),
+            namespace => write!(f, "{} {namespace}/{name}", self.kind),
         }
     }
+}
+
+/// A long name with each long run of one character written as `p{249}`. Distinct names stay distinct.
+pub(super) fn short_name(name: &str) -> String {
+    if name.len() <= NAME_SHOWN_MAX {
+        return name.to_owned();
+    }
+    let characters: Vec<char> = name.chars().collect();
+    let runs = characters.chunk_by(char::eq).map(|run| match run.len() {
+        ..10 => run.iter().collect(),
+        length => format!("{}{{{length}}}", run[0]),
+    });
+    runs.collect()
 }
 
 impl Step {

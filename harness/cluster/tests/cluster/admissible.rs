@@ -25,11 +25,13 @@ const ALLOCATED: [(&str, &str); 12] = [
     ("Service", "/spec/healthCheckNodePort"),
 ];
 /// Keys that it allocates at any depth.
-const ALLOCATED_KEYS: [(&str, &str); 5] = [
+const ALLOCATED_KEYS: [(&str, &str); 7] = [
+    ("DaemonSet", "deprecated.daemonset.template.generation"),
     ("Job", "controller-uid"),
     ("Job", "job-name"),
     ("Job", "batch.kubernetes.io/controller-uid"),
     ("Job", "batch.kubernetes.io/job-name"),
+    ("Pod", "lastTransitionTime"),
     ("Service", "nodePort"),
 ];
 
@@ -42,18 +44,21 @@ fn is_full() -> bool {
 fn a_real_server_admits_the_admissible_stream() {
     let inputs = PathBuf::from(std::env::var_os("CRASHLOOP_INPUTS").expect("set CRASHLOOP_INPUTS"));
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manifest/tests/fixtures");
-    let bundle = Bundle::load(&[inputs.join("crds"), inputs.join("samples"), fixtures], &[]).unwrap();
+    let bundle =
+        Bundle::load(&[inputs.join("crds"), inputs.join("samples"), fixtures], &[]).unwrap();
     let plane = ControlPlane::start().unwrap();
     let mut client = plane.client();
-    let crds = bundle.crds.iter().filter(|crd| crd.api_version() == Some("apiextensions.k8s.io/v1"));
+    let crds =
+        bundle.crds.iter().filter(|crd| crd.api_version() == Some("apiextensions.k8s.io/v1"));
     let mut kinds: Vec<_> = crds.map(|crd| install(&mut client, crd.value.clone())).collect();
     let samples: Vec<_> = bundle.samples.iter().chain(&bundle.metacontrollers).collect();
-    kinds.extend(samples.iter().map(|it| bundle.kind_of(&it.value)).filter(Kind::is_builtin));
+    kinds.extend(builtins(&["Pod", "Deployment", "Service", "Job", "Ingress"]));
 
     let count = if is_full() { 500 } else { 60 };
     let mut all_agree = true;
     for kind in &kinds {
-        let sample = samples.iter().find(|it| kind.is(it.api_version().unwrap(), it.kind().unwrap()));
+        let sample =
+            samples.iter().find(|it| kind.is(it.api_version().unwrap(), it.kind().unwrap()));
         let mutator = match sample.map(|it| it.value.clone()) {
             Some(mut sample) => {
                 sample["metadata"]["namespace"] = "default".into();
@@ -64,20 +69,29 @@ fn a_real_server_admits_the_admissible_stream() {
         let random = (0..100_000).map(|index| mutator.random(&mut Choices::for_case(1, index)));
         let mut seen = BTreeSet::new();
         let stream = mutator.sweep().take(count / 5).chain(random);
-        let cases: Vec<_> = stream.filter(|(_, it)| seen.insert(it.to_string())).take(count).collect();
+        let cases: Vec<_> =
+            stream.filter(|(_, it)| seen.insert(it.to_string())).take(count).collect();
         assert_eq!(cases.len(), count);
         all_agree &= compare(&mut client, kind, cases);
     }
-    if is_full() {
-        println!("\nThe whole sweep, from the schema alone:");
-        let more = ["StatefulSet", "DaemonSet", "CronJob", "ConfigMap", "Secret", "Namespace"];
-        kinds.extend(Kind::builtins().into_iter().filter(|it| more.contains(&&*it.kind)));
-        for kind in &kinds {
-            let sweep = Mutator::from_schema(kind, Stage::Created).unwrap().sweep();
-            all_agree &= compare(&mut client, kind, sweep.collect());
-        }
+    assert!(all_agree, "the differences are printed above");
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_real_server_admits_the_sweep_of_builtin_kinds_from_their_schemas() {
+    let plane = ControlPlane::start().unwrap();
+    let mut all_agree = true;
+    for kind in Kind::builtins() {
+        let sweep = Mutator::from_schema(&kind, Stage::Created).unwrap().sweep();
+        let cases = sweep.take(if is_full() { usize::MAX } else { 60 }).collect();
+        all_agree &= compare(&mut plane.client(), &kind, cases);
     }
     assert!(all_agree, "the differences are printed above");
+}
+
+fn builtins(names: &[&str]) -> impl Iterator<Item = Kind> {
+    Kind::builtins().into_iter().filter(|it| names.contains(&&*it.kind))
 }
 
 /// Installs only the storage version, so that the server calls no conversion webhook.
@@ -89,7 +103,8 @@ fn install(client: &mut Remote, mut crd: Value) -> Kind {
     assert_eq!(reply.status(), 201, "{:?}", reply.body());
     let kind = Kind::from_crd(&crd).unwrap().remove(0);
     let started = Instant::now();
-    while client.send(&Call::new("GET", &collection(&kind), &Value::Null)).unwrap().status() != 200 {
+    while client.send(&Call::new("GET", &collection(&kind), &Value::Null)).unwrap().status() != 200
+    {
         assert!(started.elapsed() < Duration::from_secs(120), "{kind:?} is not served");
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -125,8 +140,12 @@ fn compare(client: &mut Remote, kind: &Kind, cases: Vec<(Mutant, Value)>) -> boo
             println!("  differs: {}\n    {mutant}", json!(json_patch::diff(&ours, &theirs)));
         }
     }
-    let (name, covered, fields) = (format!("{} {}", kind.api_version(), kind.kind), covered.len(), fields.len());
-    println!("| {name} | {admitted} of {sent} | {predicted} | {covered} of {fields} ({}%) |", 100 * covered / fields);
+    let (name, covered, fields) =
+        (format!("{} {}", kind.api_version(), kind.kind), covered.len(), fields.len());
+    println!(
+        "| {name} | {admitted} of {sent} | {predicted} | {covered} of {fields} ({}%) |",
+        100 * covered / fields.max(1)
+    );
     admitted * 100 >= sent * 99 && predicted == admitted
 }
 
@@ -135,7 +154,9 @@ fn compare(client: &mut Remote, kind: &Kind, cases: Vec<(Mutant, Value)>) -> boo
 fn walk(schema: &Schema, value: Option<&Value>, path: &str, found: &mut BTreeSet<String>) {
     for (name, field) in schema.properties() {
         let path = format!("{path}.{name}");
-        if !matches!(&*path, ".status" | ".metadata") && value.is_none_or(|it| it.get(name).is_some()) {
+        if !matches!(&*path, ".status" | ".metadata")
+            && value.is_none_or(|it| it.get(name).is_some())
+        {
             walk(field, value.map(|value| &value[name]), &path, found);
             found.insert(path);
         }
@@ -150,7 +171,8 @@ fn walk(schema: &Schema, value: Option<&Value>, path: &str, found: &mut BTreeSet
 }
 
 fn forget_allocations(kind: &Kind, object: &mut Value) {
-    let applies = |(only, _): &(&str, &str)| only.is_empty() || (kind.is_builtin() && *only == kind.kind);
+    let applies =
+        |(only, _): &(&str, &str)| only.is_empty() || (kind.is_builtin() && *only == kind.kind);
     for (_, pointer) in ALLOCATED.into_iter().filter(applies) {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
         object.pointer_mut(parent).and_then(Value::as_object_mut).map(|map| map.remove(key));
@@ -165,7 +187,7 @@ fn forget_key(value: &mut Value, unwanted: &str) {
         Value::Array(items) => items.iter_mut().for_each(|item| forget_key(item, unwanted)),
         Value::Object(map) => map.retain(|key, value| {
             forget_key(value, unwanted);
-            key != unwanted && (key != "labels" || *value != json!({}))
+            key != unwanted && (!matches!(&**key, "labels" | "annotations") || *value != json!({}))
         }),
         _ => {}
     }

@@ -20,7 +20,8 @@ pub(crate) fn decode(
     at: &Trail,
     unknown: &mut Vec<Path>,
 ) -> Result<(), FieldError> {
-    if value.is_null() {
+    // Storage cannot tell an empty list from none.
+    if value.is_null() || (schema.items.is_some() && value.as_array().is_some_and(Vec::is_empty)) {
         *value = zero(schema, go);
     }
     match (value, schema.items(), schema.values.as_deref()) {

@@ -3,11 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::names::amount;
 use crate::json::Json;
-use crate::path::Trail;
 use crate::quantity::Quantity;
-use crate::schema::Schema;
 use crate::schema::format::matcher;
 
 pub(super) fn of(type_name: &str) -> Option<fn(&mut Value)> {
@@ -30,38 +27,7 @@ pub(super) fn of(type_name: &str) -> Option<fn(&mut Value)> {
     })
 }
 
-/// Gives a new object the status that the server starts it with.
-pub(crate) fn reset_status(kind: &str, schema: &Schema, object: &mut Value) {
-    let mut status = match kind {
-        "Node" => return,
-        "Namespace" => json!({ "phase": "Active" }),
-        "PersistentVolume" | "PersistentVolumeClaim" => json!({ "phase": "Pending" }),
-        "Pod" => json!({ "phase": "Pending", "qosClass": qos_class(&object["spec"]) }),
-        _ => json!({}),
-    };
-    if schema.prune(&mut status, &Trail::Root, &mut Vec::new()).is_ok() {
-        object["status"] = status;
-    }
-}
-
-fn qos_class(spec: &Value) -> &'static str {
-    let containers = spec["containers"].list().iter().chain(spec["initContainers"].list());
-    let pairs = containers.flat_map(|container| {
-        let of = |side: &str, name: &str| amount(container["resources"][side][name].text());
-        ["cpu", "memory"]
-            .map(|name| [of("requests", name), of("limits", name)].map(Option::unwrap_or_default))
-    });
-    let pairs: Vec<_> = pairs.collect();
-    if pairs.iter().all(|pair| *pair == [0, 0]) {
-        "BestEffort"
-    } else if pairs.iter().all(|[request, limit]| request == limit && *limit > 0) {
-        "Guaranteed"
-    } else {
-        "Burstable"
-    }
-}
-
-fn fill(object: &mut Value, key: &str, default: impl Into<Value>) {
+pub(super) fn fill(object: &mut Value, key: &str, default: impl Into<Value>) {
     if !object.has(key) && (object.is_object() || object.is_null()) {
         object[key] = default.into();
     }
@@ -120,24 +86,9 @@ fn namespace(namespace: &mut Value) {
     }
 }
 
-/// The priority and the tolerations come from admission plugins, which run before any webhook.
 fn pod(pod: &mut Value) {
     let spec = &mut pod["spec"];
     fill(spec, "enableServiceLinks", true);
-    if !spec.has("priorityClassName") {
-        fill(spec, "priority", 0);
-        fill(spec, "preemptionPolicy", "PreemptLowerPriority");
-    }
-    for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
-        let covers = |it: &Value, field, wanted| !it.has(field) || it[field] == wanted;
-        let mut all = spec["tolerations"].list().to_vec();
-        if !all.iter().any(|it| covers(it, "key", key) && covers(it, "effect", "NoExecute")) {
-            all.push(json!({
-                "key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300,
-            }));
-            spec["tolerations"] = all.into();
-        }
-    }
     let host_network = spec["hostNetwork"] == true;
     for list in ["containers", "initContainers"] {
         for container in items(spec, list) {
@@ -191,7 +142,9 @@ fn service(spec: &mut Value) {
     if is_external(spec) {
         fill(spec, "externalTrafficPolicy", "Cluster");
     }
-    if spec["type"] != "ExternalName" {
+    if spec["type"] == "ExternalName" {
+        spec.remove_key("internalTrafficPolicy");
+    } else {
         fill(spec, "internalTrafficPolicy", "Cluster");
     }
     if spec["type"] == "LoadBalancer" {

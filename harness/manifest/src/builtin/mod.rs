@@ -4,6 +4,7 @@
 //! they are restated here: those about one field in `rules.txt`, the rest in `defaults` and `checks`.
 
 mod checks;
+mod creation;
 mod decode;
 mod defaults;
 pub(crate) mod names;
@@ -19,8 +20,8 @@ use crate::json::Json;
 use crate::schema::format::Format;
 use crate::validate::Place;
 
+pub(crate) use creation::{reset_status, run_pod_plugins};
 pub(crate) use decode::decode;
-pub(crate) use defaults::reset_status;
 pub(crate) use resources::kinds;
 pub(crate) use schemas::object_meta;
 

@@ -62,6 +62,8 @@ impl Kind {
     }
 
     /// `object` as it is at `stage`, unless the server would have refused it before that.
+    ///
+    /// A Pod also gets its priority and default tolerations, as it does when it is created.
     pub fn admit(&self, object: Value, stage: Stage) -> Result<Value, Refusal> {
         let mut errors = Errors::default();
         let object = self.advance(object, stage, &mut errors);
@@ -74,6 +76,9 @@ impl Kind {
             return object;
         }
         self.default(&mut object);
+        if self.is_builtin && self.kind == "Pod" {
+            builtin::run_pod_plugins(&mut object["spec"]);
+        }
         if let Some(metadata) = object.get_mut("metadata").filter(|_| !self.namespaced) {
             metadata.remove_key("namespace");
         }

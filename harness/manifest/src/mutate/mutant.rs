@@ -13,7 +13,7 @@ use crate::secrets::serialize_masked;
 
 /// A sample and the edits made to it. `Display` says the edits in words.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+
 pub struct Mutant {
     /// Any Secret in it is masked when it is saved.
     #[serde(serialize_with = "serialize_masked")]

@@ -85,17 +85,21 @@ fn fixes(root: &Schema, document: &Value, fault: &Path) -> Vec<Edit> {
         fixes.extend(variants.map(|variant| set(fault, example::nth(schema, variant))));
     }
     fixes.extend(is_present.then(|| Edit::Remove { path: fault.clone() }));
-    let mut holders = std::iter::successors(Some(fault.clone()), Path::parent);
-    let Some(holder) = holders.find(|path| !schema_at(path).properties.is_empty()) else {
-        return fixes;
-    };
+    // A rule about a struct may turn on its own fields, or on those beside it.
+    let around = std::iter::successors(Some(fault.clone()), Path::parent);
+    let holders: Vec<_> =
+        around.filter(|path| !schema_at(path).properties.is_empty()).take(2).collect();
+    let depth = if holders.first() == Some(fault) { 2 } else { 1 };
+    let fields = holders.iter().take(depth).flat_map(|holder| {
+        schema_at(holder).properties().map(|(name, field)| (holder.key(name), field))
+    });
     let (mut switches, mut others) = (Vec::new(), Vec::new());
-    for (name, field) in schema_at(&holder).properties().filter(|(_, it)| !it.is_unmodelled()) {
-        let path = holder.key(name);
+    for (path, field) in fields.filter(|(_, field)| !field.is_unmodelled()) {
         let present = path.get(document);
         if !field.allowed.is_empty() || field.json_type == JsonType::Boolean {
             let values = example::scalars(field).into_iter().filter(|it| Some(it) != present);
-            let list = if present.is_some() { &mut switches } else { &mut others };
+            let is_likely = present.is_some() || !field.allowed.is_empty();
+            let list = if is_likely { &mut switches } else { &mut others };
             list.extend(values.map(|value| set(&path, value)));
         } else if present.is_none() {
             others.push(set(&path, example::nth(field, 0)));

@@ -119,6 +119,11 @@ impl Schema {
         self.items.as_deref()
     }
 
+    /// Whether `value` has the right JSON type to stand here.
+    pub fn admits_type(&self, value: &Value) -> bool {
+        self.json_type.admits(value)
+    }
+
     /// Its `x-kubernetes-list-type`.
     pub fn list_type(&self) -> ListType<'_> {
         match self.list_keys.as_slice() {

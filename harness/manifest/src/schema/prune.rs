@@ -33,7 +33,9 @@ impl Schema {
             (Value::Object(map), _) => {
                 let mut outcome = Ok(());
                 map.retain(|key, value| match self.field(key) {
-                    Some(field) if value.is_null() => field.nullable || field.default.is_some(),
+                    Some(field) if value.is_null() && field.go.is_none() => {
+                        field.nullable || field.default.is_some()
+                    }
                     Some(field) => {
                         if outcome.is_ok() {
                             outcome = field.prune(value, &at.key(key), unknown);

@@ -66,9 +66,11 @@ pub(crate) fn validate_builtin_finalizers(object: &Value, errors: &mut Errors) {
 }
 
 pub(super) fn validate_embedded(object: &Value, at: &Trail, errors: &mut Errors) {
-    let name = &object["metadata"]["name"];
-    if name.is_string() && !names::is_path_segment(name.text()) {
-        errors.invalid(&at.key("metadata").key("name"), name, "may not contain '/' or '%'");
+    for key in ["name", "generateName"] {
+        let name = &object["metadata"][key];
+        if !names::is_path_segment(name.text()) {
+            errors.invalid(&at.key("metadata").key(key), name, "may not contain '/' or '%'");
+        }
     }
     let namespace = &object["metadata"]["namespace"];
     if namespace.is_string() && !names::is_label(namespace.text()) {

@@ -38,6 +38,8 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub(crate) const ALL: [Self; 3] = [Self::Structured, Self::BinaryPrefixed, Self::Binary];
+
     /// The mode in which `message` claims to be an event, whole or not. `None` for plain MQTT.
     pub fn of(message: &Message) -> Option<Self> {
         match content_type(message).map(media_type) {

@@ -2,3 +2,8 @@
 
 mod broker;
 mod cloudevents;
+mod correct_agents;
+mod faulty_agents;
+mod recorder;
+mod samples;
+mod support;

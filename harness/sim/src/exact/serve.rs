@@ -21,6 +21,7 @@ pub(super) fn earlier_result(simulation: &Simulation) -> String {
         return line;
     }
     if let (false, Ok(world)) = (line.is_empty(), World::new(simulation)) {
+        world.warm_up();
         // The test's own thread has random generators already. Each fork must seed its own.
         thread::scope(|scope| {
             let thread = thread::Builder::new().stack_size(STACK_BYTES);

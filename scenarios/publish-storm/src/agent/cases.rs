@@ -31,6 +31,7 @@ impl crashloop_core::Step for Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Spec(mutant) if mutant.edits.is_empty() => f.write_str("a healthy spec event"),
             Self::Spec(mutant) => write!(f, "a spec event, its data {mutant}"),
             Self::Verbatim(data) => {
                 write!(f, "a spec event with the data {:?}", String::from_utf8_lossy(data))

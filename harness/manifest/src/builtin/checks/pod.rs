@@ -33,6 +33,14 @@ pub(super) fn pod(Place { value, old, at }: Place, errors: &mut Errors) {
             "cannot be set until all schedulingGates have been cleared",
         );
     }
+    // Where the ServiceAccount plugin runs it names an account first, so this is no certain error.
+    each(spec, "volumes", &at, |volume, at| {
+        each(&volume["projected"], "sources", &at.key("projected"), |source, at| {
+            if source.has("serviceAccountToken") && !spec.has("serviceAccountName") {
+                errors.doubt(&at.key("serviceAccountToken"), &source["serviceAccountToken"]);
+            }
+        });
+    });
     // Images and a few other fields may change, some of them through subresources.
     let fixed = |spec: &Value| {
         let mut containers = spec["containers"].list().to_vec();

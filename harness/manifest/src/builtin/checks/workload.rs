@@ -115,8 +115,19 @@ pub(super) fn job(place @ Place { value, old, at }: Place, errors: &mut Errors) 
             "`selector` does not match template `labels`",
         );
     }
-    let containers = |job: &Value| job["spec"]["template"]["spec"]["containers"].clone();
-    if old.is_some_and(|old| containers(old) != containers(value)) {
+    let Some(old) = old else { return };
+    let is_waiting = old["spec"]["suspend"] == true && !old["status"].has("startTime");
+    let fixed = |job: &Value| {
+        let mut template = job["spec"]["template"].clone();
+        if is_waiting && let Some(mut pod) = template.remove_key("spec") {
+            for key in ["nodeSelector", "affinity", "tolerations", "schedulingGates"] {
+                pod.remove_key(key);
+            }
+            return pod;
+        }
+        template
+    };
+    if fixed(old) != fixed(value) {
         errors.invalid(&at.key("template"), &spec["template"], "field is immutable");
     }
 }

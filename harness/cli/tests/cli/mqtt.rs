@@ -1,0 +1,123 @@
+//! `crashloop mqtt`, on agents in a few lines of bash and on the real CloudEvents SDK.
+
+use crate::support::{Project, Ran};
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+const CONNECT: &str = r#"exec 3<>"/dev/tcp/${CRASHLOOP_BROKER/://}"
+printf '\x10\x0c\x00\x04MQTT\x04\x02\x00\x00\x00\x00' >&3"#;
+
+/// An agent that connects, sends `packets`, and exits when its connection ends.
+fn agent(packets: &str) -> Project {
+    let project = Project::new();
+    project.write("agent.sh", format!("{CONNECT}\nprintf '{packets}' >&3\ncat <&3 >/dev/null"));
+    project
+}
+
+fn figure(project: &Project, name: &str) -> Option<f64> {
+    let report = project.json("reports/latest/report.json");
+    report["figures"].as_array()?.iter().find(|it| it["name"] == name)?["value"].as_f64()
+}
+
+#[test]
+fn a_subscriber_holds_and_gets_the_long_run_s_report() {
+    let project = agent(r"\x82\x08\x00\x01\x00\x03a/#\x00");
+    project.write("messages.yaml", "topic: a/b\npayload: on\n---\ntopic: c\npayload: off\n");
+    (project.line("mqtt -f messages.yaml --cases 6 --settle 20s -- bash agent.sh").exits(0))
+        .says("took 2 sample messages")
+        .says("the agent subscribes to a/#")
+        .says("sample 2 is left out")
+        .says("a hang would not show");
+    assert_eq!(figure(&project, "resets"), Some(1.0));
+    assert!(project.read("reports/latest/report.html").contains("Resident memory"));
+}
+
+#[test]
+fn a_malformed_packet_is_told_at_once_and_replays() {
+    let project = agent(r"\x30\x05\x00\x03a/+");
+    (project.line("mqtt --cases 1 -- bash agent.sh").exits(1))
+        .says("s, well-formed fails: a malformed PUBLISH: the topic holds a wildcard")
+        .says("30 05 00 03 61 2f 2b")
+        .says(".json -- bash agent.sh");
+    let finding = &project.findings("reports/latest")[0];
+    project.line(&format!("replay {finding} -- bash agent.sh")).exits(1);
+}
+
+#[test]
+fn an_agent_that_gives_nothing_to_judge_is_inconclusive() {
+    let project = agent("");
+    project.line("mqtt --time 1s -- sleep 600").exits(3).says("never connected in 5 s");
+    project.line("mqtt -- true").exits(3).says("ended, and never connected");
+    project.line("mqtt --settle 200ms -- bash agent.sh").exits(3).says("neither subscribed nor");
+    project.line("mqtt --tls -- bash agent.sh").exits(3).says("its TLS handshake failed");
+}
+
+#[test]
+fn an_agent_that_cannot_start_is_an_error_with_its_output() {
+    let project = Project::new();
+    project.line("mqtt -- ./absent").refuses("cannot start ./absent");
+    project.crashloop(&["mqtt", "--", "sh", "-c", "echo no config; exit 7"]).refuses("no config");
+}
+
+#[test]
+fn bad_samples_are_refused_before_anything_starts() {
+    let project = Project::new();
+    project.write("messages.yaml", "topic: a\npayload: x\n---\ntopic: a/#\npayload: x\n");
+    project.write("empty.yaml", "# nothing\n");
+    project.line("mqtt -f messages.yaml -- true").refuses("messages.yaml:4: nothing can be");
+    project.line("mqtt -f empty.yaml -- true").refuses("empty.yaml holds no sample message");
+}
+
+fn is_full() -> bool {
+    std::env::var_os("CRASHLOOP_FULL").is_some()
+}
+
+/// The publish storm, built as `./storm` against the SDK that `modfile` names.
+fn storm(modfile: &str) -> Project {
+    let project = Project::new();
+    let mut go = Command::new("go");
+    go.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scenarios/publish-storm/upstream"));
+    Ran::of(go.args(["build", "-modfile", modfile, "-o"]).arg(project.path("storm"))).exits(0);
+    project
+}
+
+/// Seconds to the first violation, read as it is told. The run is then interrupted.
+fn first_violation(project: &Project, flags: &str) -> f64 {
+    let line = format!("mqtt --time 5m -- ./storm {flags}");
+    let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
+    let mut run = command.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(run.stdout.take().unwrap()).lines();
+    if lines.any(|line| line.unwrap().starts_with("at ")) {
+        Ran::of(Command::new("sh").args(["-c", &format!("kill {}", run.id())])).exits(0);
+    }
+    let rest: Vec<String> = lines.map(Result::unwrap).collect();
+    assert_eq!(run.wait().unwrap().code(), Some(1), "{}", rest.join("\n"));
+    figure(project, "first violation after").unwrap()
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn the_buggy_sdk_is_caught() {
+    let project = storm("go.mod");
+    let paces: &[_] = if is_full() { &["-interval 0", "-interval 1s"] } else { &["-interval 0"] };
+    for pace in paces {
+        let runs = if is_full() { 11 } else { 1 };
+        let mut seconds: Vec<f64> = (0..runs).map(|_| first_violation(&project, pace)).collect();
+        seconds.sort_by(f64::total_cmp);
+        println!("{pace}: caught after a median {} s, of {seconds:?}", seconds[runs / 2]);
+    }
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn the_fixed_sdk_holds_until_properties_are_preset() {
+    let project = storm("fixed.mod");
+    let (mut events, events_min) = (0.0, if is_full() { 100_000.0 } else { 1000.0 });
+    while events < events_min {
+        let cases = if is_full() { 120 } else { 8 };
+        project.line(&format!("mqtt --cases {cases} -- ./storm -interval 0")).exits(0);
+        events += figure(&project, "whole events among them").filter(|it| *it > 0.0).unwrap();
+    }
+    let seconds = first_violation(&project, "-interval 0 -preset");
+    println!("held over {events} events; with preset properties, caught after {seconds} s");
+}

@@ -1,0 +1,106 @@
+//! Good messages in the forms in which they travel: the user's, or else ones that we make up.
+
+use super::Input;
+use crate::tap::matches;
+use crate::{CloudEvent, Message, Mode, Sample};
+use bytes::Bytes;
+
+const MADE_UP_PAYLOAD: &str = r#"{"name":"crashloop","value":1}"#;
+const MADE_UP_MAX: usize = 24;
+
+/// One good message, in one mode.
+#[derive(Clone, Debug)]
+pub(super) struct Form {
+    pub name: String,
+    /// With an event, only the topic and any properties besides the event's.
+    pub base: Message,
+    pub event: Option<(CloudEvent, Mode)>,
+}
+
+impl Form {
+    /// Each mode of a sample that an agent on this version of MQTT can get.
+    pub fn of_sample(number: usize, sample: &Sample, v5: bool) -> Vec<Self> {
+        let name = format!("sample {number}");
+        Self::in_modes(&name, sample.message.clone(), sample.event.clone(), sample.mode, v5)
+    }
+
+    /// With no samples: what the agent has published, or else a small object, on each filter.
+    pub fn made_up(filters: &[String], published: &[Message], v5: bool) -> Vec<Self> {
+        let on = |filter: &String, model: Option<&Message>| {
+            let Some(model) = model else {
+                let base = Message::new(topic_for(filter, ""), MADE_UP_PAYLOAD);
+                return Self::in_modes("a made-up message", base, None, None, v5);
+            };
+            let (topic, event) = (topic_for(filter, &model.topic), CloudEvent::decode(model).ok());
+            let base = match event {
+                Some(_) => Message::new(topic, Bytes::new()),
+                None => Message { topic, ..model.clone() },
+            };
+            let mode = Mode::of(model).filter(|_| v5);
+            Self::in_modes("a copy of its own message", base, event, mode, v5)
+        };
+        let models = published.iter().map(Some).chain(published.is_empty().then_some(None));
+        let forms = models.flat_map(|model| filters.iter().flat_map(move |it| on(it, model)));
+        forms.take(MADE_UP_MAX).collect()
+    }
+
+    fn in_modes(
+        name: &str,
+        base: Message,
+        event: Option<CloudEvent>,
+        mode: Option<Mode>,
+        v5: bool,
+    ) -> Vec<Self> {
+        let Some(event) = event else {
+            return vec![Self { name: name.to_owned(), base, event: None }];
+        };
+        let modes = match mode {
+            Some(mode) => vec![mode],
+            None if v5 => Mode::ALL.to_vec(),
+            None => vec![Mode::Structured],
+        };
+        let form = |mode| Self {
+            name: name.to_owned(),
+            base: base.clone(),
+            event: Some((event.clone(), mode)),
+        };
+        modes.into_iter().map(form).collect()
+    }
+
+    pub fn message(&self) -> Message {
+        let Some((event, mode)) = &self.event else { return self.base.clone() };
+        let mut encoded = event.encode(&self.base.topic, *mode);
+        encoded.user_properties.extend(self.base.user_properties.iter().cloned());
+        let Message { response_topic, correlation_data, .. } = self.base.clone();
+        Message { response_topic, correlation_data, ..encoded }
+    }
+
+    pub fn input(&self) -> Input {
+        self.input_of(self.message())
+    }
+
+    pub fn input_of(&self, message: Message) -> Input {
+        let Some((event, mode)) = &self.event else { return Input::new(&self.name, message, None) };
+        let mode = match mode {
+            Mode::Binary => "binary",
+            Mode::BinaryPrefixed => "binary, with ce-",
+            Mode::Structured => "structured",
+        };
+        let id = event.attribute("id").filter(|id| !id.is_empty());
+        Input::new(&format!("{} ({mode})", self.name), message, id)
+    }
+}
+
+/// A topic that matches `filter`, with the levels of `model` where it has wildcards.
+pub(super) fn topic_for(filter: &str, model: &str) -> String {
+    if !model.is_empty() && matches(model, filter) {
+        return model.to_owned();
+    }
+    let mut models = model.split('/').map(|level| level.trim_start_matches('$'));
+    let levels = filter.split('/').map(|level| match (level, models.next()) {
+        ("+", Some(model)) if !model.is_empty() => model,
+        ("+" | "#", _) => "crashloop",
+        (level, _) => level,
+    });
+    levels.collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,232 @@
+//! An outside program that speaks MQTT, as a subject.
+//!
+//! One process serves case after case, and is replaced when it fails one. A clean run first learns
+//! what it does when nothing is wrong, and it is then held to that.
+
+mod answer;
+mod duties;
+mod form;
+mod input;
+mod learn;
+mod life;
+mod measure;
+mod mutations;
+mod plan;
+mod play;
+mod profile;
+mod search;
+mod step;
+mod trial;
+
+pub use input::Input;
+pub use measure::counts;
+pub use step::Step;
+
+use crate::checks::{self, Memory};
+use crate::fact::in_full;
+use crate::shim::Upstreams;
+use crate::tap::Tap;
+use crate::{Duty, Fact, Recorder, Sample};
+use crashloop_core::{Case, Check, Exhibit, Finding, History, Subject, Trouble, Violation};
+use crashloop_net::Certificates;
+use crashloop_process::{Launch, Program, Surroundings};
+use life::Life;
+use profile::Profile;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use trial::{Halt, Trial};
+
+const STARTS_DEFAULT: u32 = 20;
+
+/// How to start an agent, and what to send it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Setup {
+    /// Its command, in which `{broker}` stands for the broker's address.
+    pub launch: Launch,
+    /// With none, they are made from what the agent publishes.
+    pub samples: Vec<Sample>,
+    /// How long it may take to answer or to reconnect; by default, learnt from the clean run.
+    pub settle: Option<Duration>,
+    /// How many cold starts to try.
+    pub starts: u32,
+    /// Whether the broker speaks TLS.
+    pub tls: bool,
+    /// Mock servers, each with the file of its sample reply.
+    pub upstreams: Vec<(String, PathBuf)>,
+}
+
+impl Setup {
+    /// With no samples, on plain TCP.
+    pub fn new(launch: Launch) -> Self {
+        Self {
+            launch,
+            samples: vec![],
+            settle: None,
+            starts: STARTS_DEFAULT,
+            tls: false,
+            upstreams: vec![],
+        }
+    }
+
+    /// Takes the samples with which `finding` was made, to replay it.
+    pub fn restore(&mut self, finding: &Finding) -> Result<(), Trouble> {
+        let saved = finding.context.as_ref().map_or(&Value::Null, |context| &context["samples"]);
+        self.samples = Vec::deserialize(saved).map_err(trouble("read the finding's samples"))?;
+        Ok(())
+    }
+}
+
+/// What a search has to say before it ends.
+#[derive(Clone, Copy, Debug)]
+pub enum News<'a> {
+    /// What the clean run showed.
+    Learnt(&'a str),
+    /// A check has failed for a new cause. Its finding is yet to be shrunk.
+    Violated {
+        /// The check.
+        check: &'static str,
+        /// How it failed.
+        violation: &'a Violation,
+    },
+}
+
+/// An agent with a broker of its own. Dropping it stops the process.
+pub struct Agent {
+    setup: Setup,
+    program: Program,
+    tap: Tap,
+    upstreams: Upstreams,
+    life: Life,
+    profile: Rc<OnceCell<Profile>>,
+    memory: Rc<RefCell<Memory>>,
+    recorder: Recorder,
+    memory_measured: Instant,
+    listener: Box<dyn Fn(News)>,
+    stop: Arc<AtomicBool>,
+    time_max: Option<Duration>,
+    has_connected: bool,
+    /// It does nothing that can be judged, so no more cases are tried.
+    is_hopeless: Rc<Cell<bool>>,
+    /// The check and signature of each violation so far.
+    seen: BTreeSet<(&'static str, String)>,
+    last_missed: Option<Duty>,
+    /// Duties that it has missed twice in a row.
+    confirmed: Vec<Duty>,
+    /// The longest that it has taken to reconnect.
+    slowest: Duration,
+    /// How many messages it publishes, if it has been seen to come to an end.
+    publishes_max: Option<u64>,
+}
+
+impl Agent {
+    /// Starts the broker and the mocks. The agent itself is started by the first case.
+    pub fn new(setup: Setup) -> Result<Self, Trouble> {
+        let certificates = Certificates::generate(&[]).map_err(trouble("start the broker"))?;
+        let mut tls = setup.tls.then(|| certificates.server_config());
+        tls.iter_mut().for_each(|config| config.alpn_protocols.clear());
+        let tap = Tap::open(tls).map_err(trouble("start the broker"))?;
+        let upstreams = Upstreams::serve(&setup.upstreams).map_err(trouble("start a mock"))?;
+        let surroundings = Surroundings {
+            certificates: Some(certificates),
+            broker_port: Some(tap.port().map_err(trouble("start the broker"))?),
+            upstreams: upstreams.urls(),
+            ..Surroundings::default()
+        };
+        Ok(Self {
+            program: Program::prepare(&setup.launch, &surroundings)
+                .map_err(trouble("start the agent"))?,
+            setup,
+            tap,
+            upstreams,
+            life: Life { has_ended: true, ..Life::default() },
+            profile: Rc::default(),
+            memory: Rc::default(),
+            recorder: Recorder::start(&counts::ALL),
+            memory_measured: Instant::now(),
+            listener: Box::new(|_| {}),
+            stop: Arc::default(),
+            time_max: None,
+            has_connected: false,
+            is_hopeless: Rc::default(),
+            seen: BTreeSet::new(),
+            last_missed: None,
+            confirmed: Vec::new(),
+            slowest: Duration::ZERO,
+            publishes_max: None,
+        })
+    }
+
+    /// Has it count into `recorder`, under the names in [`counts`], and tell `listener` its news.
+    #[must_use]
+    pub fn reporting(mut self, recorder: &Recorder, listener: impl Fn(News) + 'static) -> Self {
+        (self.recorder, self.listener) = (recorder.clone(), Box::new(listener));
+        self
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+}
+
+impl Subject for Agent {
+    type Step = Step;
+    type Fact = Fact;
+
+    fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
+        checks::all(&self.memory)
+    }
+
+    fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
+        let mut trial = Trial::new(self, history);
+        let mut flow = trial.play(&case.steps);
+        if matches!(flow, Err(Halt::Again)) {
+            trial.heal();
+            trial.agent.life.is_spoilt = true;
+            flow = trial.play(&case.steps);
+        }
+        trial.heal();
+        let Trial { missed, is_fresh, .. } = trial;
+        let is_again = std::mem::replace(&mut self.last_missed, missed) == missed;
+        self.confirmed
+            .extend(missed.filter(|duty| is_again && is_fresh && !self.confirmed.contains(duty)));
+        if flow.is_err() || self.life.is_spoilt {
+            self.program.stop();
+            self.life.has_ended = true;
+        }
+        if let Err(Halt::Trouble(trouble)) = flow { Err(trouble) } else { Ok(()) }
+    }
+
+    fn is_exact(&self) -> bool {
+        false
+    }
+
+    fn exhibits(&self, case: &Case<Step>) -> Vec<Exhibit> {
+        let good = self.profile.get().into_iter().flat_map(|profile| &profile.forms);
+        let good: Vec<Input> = good.map(form::Form::input).collect();
+        let exhibit = |input: &Input| {
+            let sample = good.iter().find(|it| it.name == input.name && it.topic == input.topic);
+            Exhibit {
+                title: input.to_string(),
+                text: in_full(&input.message()),
+                sample: sample.filter(|it| *it != input).map(|it| in_full(&it.message())),
+            }
+        };
+        play::inputs(&case.steps).map(exhibit).collect()
+    }
+
+    fn context(&self, _case: &Case<Step>) -> Option<Value> {
+        Some(json!({ "samples": self.setup.samples }))
+    }
+}
+
+fn trouble<E: std::error::Error + Send + Sync + 'static>(doing: &str) -> impl Fn(E) -> Trouble {
+    move |cause| Trouble::new(doing, cause)
+}

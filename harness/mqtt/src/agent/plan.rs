@@ -1,0 +1,149 @@
+//! The cases for an agent: each single fault and mutation first, and then mixes of them.
+
+use super::mutations::Mutations;
+use super::profile::Profile;
+use super::{Input, Step};
+use crate::shim::Twist;
+use crashloop_core::Choices;
+
+/// A reset costs about a second, and a mutation some milliseconds.
+const MUTATIONS_PER_FAULT: usize = 12;
+const BURST: u16 = 50;
+/// Enough for the way there and back of a message and its answer at QoS 2.
+const BOUNDARIES: u32 = 8;
+/// CONNECT, CONNACK, SUBSCRIBE and SUBACK.
+const HANDSHAKE_PACKETS: u32 = 4;
+
+type Steps = Vec<Step>;
+
+pub(super) struct Plan {
+    /// Every good message, in every mode.
+    good: Vec<Input>,
+    /// The one that faults are tried with.
+    usual: Option<Input>,
+    mutations: Vec<Mutations>,
+    twists: Vec<Twist>,
+    starts: u32,
+}
+
+impl Plan {
+    pub fn new(profile: &Profile, twists: Vec<Twist>, starts: u32) -> Self {
+        let good: Vec<Input> = profile.forms.iter().map(|form| form.input()).collect();
+        let usual = profile.probes.first().map(|probe| &probe.input).or(good.first()).cloned();
+        let mutations = profile.forms_to_mutate().map(|it| Mutations::of(it.clone(), profile.v5));
+        Self { usual, mutations: mutations.collect(), good, twists, starts }
+    }
+
+    /// The cases that do not depend on the seed.
+    pub fn sweep(&self) -> impl Iterator<Item = Steps> {
+        let mutations = in_turns(self.mutations.iter().map(Mutations::sweep).collect());
+        let twists = self
+            .twists
+            .iter()
+            .map(|twist| vec![Step::Upstream(twist.clone().into()), self.traffic(1)]);
+        let good = self.good.iter().map(|input| vec![send(input, 1)]);
+        let mut messages = good.chain(in_turns::<Box<dyn Iterator<Item = Steps>>>(vec![
+            Box::new(mutations.map(|input| vec![send(&input, 1)])),
+            Box::new(twists),
+        ]));
+        let starts = vec![vec![Step::ColdStart, self.cold_traffic()]; self.starts as usize];
+        let mut faults = in_turns(vec![self.faults().into_iter(), starts.into_iter()]);
+        let mut turn = 0;
+        std::iter::from_fn(move || {
+            turn += 1;
+            match turn % (MUTATIONS_PER_FAULT + 1) {
+                // The good messages come first, and then the plainest reset.
+                4 => faults.next().or_else(|| messages.next()),
+                _ => messages.next().or_else(|| faults.next()),
+            }
+        })
+    }
+
+    fn faults(&self) -> Vec<Steps> {
+        let reset = |after_packets, sessions_lost| Step::Reset { after_packets, sessions_lost };
+        let mut cases = vec![
+            vec![reset(0, false)],
+            vec![self.traffic(BURST)],
+            vec![reset(0, true)],
+            vec![Step::GatherAcks { ms: 20 }, self.traffic(BURST)],
+        ];
+        cases.extend(self.usual.iter().map(|input| vec![Step::Duplicate(input.clone().into())]));
+        cases.push(vec![reset(BURST.into(), false), self.traffic(BURST)]);
+        cases.push(vec![Step::DelayAcks { ms: 300 }, self.traffic(2)]);
+        cases.extend((1..=BOUNDARIES).map(|packets| vec![reset(packets, false), self.traffic(1)]));
+        cases.push(vec![
+            Step::DelayAcks { ms: 100 },
+            reset(BURST.into(), true),
+            self.traffic(BURST),
+        ]);
+        cases.extend(
+            (1..=HANDSHAKE_PACKETS).map(|packets| vec![reset(0, false), reset(packets, true)]),
+        );
+        cases
+    }
+
+    /// Messages for an agent that takes them, or else time for its own.
+    fn traffic(&self, times: u16) -> Step {
+        let listen =
+            Step::Listen { ms: if times == BURST { 1000 } else { 100 * u32::from(times) } };
+        self.usual.as_ref().map_or(listen, |input| send(input, times))
+    }
+
+    fn cold_traffic(&self) -> Step {
+        self.usual.as_ref().map_or(Step::Listen { ms: 50 }, |input| send(input, BURST))
+    }
+
+    pub fn random(&self, choices: &mut Choices) -> Steps {
+        let mut steps = Vec::new();
+        let ms = [2, 10, 50, 200][choices.below(4)];
+        match choices.below(if self.good.is_empty() { 4 } else { 12 }) {
+            1 | 2 => steps.push(Step::GatherAcks { ms }),
+            3 => steps.push(Step::DelayAcks { ms }),
+            _ => {}
+        }
+        if choices.one_in(if self.good.is_empty() { 8 } else { 30 }) {
+            let bound = if choices.one_in(2) { 200 } else { BOUNDARIES as usize };
+            let after_packets = choices.below(bound) as u32;
+            steps.push(Step::Reset { after_packets, sessions_lost: choices.one_in(2) });
+        }
+        if let Some(twist) = choices.pick(&self.twists).filter(|_| choices.one_in(4)) {
+            steps.push(Step::Upstream(twist.clone().into()));
+        }
+        for _ in 0..=choices.below(3) {
+            steps.push(self.random_traffic(choices));
+        }
+        steps
+    }
+
+    fn random_traffic(&self, choices: &mut Choices) -> Step {
+        let (Some(good), Some(mutations)) =
+            (choices.pick(&self.good), choices.pick(&self.mutations))
+        else {
+            return Step::Listen { ms: 100 + choices.below(600) as u32 };
+        };
+        match choices.below(8) {
+            0 | 1 => send(good, 2 + choices.below(2 * usize::from(BURST)) as u16),
+            2 => Step::Duplicate(good.clone().into()),
+            3 => send(&mutations.random(choices), 2 + choices.below(8) as u16),
+            _ => send(&mutations.random(choices), 1),
+        }
+    }
+}
+
+fn send(input: &Input, times: u16) -> Step {
+    Step::Send { input: input.clone().into(), times }
+}
+
+/// One item from each, round and round, until all have ended.
+fn in_turns<I: Iterator>(sources: Vec<I>) -> impl Iterator<Item = I::Item> {
+    let mut sources = std::collections::VecDeque::from(sources);
+    std::iter::from_fn(move || {
+        loop {
+            let mut source = sources.pop_front()?;
+            if let Some(item) = source.next() {
+                sources.push_back(source);
+                return Some(item);
+            }
+        }
+    })
+}

@@ -1,0 +1,48 @@
+//! Giving the pipeline its cases, which can be chosen only after the clean run.
+
+use super::Agent;
+use super::plan::Plan;
+use crashloop_core::{Case, Origin, Outcome, Search, Shard, Tally, Trouble};
+use std::cell::OnceCell;
+use std::time::Duration;
+
+const SHRINK_TIME_MIN: Duration = Duration::from_millis(500);
+
+impl Agent {
+    /// Runs the clean case, then each single mutation and fault, then mixes until the budget ends.
+    pub fn search(&mut self, search: &Search, origin: &Origin) -> Result<Outcome, Trouble> {
+        (self.stop, self.time_max) = (search.stop.clone(), search.time_max);
+        let mut search = search.clone();
+        // One race shows as many causes, and each of them is shrunk.
+        if let Some(time_max) = search.time_max {
+            search.shrink_time_max = search.shrink_time_max.min(SHRINK_TIME_MIN.max(time_max / 6));
+        }
+        let mut outcome = Outcome::default();
+        if !search.shard.holds(0) {
+            let mut whole = search.clone();
+            (whole.shard, whole.progress) = (Shard::WHOLE, Default::default());
+            outcome =
+                whole.run(origin, self, |index, _| (index == 0).then(|| Case::new(vec![])))?;
+            outcome.total = Tally::default();
+        }
+        let (profile, is_hopeless) = (self.profile.clone(), self.is_hopeless.clone());
+        let (twists, starts) = (self.upstreams.twists(), self.setup.starts);
+        let (plan, mut sweep) = (OnceCell::new(), None);
+        outcome.merge(search.run(origin, self, |index, choices| {
+            if is_hopeless.get() {
+                return None;
+            }
+            let Some(profile) = profile.get().filter(|_| index > 0) else {
+                return Some(Case::new(Vec::new()));
+            };
+            let plan = plan.get_or_init(|| Plan::new(profile, twists.clone(), starts));
+            let sweep = sweep.get_or_insert_with(|| plan.sweep().zip(1u64..).peekable());
+            while sweep.next_if(|(_, number)| *number < index).is_some() {}
+            let swept = sweep.next_if(|(_, number)| *number == index);
+            Some(Case::new(swept.map_or_else(|| plan.random(choices), |(steps, _)| steps)))
+        })?);
+        self.program.stop();
+        self.life.has_ended = true;
+        Ok(outcome)
+    }
+}

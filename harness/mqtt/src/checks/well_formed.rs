@@ -1,0 +1,41 @@
+//! `well-formed`
+
+use crate::Fact;
+use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
+
+#[derive(Default)]
+pub(super) struct WellFormed {
+    connected: bool,
+    causes: Vec<Violation>,
+}
+
+impl Check<Fact> for WellFormed {
+    fn info(&self) -> CheckInfo {
+        CheckInfo { name: "well-formed", meaning: "every packet keeps the rules of MQTT" }
+    }
+
+    fn observe(&mut self, event: &Event<Fact>) {
+        match event.fact() {
+            Some(malformed @ Fact::Malformed { defect, start, .. }) => {
+                super::add(&mut self.causes, defect, |signature| {
+                    Violation::new(signature, malformed.to_string()).with_detail(dump(start))
+                });
+            }
+            Some(fact) => self.connected |= fact.lane() == "agent",
+            None => {}
+        }
+    }
+
+    fn judge(&self) -> Judgement {
+        Judgement::of(self.causes.clone(), self.connected, "the agent sent no packet")
+    }
+}
+
+fn dump(bytes: &[u8]) -> String {
+    let rows = bytes.chunks(16).map(|row| {
+        let hex: String = row.iter().map(|byte| format!("{byte:02x} ")).collect();
+        let shown = |byte: &u8| if byte.is_ascii_graphic() { char::from(*byte) } else { '.' };
+        format!("{hex:<49}{}", row.iter().map(shown).collect::<String>())
+    });
+    rows.collect::<Vec<_>>().join("\n")
+}

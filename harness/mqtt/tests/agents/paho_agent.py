@@ -1,0 +1,55 @@
+"""An agent on paho-mqtt that answers each command with a CloudEvent in structured mode."""
+
+import argparse
+import json
+import uuid
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion
+
+
+def name_in(payload: bytes, is_trusting: bool) -> object:
+    if is_trusting:
+        return json.loads(payload)["name"]
+    try:
+        return json.loads(payload)["name"]
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("port", type=int)
+    parser.add_argument("--v5", action="store_true")
+    parser.add_argument("--qos", type=int, default=1)
+    parser.add_argument("--ca", help="speak TLS, and trust this authority")
+    parser.add_argument("--trusting", action="store_true", help="the faulty twin")
+    options = parser.parse_args()
+
+    def on_connect(client: Client, *_: Any) -> None:
+        client.subscribe("commands/#", options.qos)
+
+    def on_message(client: Client, _: Any, message: MQTTMessage) -> None:
+        name = name_in(message.payload, options.trusting)
+        event = {
+            "specversion": "1.0",
+            "id": str(uuid.uuid4()),
+            "source": "paho-agent",
+            "type": "test.reply",
+            "data": {"status": "ok" if name else "refused"},
+        }
+        client.publish("replies", json.dumps(event), options.qos)
+
+    protocol = MQTTv5 if options.v5 else MQTTv311
+    client = Client(CallbackAPIVersion.VERSION2, protocol=protocol)
+    client.on_connect = on_connect
+    client.on_message = on_message
+    if options.ca:
+        client.tls_set(options.ca)
+    client.connect("127.0.0.1", options.port)
+    client.loop_forever()
+
+
+if __name__ == "__main__":
+    main()

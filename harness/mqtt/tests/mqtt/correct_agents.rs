@@ -1,0 +1,165 @@
+//! Correct behaviour is never a finding.
+
+use crate::support::{EVENT, PLAIN, assert_held, cases, held, is_full, run, setup, small_agent};
+use crashloop_core::{Case, Origin, Search, Shard, Verdict};
+use crashloop_mqtt::{Agent, Setup, Step};
+use std::time::Duration;
+
+const PAHO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/paho_agent.py");
+
+#[test]
+fn a_sound_agent_is_put_to_every_check_and_holds() {
+    let outcome = run(small_agent("sound", EVENT), &cases(1, 100));
+    assert_held(&outcome);
+    for check in crashloop_mqtt::checks() {
+        assert!(held(&outcome, check.name) > 0, "{}", check.name);
+    }
+    for tag in ["burst", "cold start", "connection reset", "duplicate", "mutated message"] {
+        assert!(outcome.tags.contains_key(tag), "{tag}");
+    }
+}
+
+#[test]
+fn a_plain_agent_with_no_samples_is_not_held_to_cloudevents() {
+    let outcome = run(small_agent("plain 2", ""), &cases(1, 40));
+    assert_held(&outcome);
+    assert_eq!(held(&outcome, "whole-events"), 0);
+    assert!(held(&outcome, "no-hang") > 0 && outcome.tags.contains_key("mutated message"));
+}
+
+#[test]
+fn an_exit_on_a_lost_connection_is_answered_with_a_restart() {
+    assert_held(&run(small_agent("exits-on-reset", PLAIN), &cases(1, 20)));
+}
+
+#[test]
+fn an_agent_may_ignore_an_id_that_it_has_seen() {
+    let outcome = run(small_agent("ignores-seen-ids", EVENT), &cases(1, 20));
+    assert_held(&outcome);
+    assert!(held(&outcome, "whole-events") > 10);
+}
+
+#[test]
+fn an_id_made_from_a_duplicate_s_id_may_repeat() {
+    let outcome = run(small_agent("derives-ids", EVENT), &cases(1, 75));
+    assert_held(&outcome);
+    assert!(outcome.tags.contains_key("duplicate"));
+}
+
+#[test]
+fn a_relay_is_not_blamed_for_the_broken_events_that_it_was_sent() {
+    assert_held(&run(small_agent("relays", EVENT), &cases(1, 90)));
+}
+
+#[test]
+fn a_publisher_that_has_finished_has_not_hung() {
+    let mut setup = small_agent("ticks-twenty-times", "");
+    setup.settle = Some(Duration::from_secs(1));
+    let steps =
+        vec![Step::Listen { ms: 1500 }, Step::Reset { after_packets: 0, sessions_lost: false }];
+    let outcome = Search::new(1).run(
+        &Origin::new("mqtt", "agent"),
+        &mut Agent::new(setup).unwrap(),
+        |index, _| (index == 0).then(|| Case::new(steps.clone())),
+    );
+    assert_held(&outcome.unwrap());
+}
+
+#[test]
+fn shards_together_run_each_case_once() {
+    let shard = |index| {
+        let mut search = cases(1, 9);
+        search.shard = Shard { index, count: 2 };
+        run(small_agent("sound", PLAIN), &search)
+    };
+    let (mut outcome, whole) = (shard(0), run(small_agent("sound", PLAIN), &cases(1, 9)));
+    outcome.merge(shard(1));
+    assert_eq!((outcome.total, outcome.tags), (whole.total, whole.tags));
+}
+
+#[test]
+fn samples_that_miss_every_subscription_prove_nothing() {
+    let mut setup = small_agent("sound", "{topic: elsewhere, payload: x}");
+    setup.settle = Some(Duration::from_secs(2));
+    let outcome = run(setup, &cases(1, 2));
+    assert_eq!(outcome.verdict(), Verdict::Inconclusive);
+    assert_eq!(outcome.doubts()[0], "no sample reaches the agent, which subscribes to commands/#");
+}
+
+/// In full, each of 20 seeds gets past the sweep, which is the same for all, to cases of its own.
+fn holds_on_every_seed(sweep_cases: u64, setups: impl Fn(u64) -> Setup + Sync) {
+    let (seeds, count) = if is_full() { (20, sweep_cases + 40) } else { (2, 6) };
+    std::thread::scope(|scope| {
+        for first in 0..4 {
+            let setups = &setups;
+            scope.spawn(move || {
+                for seed in (first..seeds).step_by(4) {
+                    assert_held(&run(setups(seed), &cases(seed, count)));
+                }
+            });
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs minutes when run in full"]
+fn rumqttc_holds_on_every_seed() {
+    holds_on_every_seed(200, |seed| match seed % 4 {
+        0 => small_agent(&format!("plain {}", seed % 3), PLAIN),
+        3 => small_agent(&format!("sound {}", seed % 3), ""),
+        _ => small_agent(&format!("sound {}", seed % 3), EVENT),
+    });
+    holds_on_every_seed(10, |seed| small_agent(&format!("ticks {}", seed % 3), ""));
+}
+
+#[test]
+#[ignore = "needs Python with paho-mqtt"]
+fn paho_holds_on_every_seed() {
+    holds_on_every_seed(70, |seed| {
+        let qos = ((seed + 1) % 3).to_string();
+        let mut command = vec!["python3", PAHO, "{broker_port}", "--qos", &qos];
+        command.extend((seed % 2 == 1).then_some("--v5"));
+        let tls = seed % 4 == 1;
+        command.extend(["--ca", "{cert_dir}/ca.crt"].into_iter().filter(|_| tls));
+        let mut setup = setup(&command, PLAIN);
+        setup.tls = tls;
+        setup
+    });
+}
+
+#[test]
+#[ignore = "needs Python with paho-mqtt"]
+fn paho_s_trusting_twin_is_caught_with_its_traceback() {
+    let setup = setup(&["python3", PAHO, "{broker_port}", "--trusting"], PLAIN);
+    let finding = crate::support::first_finding(setup, false);
+    assert!(finding.summary.contains("JSONDecodeError"), "{finding}");
+    assert!(finding.signature.starts_with("paho_agent.py:"), "{finding}");
+}
+
+fn mosquitto(program: &str, arguments: &str, seed: u64) -> Setup {
+    let version = ["mqttv5", "mqttv311"][seed as usize % 2];
+    let line = format!(
+        "{program} -h {{broker_host}} -p {{broker_port}} -V {version} -q {} {arguments}",
+        seed % 3
+    );
+    setup(&line.split(' ').collect::<Vec<_>>(), "")
+}
+
+#[test]
+#[ignore = "needs mosquitto_sub"]
+fn mosquitto_sub_holds_on_every_seed() {
+    holds_on_every_seed(70, |seed| {
+        mosquitto("mosquitto_sub", "-t commands/# -t $SYS/+ -t éa", seed)
+    });
+}
+
+#[test]
+#[ignore = "needs mosquitto_pub"]
+fn mosquitto_pub_holds_on_every_seed() {
+    holds_on_every_seed(20, |seed| match seed % 4 {
+        3 => {
+            mosquitto("mosquitto_pub", "-t status -m up --repeat 1000000 --repeat-delay 0.01", seed)
+        }
+        _ => mosquitto("mosquitto_pub", "-t éa -m up", seed),
+    });
+}

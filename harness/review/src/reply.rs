@@ -1,0 +1,160 @@
+//! Judging a webhook's reply, and applying its patch.
+
+use crate::{Breach, Request, ReviewVersion, Webhook, patch};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use crashloop_manifest::Kind;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// What a reply that breaks no rule says.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    /// The request goes on.
+    Allowed {
+        /// The object with the patch applied, not yet pruned or defaulted; `None` without a patch.
+        patched: Option<Value>,
+        /// For the client.
+        warnings: Vec<String>,
+    },
+    /// The request fails.
+    Denied {
+        /// The status that the client gets: at least 400.
+        code: u16,
+        /// The message, or else the reason.
+        message: String,
+    },
+}
+
+/// What admission and conversion replies share.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<R> {
+    api_version: Option<String>,
+    kind: Option<String>,
+    response: Option<R>,
+}
+
+/// The `response` of a review. `expected` is its `apiVersion` and `kind`, if they are enforced.
+pub(crate) fn open<R: DeserializeOwned>(
+    body: &[u8],
+    expected: Option<(&str, &str)>,
+) -> Result<R, Breach> {
+    // serde would also take a list for a struct, and refuse what Go reads as U+FFFD.
+    let text = String::from_utf8_lossy(body);
+    if !text.trim_start().starts_with('{') {
+        return Err(Breach::Undecodable("it is not a JSON object".into()));
+    }
+    let Envelope { api_version, kind, response } =
+        serde_json::from_str(&text).map_err(|cause| Breach::Undecodable(cause.to_string()))?;
+    let response = response.ok_or(Breach::NoResponse)?;
+    let (api_version, kind) = (api_version.unwrap_or_default(), kind.unwrap_or_default());
+    match expected.filter(|expected| *expected != (&api_version, &kind)) {
+        Some((version, name)) => Err(Breach::Envelope {
+            expected: format!("{version} {name}"),
+            found: format!("{api_version} {kind}").trim().to_owned(),
+        }),
+        None => Ok(response),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Response {
+    uid: Option<String>,
+    allowed: Option<bool>,
+    status: Option<Status>,
+    patch: Option<Patch>,
+    patch_type: Option<String>,
+    warnings: Option<Vec<Option<String>>>,
+    #[serde(rename = "auditAnnotations")]
+    _audit_annotations: Option<BTreeMap<String, Option<String>>>,
+}
+
+/// Go reads bytes from base64, and from a list of numbers.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "response.patch must be a string in base64")]
+enum Patch {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Status {
+    pub status: Option<String>,
+    code: Option<i32>,
+    message: Option<String>,
+    reason: Option<String>,
+}
+
+impl Status {
+    pub fn words(self) -> String {
+        self.message.filter(|message| !message.is_empty()).or(self.reason).unwrap_or_default()
+    }
+}
+
+impl Webhook {
+    /// What the API server makes of `body`, the reply to `request` sent as a review of `version`.
+    pub fn judge(
+        &self,
+        request: &Request,
+        version: ReviewVersion,
+        body: &[u8],
+    ) -> Result<Decision, Breach> {
+        let strict = version == ReviewVersion::V1;
+        let response: Response =
+            open(body, strict.then_some(("admission.k8s.io/v1", "AdmissionReview")))?;
+        let patch = match response.patch {
+            None => Vec::new(),
+            Some(Patch::Bytes(bytes)) => bytes,
+            Some(Patch::Text(text)) => BASE64_STANDARD
+                .decode(text.replace(['\r', '\n'], ""))
+                .map_err(|cause| Breach::Undecodable(format!("response.patch: {cause}")))?,
+        };
+        if strict {
+            let uid = response.uid.unwrap_or_default();
+            if uid != request.uid {
+                return Err(Breach::Uid(uid));
+            }
+            match (self.mutating, patch.is_empty(), response.patch_type.is_none()) {
+                (_, true, true) | (true, false, false) => {}
+                (true, ..) => return Err(Breach::HalfPatch),
+                (false, ..) => return Err(Breach::PatchFromValidator),
+            }
+        }
+        if response.allowed != Some(true) {
+            let status = response.status.unwrap_or_default();
+            let code = status.code.and_then(|code| u16::try_from(code).ok()).unwrap_or(0).max(400);
+            return Ok(Decision::Denied { code, message: status.words() });
+        }
+        let patched = match response.patch_type.filter(|_| strict) {
+            _ if patch.is_empty() || !self.mutating => None,
+            Some(other) if other != "JSONPatch" => return Err(Breach::PatchType(other)),
+            _ => patch::apply(&request.object, &patch)?,
+        };
+        patched.as_ref().map(|patched| check_decodes(request, patched)).transpose()?;
+        let warnings = response.warnings.into_iter().flatten().flatten().collect();
+        Ok(Decision::Allowed { patched, warnings })
+    }
+}
+
+fn check_decodes(request: &Request, patched: &Value) -> Result<(), Breach> {
+    let text = |key: &str| request.object[key].as_str().unwrap_or_default();
+    let changed = |key: &&str| patched.get(key).is_some_and(|it| *it != request.object[key]);
+    if let Some(key) = ["apiVersion", "kind"].into_iter().find(changed) {
+        return Err(Breach::PatchedUndecodable(format!("its {key} is now {}", patched[key])));
+    }
+    if !patched.is_object() {
+        return Err(Breach::PatchedUndecodable("it is not a JSON object".into()));
+    }
+    let kind = if text("kind") == request.kind.kind {
+        Some(request.kind.clone())
+    } else {
+        Kind::builtin(text("apiVersion"), text("kind"))
+    };
+    match kind.map(|kind| kind.prune(&mut patched.clone())) {
+        Some(Err(cause)) => Err(Breach::PatchedUndecodable(cause.to_string())),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,49 @@
+//! A run that tested nothing does not pass.
+
+use kube::runtime::controller::Action;
+
+use crate::support::*;
+
+#[test]
+fn a_controller_that_watches_nothing_is_inconclusive() {
+    let report = of_sites(|_| std::future::pending()).search().unwrap();
+    assert_inconclusive(&report, "the controller watches nothing");
+    let report = of_sites(|_| async {}).search().unwrap();
+    assert_inconclusive(&report, "watches nothing, and ends: it returned ()");
+}
+
+#[test]
+#[should_panic(expected = "INCONCLUSIVE: the controller wrote nothing in answer to any sample")]
+fn a_controller_that_never_reacts_fails_the_test() {
+    reconciling(|_, _| async { Ok(Action::await_change()) }).check();
+}
+
+#[test]
+fn no_cases_are_no_pass() {
+    let sound = reconciling(|site, client| async move { put(&client, site.content()).await });
+    assert_inconclusive(&sound.cases(0).search().unwrap(), "no case ran");
+}
+
+#[test]
+fn a_call_that_is_not_modelled_is_named_and_not_blamed_on_the_controller() {
+    let reader = reconciling(|_, client| async move {
+        let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::default_namespaced(client);
+        pods.logs("web", &Default::default()).await.unwrap();
+        Ok(Action::await_change())
+    });
+    assert_inconclusive(&reader.search().unwrap(), "log");
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_controller_that_deadlocks_or_ends_the_process_does_not_take_the_test_with_it() {
+    let stuck = reconciling(|_, _| async {
+        loop {
+            std::thread::park();
+        }
+    });
+    let report = stuck.stall_max(std::time::Duration::from_secs(1)).search().unwrap();
+    assert_inconclusive(&report, "held its thread");
+    let exiting = reconciling(|_, _| async { std::process::exit(3) });
+    assert_inconclusive(&exiting.search().unwrap(), "ended the process (exit status: 3)");
+}

@@ -1,0 +1,11 @@
+//! The simulator, as its users meet it.
+
+mod bugs;
+mod determinism;
+mod example;
+mod inconclusive;
+mod input;
+#[path = "../../examples/operator/mod.rs"]
+mod operator;
+mod sound;
+mod support;
