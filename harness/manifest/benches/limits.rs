@@ -8,7 +8,7 @@ use crashloop_manifest::read_path;
 
 const MIB: usize = 1 << 20;
 
-fn inputs() -> [(&'static str, String); 8] {
+fn inputs() -> [(&'static str, String); 9] {
     let level = |n: usize| format!("k{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
     let large_alias = format!("a: &a {}\nb: [{}]\n", "x".repeat(MIB), "*a,".repeat(100));
     let many_bombs =
@@ -21,6 +21,10 @@ fn inputs() -> [(&'static str, String); 8] {
         (
             "60 MiB of JSON, then nesting",
             "[".to_owned() + &"1,".repeat(30 * MIB) + &"[".repeat(300),
+        ),
+        (
+            "60 MiB of YAML, then nesting",
+            "- name: web-1\n".repeat(30 * MIB / 7) + &"- ".repeat(300),
         ),
         (
             "aliases that multiply",

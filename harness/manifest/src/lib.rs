@@ -25,3 +25,7 @@ pub use read::{Document, Problem, ReadError, read_bytes, read_path, read_str};
 pub use schema::{ListType, Schema};
 pub use secrets::mask_secrets;
 pub use yaml::to_yaml;
+
+#[cfg(all(doctest, feature = "proptest"))]
+#[doc = include_str!("../../../docs/manifests.md")]
+struct Manual;

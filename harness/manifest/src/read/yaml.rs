@@ -11,6 +11,8 @@ use super::{ALIAS_BYTES_MAX, NESTING_MAX, Parsed, Problem, scalar};
 
 /// About what the smallest map takes in memory.
 const MAP_BYTES: usize = 640;
+/// A longer text is weighed first, so that it cannot fill the memory before it passes a limit.
+const UNWEIGHED_BYTES_MAX: usize = 16 << 20;
 
 /// A node, with the memory and the levels that it will take once it is expanded.
 #[derive(Clone)]
@@ -29,6 +31,7 @@ struct Open {
 
 #[derive(Default)]
 struct Builder {
+    only_weighs: bool,
     open: Vec<Open>,
     anchors: BTreeMap<usize, Weighed>,
     alias_bytes: usize,
@@ -38,12 +41,18 @@ struct Builder {
 }
 
 pub(super) fn parse(text: &str) -> Result<Vec<Parsed>, (usize, Problem)> {
+    if text.len() > UNWEIGHED_BYTES_MAX {
+        build(text, Builder { only_weighs: true, ..Builder::default() })?;
+    }
+    build(text, Builder::default())
+}
+
+fn build(text: &str, mut builder: Builder) -> Result<Vec<Parsed>, (usize, Problem)> {
     let mut options = Options::default();
     options.set_emit_comments(false);
     options.block_scalar_eof_without_line_feed = false;
     options.flow_nesting_limit = NESTING_MAX + 1;
     options.block_nesting_limit = NESTING_MAX + 1;
-    let mut builder = Builder::default();
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| {
             let problem = match error.kind() {
@@ -130,12 +139,14 @@ impl Builder {
         let Some(parent) = self.open.last_mut() else {
             self.anchors.clear();
             let item_lines = std::mem::take(&mut self.item_lines);
-            self.documents.push(Parsed { value: child.node.expand(), line: self.line, item_lines });
+            let parsed = || Parsed { value: child.node.expand(), line: self.line, item_lines };
+            self.documents.extend((!self.only_weighs).then(parsed));
             return Ok(());
         };
         parent.content.bytes += child.bytes;
         parent.content.levels = parent.content.levels.max(child.levels + 1);
         match (&mut parent.content.node, parent.key.take()) {
+            (Node::List(_), _) | (_, Some(_)) if self.only_weighs => {}
             (Node::List(items), _) => items.push(child.node),
             (Node::Map(entries), None) => {
                 let key = key(child.node)?;

@@ -35,6 +35,13 @@ fn aliases_cannot_add_levels_past_the_limit() {
 }
 
 #[test]
+fn a_file_that_is_weighed_first_reads_as_a_small_one_does() {
+    let text = "a: &a {b: [1, {c: d}]}\ne: {<<: [*a], f: *a}\n---\n- g\n";
+    let padded = format!("{text}#{}", " ".repeat(16 << 20));
+    assert_eq!(read_str("f.yaml", &padded).unwrap(), read_str("f.yaml", text).unwrap());
+}
+
+#[test]
 fn an_alias_bomb_is_refused() {
     let level = |n: usize| format!("k{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
     let text = "k0: &a0 x\n".to_owned() + &(1..30).map(level).collect::<String>();
