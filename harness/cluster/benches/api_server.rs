@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 const WIDGETS: &str = "/apis/test.example/v1/namespaces/default/widgets";
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const STAGES: [&str; 6] = ["create", "get", "patch", "status", "apply", "delete"];
+const BULK: [&str; 4] = ["pages", "watch", "owner", "namespace"];
 
 fn definition() -> Call {
     let text = include_str!("../tests/fixtures/definitions.yaml");
@@ -78,6 +79,58 @@ fn in_process(objects: usize) -> [f64; 6] {
     })
 }
 
+/// Microseconds an object for the work that touches all of them at once.
+fn in_bulk(objects: usize) -> [f64; 4] {
+    let mut server = ApiServer::new();
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "bulk"}});
+    server.create(&namespace).unwrap();
+    let map = |name: String, owners: Value| {
+        let metadata = json!({"name": name, "namespace": "bulk", "ownerReferences": owners});
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    };
+    let owner = server.create(&map("owner".into(), Value::Null)).unwrap();
+    let reference = json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner.uid(),
+        "blockOwnerDeletion": true,
+    });
+    for index in 1..objects {
+        server.create(&map(format!("m{index}"), json!([reference]))).unwrap();
+    }
+    BULK.map(|work| {
+        let time = |_| {
+            let (mut server, started) = (server.clone(), Instant::now());
+            assert_eq!(touch_all(&mut server, work, objects), objects);
+            started.elapsed()
+        };
+        micros_each((0..5).map(time).min().unwrap(), objects)
+    })
+}
+
+/// How many of the `objects` it read or deleted.
+fn touch_all(server: &mut ApiServer, work: &str, objects: usize) -> usize {
+    let maps = "/api/v1/namespaces/bulk/configmaps";
+    let (method, path) = match work {
+        "pages" => ("GET", format!("{maps}?limit=500")),
+        "watch" => ("GET", format!("{maps}?watch=1")),
+        "owner" => ("DELETE", format!("{maps}/owner?propagationPolicy=Foreground")),
+        _ => ("DELETE", "/api/v1/namespaces/bulk".into()),
+    };
+    let (mut next, mut count) = (path.clone(), 0);
+    loop {
+        let page: Value = match server.handle(&Call::new(method, &next, &Value::Null)) {
+            _ if method == "DELETE" => return objects - server.list("configmaps", "").count(),
+            Reply::Done(page) => serde_json::from_slice(page.body()).unwrap(),
+            Reply::Watch(mut watch) => {
+                let line = || server.next_event(&mut watch).map(|it| black_box(it.to_line()));
+                return std::iter::from_fn(line).count();
+            }
+        };
+        count += page["items"].as_array().unwrap().len();
+        let Some(token) = page["metadata"]["continue"].as_str() else { return count };
+        next = format!("{path}&continue={token}");
+    }
+}
+
 fn over_https(mut remote: Remote) -> f64 {
     remote.send(&definition()).unwrap();
     let rehearsal = Call::new(
@@ -101,23 +154,29 @@ fn main() {
     loopback.client().send(&Call::new("GET", "/readyz", &Value::Null)).unwrap();
     let ready = started.elapsed();
 
-    println!("µs a request {}    mean", STAGES.map(|stage| format!("{stage:>7}")).join(" "));
-    for objects in [100, 1_000, 10_000] {
-        let times = in_process(objects);
-        let columns = times.map(|time| format!("{time:7.1}")).join(" ");
-        println!("{objects:12} {columns} {:7.1}", times.iter().sum::<f64>() / times.len() as f64);
-    }
-    println!(
-        "model on loopback: ready in {ready:.1?}, {:.0} µs a request",
-        over_https(loopback.client())
-    );
+    let heads = STAGES.iter().chain(&BULK).map(|head| format!("{head:>10}"));
+    println!("µs an object{}", String::from_iter(heads));
+    let rows = [100, 1_000, 10_000].map(|objects| {
+        let times = [&in_process(objects)[..], &in_bulk(objects)].concat();
+        println!("{objects:12}{}", String::from_iter(times.iter().map(|it| format!("{it:10.1}"))));
+        times
+    });
+    let growth = rows[2].iter().sum::<f64>() / rows[0].iter().sum::<f64>();
+    println!("an object among 10,000 costs {growth:.2} times one among 100");
+
+    let in_process = rows[0][..STAGES.len()].iter().sum::<f64>() / STAGES.len() as f64;
+    let served = over_https(loopback.client());
+    println!("model: ready in {ready:.1?}; {in_process:.0} µs a request, {served:.0} over HTTPS");
     let started = Instant::now();
     match ControlPlane::start() {
         Ok(plane) => {
-            let ready = started.elapsed();
+            let (real_ready, real) = (started.elapsed(), over_https(plane.client()));
+            println!("real control plane: ready in {real_ready:.1?}; {real:.0} µs a request");
             println!(
-                "real control plane: ready in {ready:.1?}, {:.0} µs a request",
-                over_https(plane.client())
+                "the model is ready {:.0} times sooner, and {:.0} times as fast, {:.0} over HTTPS",
+                real_ready.div_duration_f64(ready),
+                real / in_process,
+                real / served
             );
         }
         Err(error) => println!("real control plane: not measured: {error}"),

@@ -52,3 +52,7 @@ pub use status::Status;
 pub use store::Change;
 pub use watch::{Event, EventKind, Watch};
 pub use webhooks::WebhookCall;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/api-server.md")]
+struct Manual;

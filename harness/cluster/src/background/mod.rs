@@ -18,6 +18,7 @@ use crate::{ApiServer, Change, EventKind, Key, Object};
 pub(crate) const ORPHAN: &str = "orphan";
 pub(crate) const FOREGROUND: &str = "foregroundDeletion";
 pub(crate) const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
+pub(crate) const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
 /// When garbage is collected, namespaces and definitions are emptied, and workloads become ready.

@@ -1,6 +1,6 @@
 //! Seeing a deletion through: emptying namespaces and definitions, and lifting the cluster's own finalizers.
 
-use super::{CLAIM_PROTECTION, CONTROLLER_MANAGER, FOREGROUND, ORPHAN};
+use super::{CLAIM_PROTECTION, CONTROLLER_MANAGER, FOREGROUND, ORPHAN, VOLUME_PROTECTION};
 use crate::json::Json;
 use crate::kinds::CLEANUP;
 use crate::resource::{DEFINITIONS, NAMESPACES};
@@ -51,7 +51,7 @@ impl ApiServer {
             ORPHAN => is_alone,
             FOREGROUND => is_unblocked,
             CLEANUP => is_empty,
-            CLAIM_PROTECTION => true,
+            CLAIM_PROTECTION | VOLUME_PROTECTION => true,
             _ => false,
         });
     }

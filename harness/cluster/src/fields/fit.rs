@@ -31,10 +31,3 @@ pub(super) fn misfit(layout: Layout, value: &Value, may_repeat: bool) -> Option<
         _ => None,
     }
 }
-
-trait Pending {
-    fn admits_type(&self, _: &Value) -> bool {
-        true
-    }
-}
-impl Pending for crashloop_manifest::Schema {}

@@ -3,18 +3,22 @@
 mod definitions;
 mod events;
 mod pods;
+mod policies;
 mod services;
+
+use std::cmp::Reverse;
 
 use serde_json::{Value, json};
 
 pub(crate) use self::definitions::{CLEANUP, mark_definition_terminating};
 pub(crate) use self::events::convert_event;
-use crate::background::CLAIM_PROTECTION;
+pub(crate) use self::policies::refuse_if_governed;
+use crate::background::{CLAIM_PROTECTION, VOLUME_PROTECTION};
 use crate::json::Json;
 use crate::resource::{DEFINITIONS, NAMESPACES, Resource};
 use crate::rest::Request;
 use crate::status::Cause;
-use crate::{ApiServer, Status};
+use crate::{ApiServer, Object, Status};
 
 /// The admission plugins that are on by default, on a new object.
 pub(crate) fn admit(
@@ -25,11 +29,41 @@ pub(crate) fn admit(
     match resource.name.as_str() {
         "pods" => pods::admit(server, object)?,
         "persistentvolumeclaims" => {
-            add_once(object.slot("metadata"), "finalizers", CLAIM_PROTECTION)
+            add_once(object.slot("metadata"), "finalizers", CLAIM_PROTECTION);
+            let classes = server.list("storageclasses.storage.k8s.io", "");
+            choose_default_class(
+                object,
+                "storage",
+                "volume.beta.kubernetes.io/storage-class",
+                classes,
+            );
+        }
+        "persistentvolumes" => add_once(object.slot("metadata"), "finalizers", VOLUME_PROTECTION),
+        "ingresses.networking.k8s.io" => {
+            let classes = server.list("ingressclasses.networking.k8s.io", "");
+            choose_default_class(object, "ingress", "kubernetes.io/ingress.class", classes);
         }
         _ => {}
     }
     Ok(())
+}
+
+/// The plugins DefaultStorageClass and DefaultIngressClass. Of several defaults, the newest wins.
+fn choose_default_class<'a>(
+    object: &mut Value,
+    topic: &str,
+    legacy_annotation: &str,
+    classes: impl Iterator<Item = &'a Object>,
+) {
+    let mark = format!("{topic}class.kubernetes.io/is-default-class");
+    let defaults = classes.filter(|class| class["metadata"]["annotations"][&mark] == "true");
+    let newest =
+        defaults.min_by_key(|class| Reverse(class["metadata"]["creationTimestamp"].text()));
+    if let Some(class) = newest
+        && object["metadata"]["annotations"][legacy_annotation].is_null()
+    {
+        object.slot("spec").default_to(&format!("{topic}ClassName"), class.key().name.as_str());
+    }
 }
 
 /// Fills in what the server decides, just before validation. `old` is `None` on a create.

@@ -7,8 +7,9 @@ use crate::{ApiServer, Key, Status};
 
 const PRIORITY_CLASSES: &str = "priorityclasses.scheduling.k8s.io";
 
-/// The plugins Priority and DefaultTolerationSeconds.
+/// The plugins RuntimeClass, Priority and DefaultTolerationSeconds.
 pub(super) fn admit(server: &ApiServer, pod: &mut Value) -> Result<(), Status> {
+    check_runtime_class(server, pod)?;
     let class_name = pod["spec"]["priorityClassName"].text();
     let class = server.list(PRIORITY_CLASSES, "").find(|class| match class_name {
         "" => class["globalDefault"] == true,
@@ -20,11 +21,7 @@ pub(super) fn admit(server: &ApiServer, pod: &mut Value) -> Result<(), Status> {
         (None, "system-cluster-critical") => 2_000_000_000,
         (None, "system-node-critical") => 2_000_001_000,
         (None, name) => {
-            let key = Key::new("pods", "", pod["metadata"]["name"].text());
-            return Err(Status::forbidden(
-                &key,
-                &format!("no PriorityClass with name {name} was found"),
-            ));
+            return Err(forbidden(pod, &format!("no PriorityClass with name {name} was found")));
         }
     };
     let spec = pod.slot("spec");
@@ -47,6 +44,21 @@ pub(super) fn admit(server: &ApiServer, pod: &mut Value) -> Result<(), Status> {
     }
     spec.set_items("tolerations", tolerations);
     Ok(())
+}
+
+fn check_runtime_class(server: &ApiServer, pod: &Value) -> Result<(), Status> {
+    let Some(name) = pod["spec"]["runtimeClassName"].as_str() else { return Ok(()) };
+    match server.get(&Key::new("runtimeclasses.node.k8s.io", "", name)) {
+        None => Err(forbidden(pod, &format!("pod rejected: RuntimeClass {name:?} not found"))),
+        Some(class) if class["overhead"].is_null() && class["scheduling"].is_null() => Ok(()),
+        Some(_) => {
+            Err(Status::unmodelled(&format!("the effect of the RuntimeClass {name} on pods")))
+        }
+    }
+}
+
+fn forbidden(pod: &Value, why: &str) -> Status {
+    Status::forbidden(&Key::new("pods", "", pod["metadata"]["name"].text()), why)
 }
 
 pub(super) fn prepare(pod: &mut Value) {

@@ -10,7 +10,7 @@ use super::Outcome;
 use crate::json::Json;
 use crate::resource::{NAMESPACES, Resource};
 use crate::rest::Request;
-use crate::{ApiServer, Key, Object, Status};
+use crate::{ApiServer, Key, Object, Status, kinds};
 
 const MUTATING: &str = "mutatingwebhookconfigurations.admissionregistration.k8s.io";
 const VALIDATING: &str = "validatingwebhookconfigurations.admissionregistration.k8s.io";
@@ -67,6 +67,7 @@ impl ApiServer {
         review: &Review,
         object: &Value,
     ) -> Outcome<()> {
+        kinds::refuse_if_governed(self, request, review.operation)?;
         for webhook in self.webhooks(VALIDATING, request) {
             self.consult(&webhook, request, review, object)?;
         }

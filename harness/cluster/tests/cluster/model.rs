@@ -5,7 +5,7 @@ use crashloop_cluster::{ApiServer, Call, EventKind, Reply, Watch};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::{APPLY, JSON_PATCH, MERGE, STRATEGIC, items, model, yaml};
+use crate::support::{APPLY, JSON_PATCH, MERGE, STRATEGIC, documents, items, merged, model, yaml};
 
 const MAPS: &str = "/api/v1/namespaces/default/configmaps";
 
@@ -102,6 +102,55 @@ fn what_is_not_modelled_is_refused_by_name_and_remembered() {
             "{status}"
         );
         assert_eq!(Vec::from_iter(server.unmodelled()), [name]);
+    }
+}
+
+#[test]
+fn a_write_that_a_policy_would_judge_is_refused_by_name_and_other_writes_go_on() {
+    let pod = yaml(
+        "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}",
+    );
+    let admission_policy = "
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: strict}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}]
+  validations: [{expression: 'false'}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: a}
+spec: {policyName: strict, validationActions: [Deny]}";
+    for (source, name) in [
+        (admission_policy, "ValidatingAdmissionPolicy strict"),
+        (
+            "{apiVersion: v1, kind: ResourceQuota, metadata: {name: small, namespace: shop}, spec: {hard: {requests.cpu: 1}}}",
+            "ResourceQuota small",
+        ),
+        (
+            "{apiVersion: v1, kind: LimitRange, metadata: {name: low, namespace: shop}, spec: {limits: [{type: Container, max: {cpu: 1}}]}}",
+            "LimitRange low",
+        ),
+        (
+            "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: baseline}}}",
+            "Pod Security level baseline",
+        ),
+    ] {
+        let mut server = model();
+        server.create(&yaml("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")).unwrap();
+        for policy in documents(source) {
+            server.create(&policy).or_else(|_| server.update(&policy)).unwrap();
+        }
+        let in_shop = |object: &Value| merged(object, &yaml("metadata: {namespace: shop}"));
+        server.create(&in_shop(&map("a"))).unwrap();
+        assert_eq!(server.create(&pod).is_ok(), source != admission_policy);
+        assert_eq!(server.create(&in_shop(&pod)).unwrap_err().code, 501);
+        assert_eq!(
+            Vec::from_iter(server.unmodelled()),
+            [&format!("the effect of the {name} on pods")]
+        );
     }
 }
 

@@ -1,5 +1,6 @@
 //! Random operations give the same codes, reasons, objects and watch events on both servers.
 
+mod every_kind;
 mod operations;
 mod twins;
 

@@ -25,16 +25,16 @@ pub struct Operation {
 }
 
 impl Operation {
-    fn new(method: &'static str, path: &str, body: Value) -> Self {
+    pub fn new(method: &'static str, path: &str, body: Value) -> Self {
         let (media, accept) = ("application/json", "application/json");
         Self { method, path: format!("{path}?timeout=60s"), media, accept, body }
     }
 
-    fn patch(media: &'static str, path: &str, body: Value) -> Self {
+    pub fn patch(media: &'static str, path: &str, body: Value) -> Self {
         Self { media, ..Self::new("PATCH", path, body) }
     }
 
-    fn with(mut self, parameter: &str) -> Self {
+    pub fn with(mut self, parameter: &str) -> Self {
         if !parameter.is_empty() {
             self.path += &format!("&{}", parameter.replace(' ', "%20").replace('>', "%3E"));
         }
@@ -248,4 +248,9 @@ impl Generator {
         ];
         (0..self.rng.u8(1..3)).map(|_| self.pick(&operations)).collect()
     }
+}
+
+/// Each sample, with its first edit.
+pub fn samples() -> impl Iterator<Item = (Value, Value)> {
+    items(&EDITS["kinds"]).iter().map(|kind| (kind["sample"].clone(), kind["edits"][0].clone()))
 }
