@@ -55,6 +55,8 @@ pub struct UpstreamCall {
     pub method: String,
     /// Its path, without the query.
     pub path: String,
+    /// The route of the sample that answered it. With none, it got 404.
+    pub route: Option<String>,
     /// Whether a [`Twist`] changed the reply.
     pub twisted: bool,
 }
@@ -102,7 +104,11 @@ impl Upstreams {
                 let (name, routes, state) = shared.clone();
                 async move { answer(name, &routes, &state, request).await }
             });
-            upstreams.mocks.push(Mock { name: name.clone(), routes, server: Server::serve(None, service)? });
+            upstreams.mocks.push(Mock {
+                name: name.clone(),
+                routes,
+                server: Server::serve(None, service)?,
+            });
         }
         Ok(upstreams)
     }
@@ -129,9 +135,10 @@ impl Upstreams {
 
     /// Each single change to each reply: mutations of its body, then errors and a stall.
     pub fn twists(&self) -> Vec<Twist> {
-        let each = self.mocks.iter().flat_map(|mock| {
-            mock.routes.iter().flat_map(|route| Twist::all(&mock.name, route))
-        });
+        let each = self
+            .mocks
+            .iter()
+            .flat_map(|mock| mock.routes.iter().flat_map(|route| Twist::all(&mock.name, route)));
         each.collect()
     }
 
@@ -158,7 +165,9 @@ async fn answer(
     let route = routes.iter().find(|route| route.takes(&method, &path));
     let change = || Some(state.lock().0.as_ref()?.change_to(&name, route?)?.clone());
     let first = change();
-    let call = UpstreamCall { name: name.clone(), method, path, twisted: first.is_some() };
+    let twisted = first.is_some();
+    let call =
+        UpstreamCall { name: name.clone(), method, path, route: route.map(Route::name), twisted };
     if state.lock().1.len() < CALLS_MAX {
         state.lock().1.push(call);
     }

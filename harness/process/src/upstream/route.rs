@@ -30,7 +30,8 @@ impl Route {
         };
         self.method.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(method))
             && self.path.as_ref().is_none_or(|own| {
-                let (own, path) = (own.trim_matches('/').split('/'), path.trim_matches('/').split('/'));
+                let (own, path) =
+                    (own.trim_matches('/').split('/'), path.trim_matches('/').split('/'));
                 own.clone().count() == path.clone().count() && own.zip(path).all(fits)
             })
     }
@@ -55,7 +56,8 @@ pub(super) fn read(file: &Path) -> Result<Vec<Route>, UpstreamError> {
     let refuse = |place, cause: &str| UpstreamError::Route { place, cause: text::inert(cause) };
     let is_route = |item: &Value| {
         let has = |key| item.get(key).is_some();
-        has("path") && ["method", "status", "body"].into_iter().any(has) || has("method") && has("body")
+        has("path") && ["method", "status", "body"].into_iter().any(has)
+            || has("method") && has("body")
     };
     let written = documents.iter().flat_map(|document| match &document.value {
         Value::Array(items) => items.iter().map(|item| (document, item)).collect(),
@@ -65,7 +67,8 @@ pub(super) fn read(file: &Path) -> Result<Vec<Route>, UpstreamError> {
     let is_list = documents.len() > 1 || documents.iter().any(|it| it.value.is_array());
     if is_list && written.iter().any(|(_, item)| is_route(item)) {
         let routes = written.iter().zip(1..).map(|((document, item), number)| {
-            let refuse = |cause: &str| refuse(document.place(), &format!("route {number}: {cause}"));
+            let refuse =
+                |cause: &str| refuse(document.place(), &format!("route {number}: {cause}"));
             let route = Route::deserialize(*item).map_err(|cause| refuse(&cause.to_string()))?;
             let is_status = (200..600).contains(&route.status);
             if is_status { Ok(route) } else { Err(refuse("its status must be from 200 to 599")) }
@@ -73,7 +76,12 @@ pub(super) fn read(file: &Path) -> Result<Vec<Route>, UpstreamError> {
         return routes.collect();
     }
     match &documents[..] {
-        [only] => Ok(vec![Route { method: None, path: None, status: ok(), body: Some(only.value.clone()) }]),
+        [only] => Ok(vec![Route {
+            method: None,
+            path: None,
+            status: ok(),
+            body: Some(only.value.clone()),
+        }]),
         _ => Err(refuse(
             text::inert_path(file),
             "it must hold one body, or a list of method, path, status and body",

@@ -1,5 +1,6 @@
 //! What can be wrong with an upstream's reply.
 
+use super::UpstreamCall;
 use super::route::Route;
 use crashloop_core::Step;
 use crashloop_manifest::{Mutant, Mutator};
@@ -50,6 +51,16 @@ impl Twist {
         !matches!(self.change, Change::Body(_))
     }
 
+    /// Whether it is a failure that passes, so that a subject ought to try again.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.change, Change::Status(429 | 500..) | Change::Cut | Change::Stall)
+    }
+
+    /// Whether it changes the reply to such a call.
+    pub fn meets(&self, call: &UpstreamCall) -> bool {
+        self.upstream == call.name && call.route.as_ref() == Some(&self.route)
+    }
+
     /// Whether no reply comes while it lasts.
     pub fn is_stall(&self) -> bool {
         matches!(self.change, Change::Stall)
@@ -70,7 +81,9 @@ impl fmt::Display for Twist {
         match change {
             Change::Body(mutant) => write!(f, "upstream {upstream} answers {route} {mutant}"),
             Change::Text(text) => write!(f, "upstream {upstream} answers {route} with {text:?}"),
-            Change::Status(status) => write!(f, "upstream {upstream} answers {route} with {status}"),
+            Change::Status(status) => {
+                write!(f, "upstream {upstream} answers {route} with {status}")
+            }
             Change::Cut => write!(f, "upstream {upstream} hangs up on {route}"),
             Change::Stall => write!(f, "upstream {upstream} does not answer {route}"),
         }
