@@ -37,31 +37,4 @@ pub use fact::{Duty, Fact};
 pub use message::Message;
 pub use recorder::Recorder;
 pub use sample::{Sample, SampleError};
-#[allow(missing_docs)]
-pub mod shim {
-    #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-    pub struct Twist;
-    impl std::fmt::Display for Twist {
-        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            Ok(())
-        }
-    }
-    impl crashloop_core::Step for Twist {}
-    pub struct Upstreams;
-    impl Upstreams {
-        pub fn serve(_: &[(String, std::path::PathBuf)]) -> std::io::Result<Self> {
-            Ok(Self)
-        }
-        pub fn urls(&self) -> Vec<(String, String)> {
-            vec![]
-        }
-        pub fn fill(&self, _: &mut serde_json::Value) {}
-        pub fn twists(&self) -> Vec<Twist> {
-            vec![]
-        }
-        pub fn twist(&self, _: Option<&Twist>) {}
-        pub fn take_calls(&self) -> Vec<String> {
-            vec![]
-        }
-    }
-}
+pub use wire::published_in;

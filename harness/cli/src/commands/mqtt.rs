@@ -23,7 +23,7 @@ pub const TESTER: Tester = Tester { name: NAME, checks, replay };
 #[derive(clap::Args)]
 #[command(after_help = "\
 Each document of -f is a good message for the agent: `topic`, and `payload` or `event`.
-With none, the messages are made from what the agent publishes.
+With none, the messages are made from what the agent publishes. Here --port fixes the broker's port.
 
 Examples:
   crashloop mqtt -f messages.yaml -- ./agent --broker {broker}
@@ -36,6 +36,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
+    if !args.subject.kustomize.is_empty() {
+        return Err(
+            "-k renders manifests, but mqtt takes sample messages: give them with -f".into()
+        );
+    }
     let mut setup = setup(&args.subject)?;
     setup.samples = samples(&args.subject.files)?;
     let mut session = Session::begin(NAME, &args.search, &checks(), Some(TIME_DEFAULT))?;
@@ -54,12 +59,17 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     };
     let jobs = args.subject.jobs(&args.search);
     let outcome = progress::during(|| live.status(search), || search.in_parallel(jobs, job))?;
+    let tried = outcome.tags.iter().map(|(tag, tally)| format!("{tag} ({})", tally.cases));
+    let tried = tried.collect::<Vec<_>>().join(", ");
     session.add(&origin, outcome);
 
     let told = std::mem::take(&mut *live.told());
     let first =
         told.first_violation.map(|it| Figure::new("first violation after", it.as_secs_f64(), "s"));
     session.report.notes.extend(told.notes);
+    if !tried.is_empty() {
+        session.note(format!("cases with: {tried}"));
+    }
     session.report.figures.extend(live.recorder.figures().into_iter().chain(first));
     session.report.charts.extend(live.recorder.charts());
     session.finish()
@@ -121,7 +131,7 @@ impl Live {
     fn tell(&self, news: News) {
         let (mut told, at) = (self.told(), self.started.elapsed());
         let line = match news {
-            News::Learnt(note) if !told.notes.iter().any(|known| known == note) => {
+            News::Note(note) if !told.notes.iter().any(|known| known == note) => {
                 told.notes.push(note.to_owned());
                 note.to_owned()
             }

@@ -33,7 +33,10 @@ impl Trial<'_> {
         profile.forms = self.forms(&profile, &published)?;
         if !profile.forms.is_empty() {
             // Each good message is a case of its own later, so what it breaks is not judged here.
-            let answers = self.try_forms(&mut profile)?;
+            let mut answers = self.try_forms(&mut profile)?;
+            if self.has_a_heartbeat(&mut profile)? {
+                answers = self.try_forms(&mut profile)?;
+            }
             if self.agent.setup.samples.is_empty() && published.is_empty() && !answers.is_empty() {
                 profile.forms.splice(..0, self.forms(&profile, &answers)?);
                 self.try_forms(&mut profile)?;
@@ -41,7 +44,7 @@ impl Trial<'_> {
             self.agent.life.is_spoilt = true;
         }
         for note in profile.notes() {
-            (self.agent.listener)(News::Learnt(&note));
+            (self.agent.listener)(News::Note(&note));
         }
         self.agent.profile.get_or_init(|| profile);
         Ok(())
@@ -91,6 +94,26 @@ impl Trial<'_> {
         Ok(())
     }
 
+    /// What seemed a slow answer may be a message that it publishes anyway. Left alone, it shows.
+    fn has_a_heartbeat(&mut self, profile: &mut Profile) -> Flow<bool> {
+        if profile.latency < STEADY / 2 {
+            return Ok(false);
+        }
+        let period = 2 * profile.latency;
+        let heard = self.aside(|trial| {
+            // The last of its real answers may still be on their way.
+            trial.wait(profile.latency, |_| false)?;
+            trial.heard = Some(Vec::new());
+            trial.wait(period, |_| false)?;
+            Ok(trial.heard.take().unwrap_or_default())
+        })?;
+        let known = profile.unprompted.len();
+        profile.unprompted.extend(heard.into_iter().flatten().map(|it| it.0.topic));
+        let has_one = profile.unprompted.len() > known;
+        profile.period = profile.period.or(has_one.then_some(period));
+        Ok(has_one)
+    }
+
     fn forms(&mut self, profile: &Profile, published: &Heard) -> Flow<Vec<Form>> {
         let Profile { filters, v5, .. } = profile;
         let samples = &self.agent.setup.samples;
@@ -114,7 +137,7 @@ impl Trial<'_> {
                     "sample {number} is left out: nothing subscribes to {}",
                     sample.topic()
                 );
-                (self.agent.listener)(News::Learnt(&note));
+                (self.agent.listener)(News::Note(&note));
             }
         }
         if forms.is_empty() {

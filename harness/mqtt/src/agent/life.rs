@@ -2,7 +2,7 @@
 
 use super::counts;
 use super::trial::{Flow, Halt, Trial, Waited};
-use crashloop_core::{History, Trouble};
+use crashloop_core::{Crash, History, Trouble};
 use crashloop_process::{CrashKind, Exit, Sighting};
 use std::time::{Duration, Instant};
 
@@ -27,6 +27,8 @@ pub(super) struct Life {
     pub was_reset: bool,
     /// When the last reset came, if no CONNECT has followed it.
     pub reset_unanswered: Option<Instant>,
+    /// The last trace that was taken as a report of our fault, and when it came.
+    pub excused: Option<(Crash, Instant)>,
 }
 
 impl Trial<'_> {
@@ -53,7 +55,8 @@ impl Trial<'_> {
             life.connects > 0 || life.was_reset || tap.misfit.is_some()
         })?;
         self.agent.has_connected |= self.agent.life.connects > 0;
-        let hint = "give it the broker's address with {broker}, or from CRASHLOOP_BROKER";
+        let hint =
+            "give it {broker} or CRASHLOOP_BROKER, or name the port that it calls with --port";
         match (self.agent.tap.misfit.take(), waited) {
             (Some(misfit), _) if self.agent.life.connects == 0 => {
                 self.give_up(format!("the agent never connected: {misfit}"))
@@ -96,6 +99,7 @@ impl Trial<'_> {
         for sighting in self.agent.program.crashes() {
             if self.only_reports_our_fault(&sighting) {
                 self.note("agent", format_args!("logs {}", sighting.crash));
+                self.agent.life.excused = Some((sighting.crash, sighting.at));
             } else {
                 self.history.crash(self.began.elapsed(), "agent", sighting.crash);
                 crashed = true;
@@ -122,13 +126,15 @@ impl Trial<'_> {
 
     fn only_reports_our_fault(&self, sighting: &Sighting) -> bool {
         let message = sighting.crash.message.to_lowercase();
-        let words = ["connect", "timeout", "timed out", "httperror"];
+        let words = ["connect", "timeout", "timed out"];
         let is_about_the_network = sighting.is_about_a_connection()
             || sighting.kind == CrashKind::Exception && words.iter().any(|it| message.contains(it));
-        is_about_the_network && (self.is_faulted || self.agent.life.was_reset)
+        // An exception that is logged may be about whatever came in place of the upstream's reply.
+        sighting.kind == CrashKind::Exception && self.is_upstream_down
+            || is_about_the_network && (self.is_faulted || self.agent.life.was_reset)
     }
 
-    /// An exit after a fault is how many agents get restarted, and so reconnected.
+    /// An exit after a fault of the broker is how many agents get restarted, and so reconnected.
     fn judge_exit(&mut self, exit: Exit) -> Flow {
         let is_deliberate = matches!(exit, Exit::Code(code) if !SIGNALS_IN_A_SHELL.contains(&code));
         if exit.is_success() || is_deliberate && self.is_faulted {
@@ -140,7 +146,9 @@ impl Trial<'_> {
             self.note("agent", format_args!("{exit}, perhaps of an earlier reset"));
             return Err(Halt::Again);
         }
-        self.history.crash(self.began.elapsed(), "agent", self.agent.program.exit_as_crash(exit));
+        let uncaught = self.agent.life.excused.take().filter(|(_, at)| *at >= self.began);
+        let crash = uncaught.map_or_else(|| self.agent.program.exit_as_crash(exit), |it| it.0);
+        self.history.crash(self.began.elapsed(), "agent", crash);
         Err(Halt::Over)
     }
 

@@ -24,12 +24,11 @@ pub use step::Step;
 
 use crate::checks::{self, Memory};
 use crate::fact::in_full;
-use crate::shim::Upstreams;
 use crate::tap::Tap;
 use crate::{Duty, Fact, Recorder, Sample};
 use crashloop_core::{Case, Check, Exhibit, Finding, History, Subject, Trouble, Violation};
 use crashloop_net::Certificates;
-use crashloop_process::{Launch, Program, Surroundings};
+use crashloop_process::{Launch, Program, Surroundings, Upstreams};
 use life::Life;
 use profile::Profile;
 use serde::Deserialize;
@@ -49,7 +48,8 @@ const STARTS_DEFAULT: u32 = 20;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Setup {
-    /// Its command, in which `{broker}` stands for the broker's address.
+    /// Its command, in which `{broker}` stands for the broker's address. A fixed port is the
+    /// broker's, for an agent that cannot be told where to connect.
     pub launch: Launch,
     /// With none, they are made from what the agent publishes.
     pub samples: Vec<Sample>,
@@ -87,8 +87,8 @@ impl Setup {
 /// What a search has to say before it ends.
 #[derive(Clone, Copy, Debug)]
 pub enum News<'a> {
-    /// What the clean run showed.
-    Learnt(&'a str),
+    /// What was learnt of the agent, or left untested.
+    Note(&'a str),
     /// A check has failed for a new cause. Its finding is yet to be shrunk.
     Violated {
         /// The check.
@@ -113,6 +113,8 @@ pub struct Agent {
     stop: Arc<AtomicBool>,
     time_max: Option<Duration>,
     has_connected: bool,
+    /// The mocks that it has called.
+    called: BTreeSet<String>,
     /// It does nothing that can be judged, so no more cases are tried.
     is_hopeless: Rc<Cell<bool>>,
     /// The check and signature of each violation so far.
@@ -128,11 +130,14 @@ pub struct Agent {
 
 impl Agent {
     /// Starts the broker and the mocks. The agent itself is started by the first case.
-    pub fn new(setup: Setup) -> Result<Self, Trouble> {
+    pub fn new(mut setup: Setup) -> Result<Self, Trouble> {
         let certificates = Certificates::generate(&[]).map_err(trouble("start the broker"))?;
         let mut tls = setup.tls.then(|| certificates.server_config());
         tls.iter_mut().for_each(|config| config.alpn_protocols.clear());
-        let tap = Tap::open(tls).map_err(trouble("start the broker"))?;
+        let port = setup.launch.port.take();
+        let on_port = port.map(|port| format!(" on port {port}")).unwrap_or_default();
+        let tap = Tap::open(port.unwrap_or(0), tls)
+            .map_err(trouble(&format!("start the broker{on_port}")))?;
         let upstreams = Upstreams::serve(&setup.upstreams).map_err(trouble("start a mock"))?;
         let surroundings = Surroundings {
             certificates: Some(certificates),
@@ -155,6 +160,7 @@ impl Agent {
             stop: Arc::default(),
             time_max: None,
             has_connected: false,
+            called: BTreeSet::new(),
             is_hopeless: Rc::default(),
             seen: BTreeSet::new(),
             last_missed: None,

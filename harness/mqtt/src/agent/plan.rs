@@ -3,8 +3,8 @@
 use super::mutations::Mutations;
 use super::profile::Profile;
 use super::{Input, Step};
-use crate::shim::Twist;
 use crashloop_core::Choices;
+use crashloop_process::Twist;
 
 /// A reset costs about a second, and a mutation some milliseconds.
 const MUTATIONS_PER_FAULT: usize = 12;
@@ -24,6 +24,8 @@ pub(super) struct Plan {
     mutations: Vec<Mutations>,
     twists: Vec<Twist>,
     starts: u32,
+    /// Long enough for one of the agent's own messages.
+    period_ms: u32,
 }
 
 impl Plan {
@@ -31,16 +33,20 @@ impl Plan {
         let good: Vec<Input> = profile.forms.iter().map(|form| form.input()).collect();
         let usual = profile.probes.first().map(|probe| &probe.input).or(good.first()).cloned();
         let mutations = profile.forms_to_mutate().map(|it| Mutations::of(it.clone(), profile.v5));
-        Self { usual, mutations: mutations.collect(), good, twists, starts }
+        let period_ms = profile.period.map_or(0, |period| period.as_millis() as u32);
+        Self { usual, mutations: mutations.collect(), good, twists, starts, period_ms }
     }
 
     /// The cases that do not depend on the seed.
     pub fn sweep(&self) -> impl Iterator<Item = Steps> {
         let mutations = in_turns(self.mutations.iter().map(Mutations::sweep).collect());
-        let twists = self
-            .twists
-            .iter()
-            .map(|twist| vec![Step::Upstream(twist.clone().into()), self.traffic(1)]);
+        let twists = self.twists.iter().map(|twist| {
+            let poll = (self.period_ms > 0).then_some(Step::Listen { ms: self.period_ms });
+            [Step::Upstream(twist.clone().into()), self.traffic(1)]
+                .into_iter()
+                .chain(poll)
+                .collect()
+        });
         let good = self.good.iter().map(|input| vec![send(input, 1)]);
         let mut messages = good.chain(in_turns::<Box<dyn Iterator<Item = Steps>>>(vec![
             Box::new(mutations.map(|input| vec![send(&input, 1)])),

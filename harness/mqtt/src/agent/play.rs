@@ -51,9 +51,13 @@ impl Trial<'_> {
         *self.agent.tap.reset() = None;
         self.agent.upstreams.twist(None);
         for call in self.agent.upstreams.take_calls() {
-            self.note("upstream", call);
+            if call.twisted {
+                self.history.tag("changed upstream reply");
+            }
+            self.note("upstream", &call);
+            self.agent.called.insert(call.name);
         }
-        self.is_faulted
+        self.is_faulted || self.is_upstream_down
     }
 
     /// The answer that the case must end with. All of it counts only if nothing but a reset and that
@@ -105,7 +109,7 @@ impl Trial<'_> {
                 self.turn(Duration::ZERO)?;
             }
             Step::Upstream(twist) => {
-                self.is_faulted = true;
+                self.is_upstream_down |= twist.is_outage();
                 self.agent.upstreams.twist(Some(twist));
             }
             Step::ColdStart => {

@@ -1,7 +1,7 @@
 //! Giving the pipeline its cases, which can be chosen only after the clean run.
 
-use super::Agent;
 use super::plan::Plan;
+use super::{Agent, News};
 use crashloop_core::{Case, Origin, Outcome, Search, Shard, Tally, Trouble};
 use std::cell::OnceCell;
 use std::time::Duration;
@@ -27,7 +27,7 @@ impl Agent {
         }
         let (profile, is_hopeless) = (self.profile.clone(), self.is_hopeless.clone());
         let (twists, starts) = (self.upstreams.twists(), self.setup.starts);
-        let (plan, mut sweep) = (OnceCell::new(), None);
+        let (plan, mut sweep, mut is_sweeping) = (OnceCell::new(), None, false);
         outcome.merge(search.run(origin, self, |index, choices| {
             if is_hopeless.get() {
                 return None;
@@ -39,10 +39,20 @@ impl Agent {
             let sweep = sweep.get_or_insert_with(|| plan.sweep().zip(1u64..).peekable());
             while sweep.next_if(|(_, number)| *number < index).is_some() {}
             let swept = sweep.next_if(|(_, number)| *number == index);
+            is_sweeping = swept.is_some();
             Some(Case::new(swept.map_or_else(|| plan.random(choices), |(steps, _)| steps)))
         })?);
         self.program.stop();
         self.life.has_ended = true;
+        if is_sweeping && outcome.cut_short {
+            let note = "the budget ended before each single mutation and fault had been tried";
+            (self.listener)(News::Note(note));
+        }
+        for (name, _) in &self.setup.upstreams {
+            if self.has_connected && !self.called.contains(name) {
+                (self.listener)(News::Note(&format!("the agent never called upstream {name}")));
+            }
+        }
         Ok(outcome)
     }
 }

@@ -1,8 +1,8 @@
 //! What can be done to an agent.
 
 use super::Input;
-use crate::shim::Twist;
 use crashloop_core::text::count;
+use crashloop_process::Twist;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

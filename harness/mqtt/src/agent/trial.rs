@@ -49,8 +49,10 @@ pub(super) struct Trial<'a> {
     pub resets_survived: u32,
     pub missed: Option<Duty>,
     pub dropped_before: u64,
-    /// Whether this case has reset a connection, slowed the acknowledgements or twisted an upstream.
+    /// Whether this case has reset a connection or slowed the acknowledgements.
     pub is_faulted: bool,
+    /// Whether it has made an upstream fail.
+    pub is_upstream_down: bool,
     /// What the agent publishes, while someone wants to know.
     pub heard: Option<Vec<(Answer, Message)>>,
     /// When it last answered or acknowledged.
@@ -71,6 +73,7 @@ impl<'a> Trial<'a> {
             is_fresh: false,
             resets: 0,
             is_faulted: false,
+            is_upstream_down: false,
             heard: None,
             active: now,
             looked: now,

@@ -59,9 +59,10 @@ pub(crate) struct Tap {
 }
 
 impl Tap {
-    pub fn open(tls: Option<ServerConfig>) -> io::Result<Self> {
+    /// On `port`, or with 0 on any.
+    pub fn open(port: u16, tls: Option<ServerConfig>) -> io::Result<Self> {
         let (poll, mut listener) =
-            (Poll::new()?, TcpListener::bind((Ipv4Addr::LOCALHOST, 0).into())?);
+            (Poll::new()?, TcpListener::bind((Ipv4Addr::LOCALHOST, port).into())?);
         poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
         Ok(Self {
             pace: Pace::PROMPT,

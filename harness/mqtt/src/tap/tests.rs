@@ -17,7 +17,7 @@ struct Script {
 
 impl Script {
     fn subscribed(filter: &str) -> Self {
-        let tap = Tap::open(None).unwrap();
+        let tap = Tap::open(0, None).unwrap();
         let socket = TcpStream::connect(("127.0.0.1", tap.port().unwrap())).unwrap();
         let mut script = Self { tap, socket, incoming: BytesMut::new(), facts: Vec::new() };
         assert!(!script.connect());

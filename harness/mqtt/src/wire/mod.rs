@@ -85,6 +85,22 @@ impl Subscription {
     }
 }
 
+/// For fuzzers: the messages in a client's stream, up to its first defect.
+pub fn published_in(mut stream: &[u8]) -> Vec<Message> {
+    let (mut version, mut messages) = (None, Vec::new());
+    while let Ok(Some(length)) = frame_length(stream, version)
+        && let Some(frame) = stream.split_off(..length)
+        && let Ok(packet) = decode(&Bytes::copy_from_slice(frame), version.unwrap_or_default())
+    {
+        match packet {
+            Packet::Connect(connect) => version = Some(connect.version),
+            Packet::Publish(publish) => messages.push(publish.message),
+            _ => {}
+        }
+    }
+    messages
+}
+
 /// The name of the packet that starts with this byte.
 pub(crate) fn name(first_byte: u8) -> &'static str {
     #[rustfmt::skip]
