@@ -1,6 +1,6 @@
 //! One subject's share of a report.
 
-use crate::{Finding, Origin, Outcome, Verdict};
+use crate::{Finding, Origin, Outcome, Verdict, text};
 use serde::{Deserialize, Serialize};
 
 /// What was tried on one subject, and what came of it.
@@ -66,5 +66,13 @@ impl Part {
 }
 
 pub(super) fn is_known(finding: &Finding, baseline: &[Finding]) -> bool {
-    baseline.iter().any(|known| known.has_cause_of(finding))
+    baseline.iter().any(|known| known.has_cause_of(finding) || has_only_moved(known, finding))
+}
+
+/// The same steps give the same words, apart from numbers: an edit has moved the line.
+fn has_only_moved(known: &Finding, finding: &Finding) -> bool {
+    (&known.subject, &known.check, &known.steps)
+        == (&finding.subject, &finding.check, &finding.steps)
+        && text::normalise(&known.signature) == text::normalise(&finding.signature)
+        && text::normalise(&known.summary) == text::normalise(&finding.summary)
 }

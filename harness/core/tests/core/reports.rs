@@ -120,3 +120,19 @@ fn the_baseline_excuses_its_own_causes_and_no_others() {
     assert_eq!(ending("overflow"), Ending::Passed);
     assert!(matches!(ending("underflow"), Ending::Failed(_)));
 }
+
+#[test]
+fn a_known_crash_stays_known_when_its_line_moves_but_excuses_no_other_input() {
+    let at = |line: u32| {
+        let mut finding = crate::toy::finding("overflow");
+        finding.signature = format!("main.go:{line}");
+        finding.summary = format!("overflow (main.go:{line})");
+        finding
+    };
+    let mut report = Report::new("test", 1);
+    report.baseline.push(at(88));
+    let mut moved = at(91);
+    assert!(report.is_known(&moved));
+    moved.steps.push("another step".to_owned());
+    assert!(!report.is_known(&moved));
+}
