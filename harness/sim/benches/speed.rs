@@ -13,7 +13,7 @@ use crashloop_core::Case;
 use crashloop_manifest::Kind;
 use kube::runtime::wait::await_condition;
 use kube::{Client, CustomResourceExt};
-use operator::site::Site;
+use operator::site::{GATEWAY, Site};
 use serde_json::json;
 
 const RUNS: u64 = 3000;
@@ -27,7 +27,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let steps: Vec<_> = create.into_iter().chain(delete).collect();
     let cases: Vec<_> = (0..RUNS).map(|seed| Case::seeded(steps.clone(), seed)).collect();
     let runs = simulation.histories(&cases)?;
-    let calls = runs.iter().flat_map(|(run, _)| run.facts()).filter(|it| matches!(it, Fact::Called(_)));
+    let calls =
+        runs.iter().flat_map(|(run, _)| run.facts()).filter(|it| matches!(it, Fact::Called(_)));
     let calls = calls.count() as f64 / RUNS as f64;
     let simulated = RUNS as f64 / runs.iter().map(|(_, time)| time.as_secs_f64()).sum::<f64>();
     println!("simulated: {simulated:.0} runs a second, of at least {calls:.1} calls each");
@@ -49,7 +50,8 @@ fn real_rate() -> Result<f64, Box<dyn Error>> {
     let plane = ControlPlane::start()?;
     let crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
     plane.client().send(&Call::new("POST", crds, &json!(Site::crd())))?;
-    plane.client().send(&Call::new("POST", "/api/v1/namespaces", &operator::gateway()))?;
+    let gateway = json!({"metadata": {"name": GATEWAY}});
+    plane.client().send(&Call::new("POST", "/api/v1/namespaces", &gateway))?;
     std::thread::sleep(Duration::from_secs(3));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let run = async |number: u32| -> Result<(), Box<dyn Error>> {

@@ -16,5 +16,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let bug = std::env::args().nth(1).map(named).transpose()?;
     let report = operator::simulation(bug).search()?;
     println!("{report}");
+    for finding in &report.findings {
+        println!("saved {}", finding.save("reports/latest/findings")?.display());
+    }
     Ok(ExitCode::from(u8::from(report.verdict != Verdict::Held)))
 }

@@ -22,14 +22,16 @@ impl Simulation {
         let mut examiner = self.examiner(&world)?;
         let mut learn = |case| examiner.rig.run(&case, Pace::Brisk, false).map_err(Error::trouble);
         let clean = learn(plan.clean())?;
-        let doubts: Vec<_> = clean.idleness().into_iter().chain(clean.doubts).collect();
-        if doubts.is_empty() {
+        let mut doubts: Vec<_> = clean.idleness().into_iter().chain(clean.doubts.clone()).collect();
+        let is_idle = !doubts.is_empty();
+        if !is_idle {
             plan.learn(&learn(plan.lifecycle())?);
         }
+        let advice = "If the cluster lacks something, add it with .namespace(), .crd() or .given()";
+        doubts.extend(clean.refusal().map(|refusal| format!("{refusal}. {advice}")));
         let mut faulted = plan.faulted();
         Choices::from_seed(search.seed).shuffle(&mut faulted);
         let (mut faulted, mut mutated) = (faulted.into_iter(), plan.mutated());
-        let is_idle = !doubts.is_empty();
         let generate = |index: u64, choices: &mut Choices| {
             let swept = match (index, index % 4) {
                 (0, _) => return Some(plan.clean()),
@@ -46,6 +48,7 @@ impl Simulation {
             })
         };
         let mut report = self.judge(began, &search, examiner, doubts, generate)?;
+        report.never_found = clean.never_found();
         report.unswept.extend(faulted.next().map(|_| "single faults".to_owned()));
         report.unswept.extend(mutated.next().map(|_| "single mutations".to_owned()));
         Ok(report)
@@ -59,14 +62,18 @@ impl Simulation {
         mut doubts: Vec<String>,
         mut generate: impl FnMut(u64, &mut Choices) -> Option<Case<Step>>,
     ) -> Result<Report, Error> {
-        let origin = Origin::new(ORIGIN_KIND, std::thread::current().name().unwrap_or("controller"));
+        let origin =
+            Origin::new(ORIGIN_KIND, std::thread::current().name().unwrap_or("controller"));
         let doubt = examiner.rig.doubt.clone();
-        let until_doubted = |index, choices: &mut _| generate(index, choices).filter(|_| doubt.get().is_none());
-        let mut outcome = search.run(&origin, &mut examiner, until_doubted).map_err(Error::trouble)?;
+        let until_doubted =
+            |index, choices: &mut _| generate(index, choices).filter(|_| doubt.get().is_none());
+        let mut outcome =
+            search.run(&origin, &mut examiner, until_doubted).map_err(Error::trouble)?;
         let nondeterminism = examiner.rig.nondeterminism.as_ref().map(|difference| {
             format!("the controller is not deterministic: in two runs of one case, {difference}")
         });
-        doubts.extend(nondeterminism.iter().filter(|_| !self.allows_nondeterminism).map(|reason| {
+        doubts
+            .extend(nondeterminism.iter().filter(|_| !self.allows_nondeterminism).map(|reason| {
             format!(
                 "{reason}. Look for threads, sockets, files or random numbers that bypass the C \
                  library, or call .allow_nondeterminism()"
@@ -84,6 +91,7 @@ impl Simulation {
             varying: examiner.varying(),
             inexact: nondeterminism.or(examiner.rig.inexactness().map(String::from)),
             outcome,
+            never_found: Vec::new(),
             unswept: Vec::new(),
             files: Vec::new(),
         })

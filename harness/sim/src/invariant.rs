@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crashloop_cluster::trial::Fact;
 use crashloop_cluster::{ApiServer, Key};
 use kube::Resource;
 use serde::de::DeserializeOwned;
@@ -37,9 +38,9 @@ fn resource<K: Resource<DynamicType = ()>>() -> String {
 
 #[derive(Clone)]
 pub(crate) struct Invariant {
-    pub name: String,
-    /// Whether it must hold after every write, and not only in the end.
-    pub is_always: bool,
+    name: String,
+    /// Whether it must hold throughout, and not only in the end.
+    is_always: bool,
     holds: Arc<dyn Fn(&Objects) -> bool + Send + Sync>,
 }
 
@@ -55,10 +56,60 @@ impl Invariant {
         Self { is_always: false, ..Self::always(name, holds) }
     }
 
-    pub fn problem(&self, server: &ApiServer) -> Option<String> {
+    fn problem(&self, server: &ApiServer) -> Option<String> {
         match panics::catch(|| (self.holds)(&Objects(server))) {
             Ok(holds) => (!holds).then(|| "it does not hold".to_owned()),
             Err(assertion) => Some(assertion.to_string()),
         }
+    }
+}
+
+/// The invariants over one run. Each is reported once: when the controller breaks it, or at the end.
+pub(crate) struct Vigil(Vec<(Invariant, Standing)>);
+
+enum Standing {
+    Holds,
+    /// By the last write.
+    JustBroken(String),
+    /// By someone else, so the controller has until the end to mend it.
+    Excused,
+}
+
+impl Vigil {
+    pub fn new(invariants: Vec<Invariant>) -> Self {
+        Self(invariants.into_iter().map(|invariant| (invariant, Standing::Holds)).collect())
+    }
+
+    /// To be called after every write.
+    pub fn review(&mut self, server: &ApiServer) {
+        for (invariant, standing) in self.0.iter_mut().filter(|(it, _)| it.is_always) {
+            *standing = match (invariant.problem(server), &standing) {
+                (None, _) => Standing::Holds,
+                (Some(problem), Standing::Holds) => Standing::JustBroken(problem),
+                (Some(_), _) => Standing::Excused,
+            };
+        }
+    }
+
+    /// What the last write broke, now that it is known to be the controller's.
+    pub fn blame(&mut self) -> Vec<Fact> {
+        let mut broken = Vec::new();
+        self.0.retain(|(invariant, standing)| {
+            let Standing::JustBroken(problem) = standing else { return true };
+            broken.push(Fact::Invariant {
+                name: invariant.name.clone(),
+                problem: Some(problem.clone()),
+            });
+            false
+        });
+        broken
+    }
+
+    pub fn conclude(&mut self, server: &ApiServer) -> Vec<Fact> {
+        let judge = |(it, _): (Invariant, _)| Fact::Invariant {
+            problem: it.problem(server),
+            name: it.name,
+        };
+        self.0.drain(..).map(judge).collect()
     }
 }

@@ -31,6 +31,8 @@ pub struct Report {
     pub inexact: Option<String>,
     /// How each check fared, and how often each fault fired. Its findings are those above.
     pub(crate) outcome: Outcome,
+    /// What the controller looked for in vain when all was well.
+    pub(crate) never_found: Vec<String>,
     /// The sweeps that the budget did not let it finish.
     pub(crate) unswept: Vec<String>,
     /// The file of each finding, if they were saved.
@@ -60,10 +62,16 @@ impl fmt::Display for Report {
                 writeln!(f, "  not all {sweep} were tried: raise .cases()")?;
             }
         }
+        if self.findings.is_empty() && !self.never_found.is_empty() {
+            let objects = inert(&self.never_found.join(", "));
+            writeln!(f, "looked for in vain, so what needs them was not tested: {objects}")?;
+        }
         if !self.varying.is_empty() {
             writeln!(f, "varies by itself, so not compared: {}", inert(&self.varying.join(", ")))?;
         }
-        if let Some(reason) = self.inexact.as_ref().filter(|_| self.verdict != Verdict::Inconclusive) {
+        if let Some(reason) =
+            self.inexact.as_ref().filter(|_| self.verdict != Verdict::Inconclusive)
+        {
             writeln!(f, "runs do not repeat exactly: {}", inert(reason))?;
         }
         let Self { verdict, seconds, seed, .. } = self;

@@ -80,10 +80,10 @@ impl Rig for Simulator<'_> {
     fn run(&mut self, case: &Case<Step>, pace: Pace, is_narrated: bool) -> Result<Run, Trouble> {
         let job = Job { case: case.clone(), pace, is_narrated };
         self.jobs += 1;
- let is_probe = self.jobs.is_power_of_two() || self.jobs.is_multiple_of(PROBE_INTERVAL);
+        let is_probe = self.jobs.is_power_of_two() || self.jobs.is_multiple_of(PROBE_INTERVAL);
         let run = self.run_on(0, &job)?;
         if let Some(doubt) = run.doubts.first() {
- self.doubt.get_or_init(|| doubt.clone());
+            self.doubt.get_or_init(|| doubt.clone());
         } else if is_probe && self.is_exact() {
             let again = self.run_on(1, &job)?;
             self.nondeterminism = divergence(&run, &again);

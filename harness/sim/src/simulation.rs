@@ -8,7 +8,7 @@ use crashloop_manifest::{Bundle, BundleError, read_str};
 use futures::FutureExt;
 use kube::{Client, CustomResourceExt};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::invariant::{Invariant, Objects};
 use crate::world::Controller;
@@ -81,6 +81,11 @@ impl Simulation {
         self.with(serde_json::to_value(object), |this, object| this.given.push(object))
     }
 
+    /// Adds a namespace that the controller writes to. Those of the samples exist already.
+    pub fn namespace(self, name: &str) -> Self {
+        self.given(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
+    }
+
     /// Adds the CRDs and samples in a YAML or JSON file, or in a folder of them.
     pub fn files(self, path: impl AsRef<Path>) -> Self {
         self.bundle(Bundle::load(&[path.as_ref().to_owned()], &[]))
@@ -94,7 +99,8 @@ impl Simulation {
         }
     }
 
-    /// Requires `holds` after every write. It may also fail by an assertion, to say why.
+    /// Requires that no write of the controller's makes `holds` false. If someone else's does, it
+    /// must hold again in the end. It may also fail by an assertion, to say why.
     pub fn always(
         mut self,
         name: &str,
@@ -172,6 +178,8 @@ impl Simulation {
     fn bundle(self, bundle: Result<Bundle, BundleError>) -> Self {
         self.with(bundle, |this, bundle| {
             this.given.extend(bundle.crds.iter().map(|document| document.value.clone()));
+            let install = bundle.install.iter().map(|document| &document.value);
+            this.given.extend(install.filter(|it| bundle.kind_of(it).is_builtin()).cloned());
             this.samples.extend(bundle.samples.iter().map(|document| document.value.clone()));
         })
     }

@@ -1,6 +1,5 @@
 //! The trial's surroundings in a simulation: a virtual clock, the model, and the invariants.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use futures::FutureExt;
 use futures::future::{self, BoxFuture};
 
 use crate::clock;
-use crate::invariant::Invariant;
+use crate::invariant::{Invariant, Vigil};
 use crate::world::Output;
 
 /// Takes what a run gives out.
@@ -26,8 +25,7 @@ pub(crate) enum Order {
 
 pub(crate) struct Stage {
     pub cluster: Cluster,
-    invariants: Vec<Invariant>,
-    broken: Mutex<BTreeSet<String>>,
+    vigil: Mutex<Vigil>,
     order: Mutex<Option<Order>>,
     sink: Mutex<Sink>,
 }
@@ -35,19 +33,19 @@ pub(crate) struct Stage {
 impl Stage {
     pub fn new(server: ApiServer, invariants: Vec<Invariant>, sink: Sink) -> Arc<Self> {
         let cluster = Cluster::new(server).with_clock(|| clock::unix_time().as_secs() as i64);
-        let (broken, order) = Default::default();
-        Arc::new(Self { cluster, invariants, broken, order, sink: Mutex::new(sink) })
+        let vigil = Mutex::new(Vigil::new(invariants));
+        Arc::new(Self { cluster, vigil, order: Mutex::default(), sink: Mutex::new(sink) })
     }
 
     /// The model, with the invariants evaluated after each write.
     pub fn api(self: &Arc<Self>) -> impl Api + use<> {
         let stage = Arc::clone(self);
         move |call: Call| {
-            if !call.is_write() || !stage.invariants.iter().any(|it| it.is_always) {
+            if !call.is_write() {
                 return stage.cluster.send(call);
             }
             let stage = Arc::clone(&stage);
-            stage.cluster.send(call).inspect(move |_| stage.evaluate(false)).boxed()
+            stage.cluster.send(call).inspect(move |_| stage.review()).boxed()
         }
     }
 
@@ -59,20 +57,13 @@ impl Stage {
         lock(&self.sink)(output);
     }
 
-    /// Records each invariant once: when it first fails, or else at the end.
-    fn evaluate(&self, is_end: bool) {
-        let mut broken = lock(&self.broken);
-        for invariant in self.invariants.iter().filter(|it| is_end || it.is_always) {
-            if broken.contains(&invariant.name) {
-                continue;
-            }
-            let problem = self.cluster.with(|server| invariant.problem(server));
-            if problem.is_some() || is_end {
-                broken.insert(invariant.name.clone());
-                let what =
-                    Happening::Fact(Fact::Invariant { name: invariant.name.clone(), problem });
-                self.give(Output::Event(Event { at: self.now(), lane: "invariant".into(), what }));
-            }
+    fn review(&self) {
+        self.cluster.with(|server| lock(&self.vigil).review(server));
+    }
+
+    fn report(&self, facts: Vec<Fact>) {
+        for what in facts.into_iter().map(Happening::Fact) {
+            self.give(Output::Event(Event { at: self.now(), lane: "invariant".into(), what }));
         }
     }
 
@@ -111,8 +102,13 @@ impl Host for Stage {
         let is_end = matches!(event.fact(), Some(Fact::Settled(_)));
         self.give(Output::Event(event));
         if is_end {
-            self.evaluate(true);
+            self.report(self.cluster.with(|server| lock(&self.vigil).conclude(server)));
         }
+    }
+
+    fn controller_wrote(&self) {
+        let broken = lock(&self.vigil).blame();
+        self.report(broken);
     }
 
     fn answer_at(&self, call: &Call, revision: u64) -> Option<Answer> {

@@ -1,10 +1,10 @@
 //! The cluster that every case begins with, and one run of a case on it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crashloop_cluster::ApiServer;
-use crashloop_cluster::trial::{Fact, Pace, Patience, Plan, Settings, Step};
+use crashloop_cluster::trial::{Fact, ObjectName, Pace, Patience, Plan, Settings, Step};
 use crashloop_core::{Case, Event};
 use crashloop_manifest::Kind;
 use futures::future::LocalBoxFuture;
@@ -54,7 +54,10 @@ impl<'a> World<'a> {
             return Err(error.clone());
         }
         let is_crd = |object: &&Value| object["kind"] == "CustomResourceDefinition";
-        let (crds, others): (Vec<_>, Vec<_>) = simulation.given.iter().partition(is_crd);
+        // Of two with one name the later counts, as with `kubectl apply`.
+        let given: BTreeMap<_, _> =
+            simulation.given.iter().map(|it| (ObjectName::of(it), it)).collect();
+        let (crds, others): (Vec<_>, Vec<_>) = given.into_values().partition(is_crd);
         let (mut kinds, mut server) = (Vec::new(), ApiServer::new());
         for crd in crds {
             kinds.extend(Kind::from_crd(crd).map_err(Error::input)?);
@@ -124,8 +127,11 @@ impl<'a> World<'a> {
 }
 
 fn create(server: &mut ApiServer, object: &Value) -> Result<(), Error> {
-    server.create(object).map(drop).map_err(|refusal| {
-        let (kind, name) = (&object["kind"], &object["metadata"]["name"]);
-        Error::input(format!("the API server refuses the given {kind} {name}: {refusal}"))
-    })
+    let exists = server.key_of(object).is_ok_and(|key| server.get(&key).is_some());
+    if exists { server.update(object) } else { server.create(object) }.map(drop).map_err(
+        |refusal| {
+            let (kind, name) = (&object["kind"], &object["metadata"]["name"]);
+            Error::input(format!("the API server refuses the given {kind} {name}: {refusal}"))
+        },
+    )
 }

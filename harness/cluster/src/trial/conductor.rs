@@ -11,7 +11,7 @@ use super::state::{Active, CONTROLLER, FAULT, JUDGE, Life, Shared, State, USER};
 use super::user::{Reply, User, is_terminating};
 use super::{Action, Changed, Fact, ObjectName, Outage, Step, Trial, When};
 
-/// So many exits with no step between are a loop.
+/// So many exits with no step or failed call between are a loop.
 const EXITS_MAX: u32 = 3;
 
 impl Trial {
@@ -202,7 +202,7 @@ impl Conductor<'_> {
         if let Life::Dying { by_itself } = life {
             trial.host.kill().await;
             trial.announce(|state| state.life = Life::Down);
-            self.exits += u32::from(by_itself);
+            self.exits += u32::from(by_itself && !trial.state().has_met_failure);
             if self.exits == EXITS_MAX {
                 self.is_over = true;
                 let last = "it exits soon after each start".to_owned();
@@ -223,6 +223,7 @@ impl Conductor<'_> {
         self.trial.record(CONTROLLER, Fact::Started);
         self.trial.announce(|state| {
             (state.life, state.since) = (Life::Starting, now);
+            (state.is_under_way, state.has_met_failure) = (false, false);
             state.traffic.provoke(now);
         });
         self.trial.host.start().await;

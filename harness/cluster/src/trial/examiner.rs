@@ -42,9 +42,15 @@ impl<R: Rig> Examiner<R> {
         self.references.varying.in_words()
     }
 
-    fn examine(&mut self, case: &Case<Step>, pace: Pace, narrated: bool) -> Result<Run, Trouble> {
+    /// Runs `case` once, and then whatever it must be compared with.
+    pub fn examine(
+        &mut self,
+        case: &Case<Step>,
+        pace: Pace,
+        narrated: bool,
+    ) -> Result<Run, Trouble> {
         let mut run = self.rig.run(case, pace, narrated)?;
-        if run.doubts.is_empty() && !run.has_watched() && !run.has_crashed() {
+        if run.doubts.is_empty() && !run.has_watched() && !run.has_crashed() && !run.is_cut_off() {
             run.doubts.push(run.blindness());
         }
         // Whatever went wrong in such a run may be our doing.
@@ -61,6 +67,27 @@ impl<R: Rig> Examiner<R> {
             }
         }
         Ok(run)
+    }
+
+    /// Puts the run that is to count for `case` into `history`.
+    pub fn conclude(&self, case: &Case<Step>, run: Run, history: &mut History<Fact>) {
+        for (index, step) in case.steps.iter().enumerate().filter(|_| self.is_replay) {
+            if let Some(call) = step.awaited().filter(|_| !run.has_fired(index)) {
+                history
+                    .doubt(format!("the case needs {call}, which the controller no longer makes"));
+            }
+        }
+        let is_loop = run.facts().any(|fact| *fact == Fact::CrashLoop);
+        run.doubts.into_iter().for_each(|doubt| history.doubt(doubt));
+        for mut event in run.events {
+            match &mut event.what {
+                Happening::Fact(Fact::Fired { sort, .. }) => history.tag(format!("fault: {sort}")),
+                Happening::Fact(Fact::CutOff(reason)) => history.tag(format!("cut off: {reason}")),
+                Happening::Crash(crash) if is_loop => crash.message += ", again after each restart",
+                _ => {}
+            }
+            history.record(event);
+        }
     }
 
     fn violated(&self, run: &Run) -> Vec<&'static str> {
@@ -93,23 +120,7 @@ impl<R: Rig> Subject for Examiner<R> {
         if pace == Pace::Brisk && is_suspect {
             run = self.examine(case, Pace::Patient, narrated)?;
         }
-        for (index, step) in case.steps.iter().enumerate().filter(|_| self.is_replay) {
-            if let Some(call) = step.awaited().filter(|_| !run.has_fired(index)) {
-                history
-                    .doubt(format!("the case needs {call}, which the controller no longer makes"));
-            }
-        }
-        let is_loop = run.facts().any(|fact| *fact == Fact::CrashLoop);
-        run.doubts.into_iter().for_each(|doubt| history.doubt(doubt));
-        for mut event in run.events {
-            match &mut event.what {
-                Happening::Fact(Fact::Fired { sort, .. }) => history.tag(format!("fault: {sort}")),
-                Happening::Fact(Fact::CutOff(reason)) => history.tag(format!("cut off: {reason}")),
-                Happening::Crash(crash) if is_loop => crash.message += ", again after each restart",
-                _ => {}
-            }
-            history.record(event);
-        }
+        self.conclude(case, run, history);
         Ok(())
     }
 

@@ -77,6 +77,8 @@ pub struct Called {
     pub words: String,
     /// The server's answer, if it gave one.
     pub code: Option<u16>,
+    /// Why the server would refuse this write however often it were tried, if it would.
+    pub refusal: Option<String>,
     /// Whether it is a write that names the version which it expects.
     pub is_guarded: bool,
     /// Whether it is a read that may be answered from a past state.
@@ -98,6 +100,9 @@ impl fmt::Display for Fact {
             Self::Started => f.write_str("starts"),
             Self::Exited(how) => write!(f, "ends: {how}"),
             Self::Changed(change) => change.fmt(f),
+            Self::Called(Called { words, code: Some(code), refusal: Some(why), .. }) => {
+                write!(f, "{words}: {code}, {why}")
+            }
             Self::Called(Called { words, code: Some(code), .. }) => write!(f, "{words}: {code}"),
             Self::Called(Called { words, .. }) => write!(f, "{words}: no reply"),
             Self::Fired { words, .. } => f.write_str(words),

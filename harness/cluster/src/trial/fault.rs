@@ -29,7 +29,8 @@ impl CallClass {
         NthCall { class: self.clone(), nth }
     }
 
-    pub(super) fn is_write(&self) -> bool {
+    /// Whether it can change an object.
+    pub fn is_write(&self) -> bool {
         !self.is_survey() && !matches!(self.verb.as_str(), "get" | "other")
     }
 

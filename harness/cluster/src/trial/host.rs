@@ -28,6 +28,9 @@ pub trait Host: Send + Sync {
     /// Takes the next event of the history.
     fn record(&self, event: Event<Fact>);
 
+    /// Says that the call which the server has just answered was a write of the controller's.
+    fn controller_wrote(&self) {}
+
     /// Answers a read from a past state, if the server can.
     fn answer_at(&self, _call: &Call, _revision: u64) -> Option<Answer> {
         None

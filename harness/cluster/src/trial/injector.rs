@@ -9,12 +9,8 @@ use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::fields::TOUCH;
-use super::ledger::{Writer, Written, written_object};
-use super::settle::is_overrun;
-use super::state::{Active, CONTROLLER, Life, Shared};
-use super::step::short_name;
-use super::{CallClass, Called, Effect, Step, Trial, watch};
-use crate::json::Json;
+use super::state::{Active, Life, Shared};
+use super::{CallClass, Effect, Step, Trial, watch};
 use crate::{Answer, Api, Call, Status, Verb};
 
 /// The seed picks one of these for calls and one for watches, so either can outrun the other.
@@ -27,7 +23,7 @@ impl Api for Trial {
             let incarnation = trial.state().incarnation;
             let answer = if call.is_lease_or_event() || call.verb == Verb::Other {
                 trial.travel("call", call.path()).await;
-                trial.api.send(call).await
+                trial.forward(&call).await
             } else {
                 trial.intercept(call, incarnation).await
             };
@@ -61,6 +57,7 @@ impl Drop for InFlight<'_> {
 impl Shared {
     async fn intercept(self: &Arc<Self>, call: Call, incarnation: u32) -> Answer {
         let class = CallClass::of(&call);
+        self.state().note_call(&call);
         if class.is_survey() {
             self.announce(|state| {
                 if state.life == Life::Starting {
@@ -82,7 +79,7 @@ impl Shared {
         };
         let answer = match tampered.or_else(|| watch::expire(self, &call)) {
             Some(answer) => answer,
-            None => self.api.send(call.clone()).await,
+            None => self.forward(&call).await,
         };
         self.count(&call, class, &answer);
         drop(in_flight);
@@ -90,6 +87,14 @@ impl Shared {
             (Some((step, effect)), answer) => self.after(step, effect, &call, answer).await,
             (None, answer) => answer,
         }
+    }
+
+    async fn forward(&self, call: &Call) -> Answer {
+        let answer = self.api.send(call.clone()).await;
+        if call.is_write() {
+            self.host.controller_wrote();
+        }
+        answer
     }
 
     /// Takes a time that depends on the seed and on `what`, so other calls leave it as it was.
@@ -147,6 +152,7 @@ impl Shared {
             Effect::LoseReply | Effect::Delay | Effect::Kill => (false, None),
         };
         if has_fired {
+            self.state().has_met_failure |= matches!(effect, Effect::Fail | Effect::Throttle);
             self.fired(step, effect, format!("{call}: {effect}"));
         }
         answer
@@ -159,6 +165,7 @@ impl Shared {
         match effect {
             Effect::LoseReply => {
                 self.state().traffic.fail();
+                self.state().has_met_failure = true;
                 return Answer::Lost;
             }
             Effect::Kill => self.announce(|state| state.doom(false)),
@@ -178,42 +185,6 @@ impl Shared {
         let meddling = Call::new(method, path.trim_end_matches('/'), &body);
         !call.name.is_empty()
             && matches!(self.api.send(meddling).await, Answer::Done(reply) if reply.status().is_success())
-    }
-
-    fn count(&self, call: &Call, class: CallClass, answer: &Answer) {
-        let (code, write) = match answer {
-            Answer::Done(reply) => {
-                let object = written_object(call, reply);
-                (Some(reply.status().as_u16()), object.map(|object| (reply.status(), object)))
-            }
-            Answer::Watch(_) => (Some(200), None),
-            Answer::Lost => (None, None),
-        };
-        let mut named = call.clone();
-        if call.verb == Verb::Create && call.name.is_empty() {
-            let sent = || serde_json::from_slice::<Value>(call.body()).unwrap_or_default();
-            let name = |object: &Value| object["metadata"]["name"].text().to_owned();
-            named.name = write.as_ref().map_or_else(|| name(&sent()), |(_, object)| name(object));
-        }
-        named.name = short_name(&named.name);
-        let names_version = || String::from_utf8_lossy(call.body()).contains("resourceVersion");
-        let called = Called {
-            class,
-            words: named.to_string(),
-            code,
-            is_guarded: call.verb == Verb::Update || call.verb == Verb::Patch && names_version(),
-            allows_stale: call.allows_stale(),
-        };
-        let mut state = self.state();
-        let written = write.map_or(Written::Nothing, |(status, object)| {
-            state.ledger.write(Writer::Controller, call, status, &object, &self.settings.ignored)
-        });
-        for fact in state.traffic.count(self.host.now(), called, written) {
-            self.record(CONTROLLER, fact);
-        }
-        if is_overrun(&state) {
-            self.stir.notify_waiters();
-        }
     }
 }
 

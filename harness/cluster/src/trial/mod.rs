@@ -5,6 +5,7 @@
 //! [`Examiner`] compares such runs and feeds the checks. Nothing here reads a clock or does I/O: a
 //! [`Host`] and a [`Rig`] supply those, for a controller in process or an outside program alike.
 
+mod answered;
 mod checks;
 mod compare;
 mod conductor;

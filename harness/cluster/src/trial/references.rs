@@ -33,6 +33,10 @@ impl References {
     ) -> Result<Option<Fact>, Trouble> {
         let Some(end) = run.end().filter(|_| is_troubled(case, run)) else { return Ok(None) };
         let workload = workload(case, run);
+        // Nor is it worth real time to find that there is none.
+        if workload.len() > CHANGES_COMPARED_MAX && !rig.is_exact() {
+            return Ok(None);
+        }
         let Some(first) = self.end_of(rig, &workload, 0, pace)? else { return Ok(None) };
         let mut ends = vec![Rc::clone(&first)];
         let mut differences = self.varying.differences(end, &ends);

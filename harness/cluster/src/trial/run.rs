@@ -1,9 +1,11 @@
 //! One recorded run, and what makes one.
 
+use std::collections::BTreeSet;
+
 use crashloop_core::{Case, Event, Happening, Trouble};
 use serde::{Deserialize, Serialize};
 
-use super::{Changed, Fact, Snapshot, Step};
+use super::{Called, Changed, Fact, Snapshot, Step};
 
 /// Runs a [`Trial`](super::Trial) on a fresh cluster with a fresh controller.
 pub trait Rig {
@@ -57,6 +59,38 @@ impl Run {
         } else {
             None
         }
+    }
+
+    /// A write that was only ever refused. With healthy samples, the cluster lacks something, such
+    /// as a namespace or a CRD, and what the controller would do next is not tested.
+    pub fn refusal(&self) -> Option<String> {
+        let accepted: BTreeSet<_> =
+            self.calls().filter(|it| it.refusal.is_none()).map(|it| &it.words).collect();
+        let refused = self.calls().find(|call| !accepted.contains(&call.words))?;
+        let why = refused.refusal.as_ref()?;
+        Some(format!("even with no faults, the API server refuses to {}: {why}", refused.words))
+    }
+
+    /// What the controller looked for by name, and neither found nor went on to make.
+    pub fn never_found(&self) -> Vec<String> {
+        fn target(call: &Called) -> &str {
+            call.words.split_once(' ').map_or("", |(_, target)| target)
+        }
+        let (missed, met): (Vec<_>, Vec<_>) = self.calls().partition(|it| it.code == Some(404));
+        let missed: BTreeSet<_> =
+            missed.into_iter().filter(|it| !it.class.is_write()).map(target).collect();
+        missed.difference(&met.into_iter().map(target).collect()).map(ToString::to_string).collect()
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &Called> {
+        self.facts().filter_map(|fact| match fact {
+            Fact::Called(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.facts().any(|fact| matches!(fact, Fact::CutOff(_)))
     }
 
     pub(super) fn has_watched(&self) -> bool {

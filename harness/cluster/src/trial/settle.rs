@@ -77,8 +77,7 @@ impl Conductor<'_> {
             return false;
         }
         if is_restless(&state) {
-            let is_mutated = |step: &Step| matches!(step, Step::Apply { object, .. } if !object.edits.is_empty());
-            let fact = if state.traffic.creations > 1 && trial.steps.iter().any(is_mutated) {
+            let fact = if state.traffic.creations > 1 && trial.steps.iter().any(Step::is_mutated) {
                 Fact::CutOff("it is still creating objects, as a mutated count may ask".to_owned())
             } else {
                 Fact::Restless { last: state.traffic.last_change_words.clone() }

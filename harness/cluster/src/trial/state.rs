@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use super::ledger::Ledger;
 use super::traffic::Traffic;
 use super::{CallClass, Expiry, Fact, Host, NthCall, Outage, Settings, Step};
-use crate::Api;
+use crate::{Api, Call, Verb};
 
 pub(super) const CONTROLLER: &str = "controller";
 pub(super) const FAULT: &str = "fault";
@@ -41,6 +41,10 @@ pub(super) struct State {
     /// Rises when the controller is killed, so that its calls in flight come to nothing.
     pub incarnation: u32,
     pub has_crashed: bool,
+    /// In this life it has got past its start-up checks: it watches, or acts on what it listed.
+    pub is_under_way: bool,
+    /// In this life one of its calls was made to fail.
+    pub has_met_failure: bool,
     pub is_healed: bool,
     /// The steps that wait for a call, with how many of its class are still to come.
     pub armed: Vec<(usize, NthCall)>,
@@ -89,6 +93,10 @@ impl State {
         due.map(|(step, _)| step).collect()
     }
 
+    pub fn note_call(&mut self, call: &Call) {
+        self.is_under_way |= call.verb == Verb::Watch || call.is_write() && self.life == Life::Up;
+    }
+
     pub fn is_running(&self) -> bool {
         matches!(self.life, Life::Starting | Life::Up)
     }
@@ -123,9 +131,13 @@ impl Trial {
         }))
     }
 
-    /// Says that the controller panicked, whether or not it goes on.
+    /// Says that the controller panicked, whether or not it goes on. To give up on a failed call
+    /// while starting is no crash: Kubernetes starts it again.
     pub fn crashed(&self, crash: Crash) {
         let mut state = self.0.state();
+        if state.has_met_failure && !state.is_under_way {
+            return self.0.happened(CONTROLLER, Happening::Note(format!("gives up: {crash}")));
+        }
         state.has_crashed = true;
         self.0.happened(CONTROLLER, Happening::Crash(crash));
     }

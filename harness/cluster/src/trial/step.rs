@@ -133,6 +133,11 @@ impl Step {
         self
     }
 
+    /// Whether it applies anything but a sample as it is.
+    pub fn is_mutated(&self) -> bool {
+        matches!(self, Self::Apply { object, .. } if !object.edits.is_empty())
+    }
+
     pub(super) fn when(&self) -> Option<&When> {
         match self {
             Self::Apply { when, .. } | Self::Delete { when, .. } | Self::Outage { when, .. } => {

@@ -5,7 +5,6 @@ pub mod controller;
 pub mod site;
 
 use crashloop_sim::Simulation;
-use serde_json::{Value, json};
 
 use self::bug::Bug;
 use self::site::{GATEWAY, Site};
@@ -13,10 +12,6 @@ use self::site::{GATEWAY, Site};
 pub fn simulation(bug: Option<Bug>) -> Simulation {
     Simulation::new(move |client| controller::run(client, bug))
         .crd::<Site>()
-        .given(gateway())
+        .namespace(GATEWAY)
         .sample(Site::sample())
-}
-
-pub fn gateway() -> Value {
-    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": GATEWAY}})
 }

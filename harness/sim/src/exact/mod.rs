@@ -8,6 +8,7 @@
 //! A test may hold several simulations. A worker for a later one is given the results of the
 //! earlier ones, and passes through them without running anything.
 
+mod death;
 mod serve;
 #[allow(unsafe_code)]
 mod system;

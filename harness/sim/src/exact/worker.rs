@@ -10,8 +10,9 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use crashloop_core::{Crash, Event, Happening, Trouble};
+use crashloop_core::Trouble;
 
+use super::death::death;
 use super::{Message, RESULTS, ROLE, role};
 use crate::world::{Job, Output};
 
@@ -52,6 +53,9 @@ impl Worker {
             Some(test) => command.args([test, "--exact", "--include-ignored", "--nocapture"]),
         };
         command.env(ROLE, role).env("RUST_TEST_THREADS", "1").stdin(OwnedFd::from(theirs));
+        // A controller that makes a client of its own must not reach a real cluster.
+        command.env("KUBECONFIG", "/dev/null");
+        command.env_remove("KUBERNETES_SERVICE_HOST").env_remove("KUBERNETES_SERVICE_PORT");
         let process = command.stdout(printed.try_clone()?).stderr(printed.try_clone()?).spawn()?;
         Ok(Self { process, socket: BufReader::new(ours), printed })
     }
@@ -118,30 +122,6 @@ impl Worker {
             self.printed.rewind()?;
         }
         Ok(String::from_utf8_lossy(&tail).into_owned())
-    }
-}
-
-/// What to make of a fork that ended before its run did.
-fn death(job: &Job, status: ExitStatus, at: Duration, printed: &str) -> Output {
-    let steps =
-        job.case.steps.iter().take(10).map(ToString::to_string).collect::<Vec<_>>().join("; ");
-    match status.signal() {
-        Some(libc::SIGALRM) => Output::Doubt(format!(
-            "the controller held its thread for longer than `stall_max`: it spins, deadlocks or \
-             computes, given: {steps}"
-        )),
-        Some(libc::SIGABRT | libc::SIGSEGV | libc::SIGBUS | libc::SIGILL) => {
-            let is_cause = |line: &&str| line.starts_with("fatal") || line.starts_with("memory");
-            let cause = printed.lines().rev().take(3).find(is_cause);
-            let message = cause.map_or_else(|| format!("ended by {status}"), str::to_owned);
-            let what = Happening::Crash(Crash { message, location: None, trace: None });
-            Output::Event(Event { at, lane: "controller".to_owned(), what })
-        }
-        Some(_) => Output::Trouble(format!("its process was ended by {status}")),
-        None => Output::Doubt(format!(
-            "the controller ended the process ({status}); let its future return instead, so that \
-             it can be restarted; given: {steps}"
-        )),
     }
 }
 

@@ -30,7 +30,9 @@ fn loosely_typed<F: Future<Output = ()> + 'static>(run: fn(Client) -> F) -> Simu
 fn an_object_that_cannot_be_decoded_must_not_block_the_others() {
     let steps = || [apply_with("a", "spec.replicas", 256), Step::restart(), apply("b")];
     let strict = loosely_typed(|client| {
-        let reconcile = |site: Arc<Site>, client: Arc<Client>| async move { put(&client, site.content()).await };
+        let reconcile = |site: Arc<Site>, client: Arc<Client>| async move {
+            put(&client, site.content()).await
+        };
         Controller::new(Api::all(client.clone()), Default::default())
             .run(reconcile, |_, _, _| Action::await_change(), Arc::new(client))
             .for_each(|_| async {})
@@ -50,7 +52,8 @@ fn an_object_that_cannot_be_decoded_must_not_block_the_others() {
 
 /// Keeps a route for each site by following events, with no finalizer.
 async fn follow(client: Client, sweeps_after_listing: bool) {
-    let mut events = watcher(Api::<Site>::all(client.clone()), Default::default()).default_backoff().boxed();
+    let mut events =
+        watcher(Api::<Site>::all(client.clone()), Default::default()).default_backoff().boxed();
     let mut listed = BTreeSet::new();
     while let Some(event) = events.next().await {
         match event {
@@ -59,10 +62,14 @@ async fn follow(client: Client, sweeps_after_listing: bool) {
                 listed.insert(site.route_name());
                 put(&client, site.route("")).await.unwrap();
             }
-            Ok(Event::Delete(site)) => drop(maps(&client).delete(&site.route_name(), &Default::default()).await),
+            Ok(Event::Delete(site)) => {
+                drop(maps(&client).delete(&site.route_name(), &Default::default()).await)
+            }
             Ok(Event::InitDone) if sweeps_after_listing => {
                 let routes = maps(&client).list(&Default::default()).await.unwrap();
-                for name in routes.iter().map(ResourceExt::name_any).filter(|it| !listed.contains(it)) {
+                for name in
+                    routes.iter().map(ResourceExt::name_any).filter(|it| !listed.contains(it))
+                {
                     maps(&client).delete(&name, &Default::default()).await.unwrap();
                 }
             }
@@ -73,7 +80,9 @@ async fn follow(client: Client, sweeps_after_listing: bool) {
 
 #[test]
 fn a_deletion_while_the_watch_was_cut_must_not_be_missed() {
-    let steps = |expiry| [apply("a"), outage(Outage::Cut { resource: "sites".into(), expiry }, 1), delete("a")];
+    let steps = |expiry| {
+        [apply("a"), outage(Outage::Cut { resource: "sites".into(), expiry }, 1), delete("a")]
+    };
     let (trusting, sweeping) = (of_sites(|it| follow(it, false)), of_sites(|it| follow(it, true)));
     assert_violated(&run(&trusting, steps(Some(Expiry::InStream))), "no-orphan", "default.a");
     assert_held(&run(&sweeping, steps(Some(Expiry::InStream))), "no-orphan");
@@ -84,13 +93,18 @@ fn a_deletion_while_the_watch_was_cut_must_not_be_missed() {
 #[test]
 fn a_stale_list_brings_a_deleted_object_back() {
     let telling = reconciling(|site, client| async move { put(&client, site.content()).await });
-    let steps = vec![apply("a"), delete("a"), Step::restart(), fault("list", "sites", Effect::Stale)];
+    let steps =
+        vec![apply("a"), delete("a"), Step::restart(), fault("list", "sites", Effect::Stale)];
     let delay = fault("watch", "sites", Effect::Delay);
     let case = crashloop_core::Case::new([steps, vec![delay]].concat());
     let (run, _) = &telling.histories(&[case]).unwrap()[0];
     let words: Vec<_> = run.facts().map(ToString::to_string).collect();
-    let stale = words.iter().position(|it| it == "list sites: its reply is stale").expect("it fires");
-    assert!(words[stale..].contains(&"patch configmaps default/a-content: 201".into()), "{words:?}");
+    let stale =
+        words.iter().position(|it| it == "list sites: its reply is stale").expect("it fires");
+    assert!(
+        words[stale..].contains(&"patch configmaps default/a-content: 201".into()),
+        "{words:?}"
+    );
 }
 
 #[test]
@@ -109,7 +123,10 @@ fn a_conflict_must_not_be_swallowed() {
     let steps = || [apply("a"), fault("update", "configmaps", Effect::Conflict)];
     let swallowing = run(&reconciling(|site, client| label(site, client, true)), steps());
     assert_violated(&swallowing, "same-end-state", "metadata.labels.site of ConfigMap");
-    assert_held(&run(&reconciling(|site, client| label(site, client, false)), steps()), "same-end-state");
+    assert_held(
+        &run(&reconciling(|site, client| label(site, client, false)), steps()),
+        "same-end-state",
+    );
 }
 
 #[test]
@@ -127,7 +144,9 @@ fn a_lost_reply_must_not_leave_two_children() {
 #[test]
 fn a_panic_in_a_spawned_task_counts_though_the_controller_goes_on() {
     let careless = reconciling(|site, client| async move {
-        tokio::spawn(async { Duration::from_secs(1).checked_sub(Duration::MAX).expect("time left") });
+        tokio::spawn(async {
+            Duration::from_secs(1).checked_sub(Duration::MAX).expect("time left")
+        });
         put(&client, site.content()).await
     });
     assert_violated(&run(&careless, [apply("a")]), "no-crash", "panic: time left (bugs.rs:");
@@ -140,13 +159,18 @@ fn a_stack_overflow_is_a_finding_and_spares_the_test() {
         let frame = std::hint::black_box([frames; 1000]);
         if frame[0] == u64::MAX { 0 } else { depth(frames + 1) + std::hint::black_box(frame)[1] }
     }
-    let endless = reconciling(|site, client| async move { put(&client, content_with(&site, "depth", depth(0))).await });
+    let endless = reconciling(|site, client| async move {
+        put(&client, content_with(&site, "depth", depth(0))).await
+    });
     assert_violated(&run(&endless, [apply("a")]), "no-crash", "stack overflow");
 }
 
 fn announced_sites_have_content(objects: &Objects) -> bool {
-    let announced = objects.list::<Site>().into_iter().filter(|site| !site.annotations().is_empty());
-    announced.into_iter().all(|site| objects.get::<ConfigMap>("default", &site.content().name_any()).is_some())
+    let announced =
+        objects.list::<Site>().into_iter().filter(|site| !site.annotations().is_empty());
+    announced
+        .into_iter()
+        .all(|site| objects.get::<ConfigMap>("default", &site.content().name_any()).is_some())
 }
 
 #[test]
@@ -166,4 +190,20 @@ fn an_invariant_is_held_after_each_write_or_only_in_the_end() {
         true
     });
     assert_violated(&run(&asserting, [apply("a")]), "invariant", "there is some");
+}
+
+#[test]
+fn an_invariant_that_the_user_breaks_need_only_be_mended_in_the_end() {
+    fn is_current(objects: &Objects) -> bool {
+        let (sites, maps) = (objects.list::<Site>(), objects.list::<ConfigMap>());
+        sites.iter().zip(maps).all(|(site, map)| map.data == site.content().data)
+    }
+    let steps = || [apply("a"), apply_with("a", "spec.replicas", 3)];
+    let diligent = reconciling(|site, client| async move { put(&client, site.content()).await });
+    assert_held(&run(&diligent.always("current", is_current), steps()), "invariant");
+    let lazy = reconciling(|site, client| async move {
+        let _ = maps(&client).create(&Default::default(), &site.content()).await;
+        Ok(Action::await_change())
+    });
+    assert_violated(&run(&lazy.always("current", is_current), steps()), "invariant", "current");
 }

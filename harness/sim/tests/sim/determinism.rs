@@ -76,7 +76,8 @@ fn a_controller_that_is_not_deterministic_is_told_so() {
             put(&client, content_with(&site, "pid", std::process::id())).await
         })
     };
-    let words = "not deterministic: in two runs of one case, data.pid of ConfigMap default/a-content";
+    let words =
+        "not deterministic: in two runs of one case, data.pid of ConfigMap default/a-content";
     assert_inconclusive(&run(&leaky(), [apply("a")]), words);
     let allowed = run(&leaky().allow_nondeterminism(), [apply("a")]);
     assert_held(&allowed, "settles");

@@ -12,7 +12,7 @@ use kube::{Api, Client};
 
 use crate::operator::bug::Bug;
 use crate::operator::site::{GATEWAY, Site};
-use crate::operator::{controller, gateway, simulation};
+use crate::operator::{controller, simulation};
 use crate::support::{is_full, put, reconciling};
 
 fn saved(bug: Bug) -> PathBuf {
@@ -27,7 +27,8 @@ fn the_sound_operator_holds_under_every_sort_of_fault() {
     println!("{report}");
     assert_eq!((report.verdict, report.cases), (Verdict::Held, cases));
     assert_eq!(report.varying, ["data.token of Secret"]);
-    let sorts = ["500", "429", "deletes", "lost", "late", "killed", "down", "lags", "expires", "overtakes"];
+    let sorts =
+        ["500", "429", "deletes", "lost", "late", "killed", "down", "lags", "expires", "overtakes"];
     for sort in sorts {
         assert!(report.to_string().contains(sort), "no fault of the sort {sort:?} fired");
     }
@@ -53,7 +54,10 @@ fn each_bug_is_found_and_shrunk_to_at_most_six_steps() {
 fn a_saved_finding_fails_on_its_bug_and_holds_once_that_is_fixed() {
     for (bug, check) in Bug::ALL {
         let replay = simulation(Some(bug)).try_replay(&Finding::load(saved(bug)).unwrap()).unwrap();
-        assert!(matches!(&replay, Replay::Fails { check: it, .. } if it == check), "{bug:?}: {replay}");
+        assert!(
+            matches!(&replay, Replay::Fails { check: it, .. } if it == check),
+            "{bug:?}: {replay}"
+        );
         simulation(None).replay(saved(bug));
     }
 }
@@ -69,7 +73,8 @@ async fn edited(client: Client, bug: Bug) {
 #[test]
 fn a_saved_finding_still_fails_after_unrelated_edits() {
     for bug in [Bug::NeverRetries, Bug::AssumesToken, Bug::FinalizerLast] {
-        let edited = Simulation::new(move |client| edited(client, bug)).crd::<Site>().given(gateway());
+        let edited =
+            Simulation::new(move |client| edited(client, bug)).crd::<Site>().namespace(GATEWAY);
         let finding = Finding::load(saved(bug)).unwrap();
         let replay = edited.try_replay(&finding).unwrap();
         let Replay::Fails { violation, identical: false, .. } = &replay else { panic!("{replay}") };
@@ -90,7 +95,10 @@ fn a_failed_check_saves_a_finding_that_replays_exactly() {
     let buggy = simulation(Some(Bug::UnwrapsDomain)).seed(1).out(out.path());
     let failure = catch_unwind(AssertUnwindSafe(|| buggy.check())).unwrap_err();
     let message = failure.downcast::<String>().unwrap();
-    assert!(message.starts_with("VIOLATED no-crash: panic: called `Option::unwrap()`"), "{message}");
+    assert!(
+        message.starts_with("VIOLATED no-crash: panic: called `Option::unwrap()`"),
+        "{message}"
+    );
     assert!(message.contains("again after each restart (controller.rs:"), "{message}");
     assert!(message.contains("given apply Site default/shop without spec.domain\n"), "{message}");
     let file = message.split(".replay(\"").nth(1).and_then(|rest| rest.split('"').next()).unwrap();

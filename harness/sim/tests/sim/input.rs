@@ -4,9 +4,9 @@ use crashloop_sim::{Error, Simulation};
 use kube::CustomResourceExt;
 use serde_json::json;
 
-use crate::operator::site::Site;
-use crate::operator::{controller, gateway};
-use crate::support::assert_held;
+use crate::operator::controller;
+use crate::operator::site::{GATEWAY, Site};
+use crate::support::*;
 
 const SAMPLE: &str = "apiVersion: example.com/v1
 kind: Site
@@ -15,7 +15,7 @@ spec: {title: Shop, replicas: 1}
 ";
 
 fn bare() -> Simulation {
-    Simulation::new(|client| controller::run(client, None)).given(gateway()).cases(2)
+    Simulation::new(|client| controller::run(client, None)).namespace(GATEWAY).cases(2)
 }
 
 #[test]
@@ -36,7 +36,10 @@ fn bad_input_is_an_error_that_names_the_cause() {
         (with_crd().yaml(&SAMPLE.replace("1}", "many}")), "spec.replicas"),
         (with_crd().yaml("a: b\n  c: d\n"), "the YAML given:2"),
         (with_crd().files("no-such-folder"), "no-such-folder"),
-        (with_crd().yaml(SAMPLE).given(json!({"kind": "Nothing"})), "refuses the given \"Nothing\""),
+        (
+            with_crd().yaml(SAMPLE).given(json!({"kind": "Nothing"})),
+            "refuses the given \"Nothing\"",
+        ),
         (with_crd().yaml(SAMPLE).sample(7), "apiVersion"),
         (with_crd().yaml(SAMPLE).skip("no-crush"), "there is no check \"no-crush\""),
     ];
@@ -44,4 +47,29 @@ fn bad_input_is_an_error_that_names_the_cause() {
         let Err(Error::Input(error)) = simulation.search() else { panic!("no error: {words}") };
         assert!(error.contains(words), "{error}");
     }
+}
+
+#[test]
+fn what_is_given_twice_or_is_there_already_is_no_error() {
+    let twice = bare().crd::<Site>().yaml(&json!(Site::crd()).to_string()).namespace("default");
+    assert_held(&twice.namespace(GATEWAY).yaml(SAMPLE).search().unwrap(), "settles");
+}
+
+#[test]
+fn a_write_that_the_cluster_always_refuses_is_no_pass() {
+    let homeless = of_sites(|client| controller::run(client, None)).cases(1);
+    let words =
+        "refuses to patch configmaps gateway/default.shop: namespaces \"gateway\" not found";
+    assert_inconclusive(&homeless.search().unwrap(), words);
+}
+
+#[test]
+fn an_object_that_is_looked_for_in_vain_is_named() {
+    let seeking = reconciling(|site, client| async move {
+        maps(&client).get_opt("settings").await?;
+        maps(&client).get_opt("shop-content").await?;
+        put(&client, site.content()).await
+    });
+    let report = seeking.cases(1).search().unwrap().to_string();
+    assert!(report.contains("was not tested: configmaps default/settings\n"), "{report}");
 }

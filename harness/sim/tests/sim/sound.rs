@@ -4,9 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crashloop_cluster::trial::{Effect, Outage, Step, When};
+use crashloop_core::Case;
+use crashloop_sim::Simulation;
+use futures::StreamExt;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::ListParams;
 use kube::runtime::controller::Action;
+use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 
@@ -83,7 +87,15 @@ async fn one_child_named(site: Arc<Site>, client: Client, name: Option<String>) 
 
 #[test]
 fn generated_and_random_names_and_uids_are_no_difference() {
-    let steps = || [apply("a"), fault("create", "configmaps", Effect::Kill), delete("a"), apply("a"), apply("b")];
+    let steps = || {
+        [
+            apply("a"),
+            fault("create", "configmaps", Effect::Kill),
+            delete("a"),
+            apply("a"),
+            apply("b"),
+        ]
+    };
     let generated = run(&reconciling(|site, client| one_child_named(site, client, None)), steps());
     assert_held(&generated, "same-end-state");
     let random = reconciling(|site, client| {
@@ -121,4 +133,45 @@ fn a_deliberate_exit_is_followed_by_a_restart() {
     });
     let steps = [apply("a"), fault("list", "sites", Effect::Fail), Step::restart()];
     assert_held(&run(&fragile, steps), "same-end-state");
+}
+
+/// Makes sure that its CRD is installed before it begins, as many controllers do.
+fn probing(give_up: fn()) -> Simulation {
+    of_sites(move |client| async move {
+        let sites = Api::<Site>::all(client.clone());
+        if sites.list(&ListParams::default().limit(1)).await.is_err() {
+            give_up();
+        }
+        let mut seen = watcher(sites, Default::default()).applied_objects().boxed();
+        while let Some(Ok(site)) = seen.next().await {
+            put(&client, site.content()).await.expect("the server is up");
+        }
+    })
+}
+
+#[test]
+fn to_panic_on_a_failed_call_is_sound_only_while_starting() {
+    let panicking = probing(|| panic!("is the CRD installed?"));
+    let early = run(&panicking, [fault("list", "sites", Effect::Fail), apply("a")]);
+    assert_held(&early, "same-end-state");
+    let late = run(&panicking, [apply("a"), fault("patch", "configmaps", Effect::Fail)]);
+    assert_violated(&late, "no-crash", "the server is up");
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn to_end_the_process_is_sound_after_a_fault_but_not_over_one_object() {
+    let failed = Case::new(vec![fault("list", "sites", Effect::Fail), apply("a")]);
+    let cases = [Case::new(vec![apply("a")]), failed];
+    let report = probing(|| std::process::exit(1)).search_among(&cases).unwrap();
+    assert_held(&report, "settles");
+    assert!(report.to_string().contains("its restart is not tested, in 1 case"), "{report}");
+    let fussy = reconciling(|site, client| async move {
+        if site.spec.title.is_empty() {
+            std::process::exit(1);
+        }
+        put(&client, site.content()).await
+    });
+    let report = run(&fussy, [apply_with("a", "spec.title", "")]);
+    assert_violated(&report, "no-crash", "ends the process (exit status: 1)");
 }
