@@ -38,4 +38,4 @@ pub use replay::{Replay, ReplayError, replay};
 pub use scenario::{Failure, Scenario, Variant};
 pub use search::{Search, Shard};
 pub use store::WriteError;
-pub use subject::{Subject, Trouble};
+pub use subject::{Subject, Trouble, Witness};

@@ -191,6 +191,11 @@ impl Outcome {
         }
     }
 
+    /// Counts a further run of a case, in which `check` failed.
+    pub(crate) fn count_rerun(&mut self, check: &str) {
+        self.add_check(CheckTally { name: check.to_owned(), held: 0, violated: 1, untested: None });
+    }
+
     fn add_check(&mut self, other: CheckTally) {
         let Some(tally) = self.checks.iter_mut().find(|tally| tally.name == other.name) else {
             return self.checks.push(other);

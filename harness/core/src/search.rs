@@ -2,7 +2,7 @@
 
 use crate::refine::refine;
 use crate::subject::Attempt;
-use crate::{Case, Choices, Finding, History, Origin, Outcome, Subject, Trouble};
+use crate::{Case, Choices, Finding, History, Origin, Outcome, Subject, Trouble, Witness};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -160,15 +160,34 @@ impl Search {
                 outcome.findings[known].count += 1;
                 continue;
             }
-            let mut finding = Finding::new(origin, self.seed, index + 1, check, violation, &case)?;
-            finding.timeline = attempt.timeline.clone();
-            let shrunk = refine(self, subject, case.clone(), &mut finding)?;
-            finding.set_case(&shrunk)?;
-            finding.exhibits = subject.exhibits(&shrunk);
-            finding.context = subject.context(&shrunk);
-            outcome.findings.push(finding);
+            let (violation, timeline) = (violation.clone(), attempt.timeline.clone());
+            let witness = Witness { case: case.clone(), check, violation, timeline };
+            outcome.findings.push(self.finding(origin, subject, index, witness)?);
+        }
+        while let Some(witness) = subject.take_witness() {
+            if position(&outcome.findings, witness.check, &witness.violation.signature).is_none() {
+                let hurried = Self { shrink_time_max: Duration::ZERO, ..self.clone() };
+                outcome.count_rerun(witness.check);
+                outcome.findings.push(hurried.finding(origin, subject, index, witness)?);
+            }
         }
         Ok(())
+    }
+
+    fn finding<S: Subject>(
+        &self,
+        origin: &Origin,
+        subject: &mut S,
+        index: u64,
+        Witness { case, check, violation, timeline }: Witness<S::Step>,
+    ) -> Result<Finding, Trouble> {
+        let mut finding = Finding::new(origin, self.seed, index + 1, check, &violation, &case)?;
+        finding.timeline = timeline;
+        let shrunk = refine(self, subject, case, &mut finding)?;
+        finding.set_case(&shrunk)?;
+        finding.exhibits = subject.exhibits(&shrunk);
+        finding.context = subject.context(&shrunk);
+        Ok(finding)
     }
 
     pub(crate) fn history<S: Subject>(&self, subject: &S) -> History<S::Fact> {

@@ -40,6 +40,25 @@ pub trait Subject {
     fn context(&self, _case: &Case<Self::Step>) -> Option<serde_json::Value> {
         None
     }
+
+    /// Hands over a failure that it saw in any run so far. A race that showed only while another
+    /// failure was shrunk or confirmed may never show again, and so would be lost.
+    fn take_witness(&mut self) -> Option<Witness<Self::Step>> {
+        None
+    }
+}
+
+/// One run in which a check failed.
+#[derive(Clone, Debug)]
+pub struct Witness<S> {
+    /// What was run.
+    pub case: Case<S>,
+    /// The check.
+    pub check: &'static str,
+    /// How it failed.
+    pub violation: Violation,
+    /// What happened.
+    pub timeline: Vec<Moment>,
 }
 
 /// The harness itself could not go on. It is never blamed on the subject.
@@ -119,6 +138,11 @@ impl Attempt {
             };
             violations.iter().map(|violation| (check.name, violation))
         })
+    }
+
+    pub fn left_untested(&self, check: &str) -> bool {
+        let mut judgements = self.judgements.iter();
+        judgements.any(|(info, it)| info.name == check && matches!(it, Judgement::Untested(_)))
     }
 
     /// Counts a violation as never having happened.
