@@ -1,5 +1,6 @@
 //! `crashloop mqtt`, on agents in a few lines of bash and on the real CloudEvents SDK.
 
+use crate::docs;
 use crate::support::{Project, Ran};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -44,6 +45,28 @@ fn a_malformed_packet_is_told_at_once_and_replays() {
 }
 
 #[test]
+fn a_failure_that_shows_only_while_another_is_shrunk_is_a_finding_too() {
+    let project = Project::new();
+    let packet = r"[ $(wc -l <starts) = 2 ] && printf '\x20\x00' || printf '\x30\x05\x00\x03a/+'";
+    project.write("agent.sh", format!("echo >>starts\n{CONNECT}\n({packet}) >&3\ncat <&3"));
+    (project.line("mqtt --cases 1 -- bash agent.sh").exits(1))
+        .says("VIOLATED well-formed: a malformed PUBLISH")
+        .says("VIOLATED well-formed: a malformed CONNACK");
+}
+
+#[test]
+fn a_fixed_port_is_the_broker_s() {
+    let project = agent(r"\x30\x04\x00\x01a1");
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port();
+    let flags = format!("--port {port} --env CRASHLOOP_BROKER=127.0.0.1:{port} --cases 1");
+    let line = format!("mqtt {flags} --check well-formed -- bash agent.sh");
+    project.line(&line).refuses(&format!("start the broker on port {port}"));
+    drop(taken);
+    project.line(&line).exits(0);
+}
+
+#[test]
 fn an_agent_that_gives_nothing_to_judge_is_inconclusive() {
     let project = agent("");
     project.line("mqtt --time 1s -- sleep 600").exits(3).says("never connected in 5 s");
@@ -66,6 +89,21 @@ fn bad_samples_are_refused_before_anything_starts() {
     project.write("empty.yaml", "# nothing\n");
     project.line("mqtt -f messages.yaml -- true").refuses("messages.yaml:4: nothing can be");
     project.line("mqtt -f empty.yaml -- true").refuses("empty.yaml holds no sample message");
+    project.line("mqtt -k . -- true").refuses("give them with -f");
+}
+
+#[test]
+#[ignore = "needs mosquitto_sub and Go"]
+fn the_manual_s_examples_run() {
+    let page = std::fs::read_to_string(docs::root().join("docs/commands/mqtt.md")).unwrap();
+    let project = storm("go.mod");
+    let samples = page.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next());
+    project.write("messages.yaml", samples.unwrap());
+    let commands = docs::commands(&page);
+    assert!(commands.len() > 1);
+    for (words, code) in commands {
+        project.crashloop(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(code);
+    }
 }
 
 fn is_full() -> bool {

@@ -26,7 +26,9 @@ use crate::checks::{self, Memory};
 use crate::fact::in_full;
 use crate::tap::Tap;
 use crate::{Duty, Fact, Recorder, Sample};
-use crashloop_core::{Case, Check, Exhibit, Finding, History, Subject, Trouble, Violation};
+use crashloop_core::{
+    Case, Check, Exhibit, Finding, History, Subject, Trouble, Violation, Witness,
+};
 use crashloop_net::Certificates;
 use crashloop_process::{Launch, Program, Surroundings, Upstreams};
 use life::Life;
@@ -119,6 +121,8 @@ pub struct Agent {
     is_hopeless: Rc<Cell<bool>>,
     /// The check and signature of each violation so far.
     seen: BTreeSet<(&'static str, String)>,
+    witnesses: Vec<Witness<Step>>,
+    skip: Vec<String>,
     last_missed: Option<Duty>,
     /// Duties that it has missed twice in a row.
     confirmed: Vec<Duty>,
@@ -163,6 +167,8 @@ impl Agent {
             called: BTreeSet::new(),
             is_hopeless: Rc::default(),
             seen: BTreeSet::new(),
+            witnesses: Vec::new(),
+            skip: Vec::new(),
             last_missed: None,
             confirmed: Vec::new(),
             slowest: Duration::ZERO,
@@ -187,7 +193,9 @@ impl Subject for Agent {
     type Fact = Fact;
 
     fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
-        checks::all(&self.memory)
+        let mut checks = checks::all(&self.memory);
+        checks.retain(|check| !self.skip.iter().any(|name| name == check.info().name));
+        checks
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
@@ -199,7 +207,13 @@ impl Subject for Agent {
             flow = trial.play(&case.steps);
         }
         trial.heal();
-        let Trial { missed, is_fresh, .. } = trial;
+        let Trial { missed, is_fresh, firsts, .. } = trial;
+        self.witnesses.extend(firsts.into_iter().map(|(check, violation)| Witness {
+            case: case.clone(),
+            check,
+            violation,
+            timeline: history.timeline(),
+        }));
         let is_again = std::mem::replace(&mut self.last_missed, missed) == missed;
         self.confirmed
             .extend(missed.filter(|duty| is_again && is_fresh && !self.confirmed.contains(duty)));
@@ -230,6 +244,10 @@ impl Subject for Agent {
 
     fn context(&self, _case: &Case<Step>) -> Option<Value> {
         Some(json!({ "samples": self.setup.samples }))
+    }
+
+    fn take_witness(&mut self) -> Option<Witness<Step>> {
+        self.witnesses.pop()
     }
 }
 

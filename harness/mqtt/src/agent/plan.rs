@@ -6,8 +6,11 @@ use super::{Input, Step};
 use crashloop_core::Choices;
 use crashloop_process::Twist;
 
-/// A reset costs about a second, and a mutation some milliseconds.
-const MUTATIONS_PER_FAULT: usize = 12;
+/// So many messages are tried before the first fault.
+const MESSAGES_FIRST: usize = 3;
+const FAULTS_FOREMOST: usize = 7;
+/// Among the foremost faults, and after them. A reset costs a second, and a message milliseconds.
+const MESSAGES_PER_FAULT: [usize; 2] = [12, 40];
 const BURST: u16 = 50;
 /// Enough for the way there and back of a message and its answer at QoS 2.
 const BOUNDARIES: u32 = 8;
@@ -52,29 +55,36 @@ impl Plan {
             Box::new(mutations.map(|input| vec![send(&input, 1)])),
             Box::new(twists),
         ]));
-        let starts = vec![vec![Step::ColdStart, self.cold_traffic()]; self.starts as usize];
-        let mut faults = in_turns(vec![self.faults().into_iter(), starts.into_iter()]);
-        let mut turn = 0;
+        let (mut faults, mut faults_tried, mut gap) = (self.faults_and_starts(), 0, MESSAGES_FIRST);
         std::iter::from_fn(move || {
-            turn += 1;
-            match turn % (MUTATIONS_PER_FAULT + 1) {
-                // The good messages come first, and then the plainest reset.
-                4 => faults.next().or_else(|| messages.next()),
-                _ => messages.next().or_else(|| faults.next()),
+            if gap > 0 {
+                gap -= 1;
+                return messages.next().or_else(|| faults.next());
             }
+            faults_tried += 1;
+            gap = MESSAGES_PER_FAULT[usize::from(faults_tried >= FAULTS_FOREMOST)];
+            faults.next().or_else(|| messages.next())
         })
     }
 
+    /// A cold start comes after every second fault.
+    fn faults_and_starts(&self) -> impl Iterator<Item = Steps> {
+        let start = vec![vec![Step::ColdStart, self.cold_traffic()]];
+        let pairs: Vec<_> = self.faults().chunks(2).map(<[_]>::to_vec).collect();
+        in_turns(vec![pairs.into_iter(), vec![start; self.starts as usize].into_iter()]).flatten()
+    }
+
+    /// Those that find the most come first.
     fn faults(&self) -> Vec<Steps> {
         let reset = |after_packets, sessions_lost| Step::Reset { after_packets, sessions_lost };
         let mut cases = vec![
-            vec![reset(0, false)],
-            vec![self.traffic(BURST)],
             vec![reset(0, true)],
+            vec![self.traffic(BURST)],
             vec![Step::GatherAcks { ms: 20 }, self.traffic(BURST)],
         ];
         cases.extend(self.usual.iter().map(|input| vec![Step::Duplicate(input.clone().into())]));
         cases.push(vec![reset(BURST.into(), false), self.traffic(BURST)]);
+        cases.push(vec![reset(0, false)]);
         cases.push(vec![Step::DelayAcks { ms: 300 }, self.traffic(2)]);
         cases.extend((1..=BOUNDARIES).map(|packets| vec![reset(packets, false), self.traffic(1)]));
         cases.push(vec![

@@ -12,6 +12,7 @@ impl Agent {
     /// Runs the clean case, then each single mutation and fault, then mixes until the budget ends.
     pub fn search(&mut self, search: &Search, origin: &Origin) -> Result<Outcome, Trouble> {
         (self.stop, self.time_max) = (search.stop.clone(), search.time_max);
+        self.skip.clone_from(&search.skip);
         let mut search = search.clone();
         // One race shows as many causes, and each of them is shrunk.
         if let Some(time_max) = search.time_max {

@@ -5,7 +5,7 @@ use super::form::topic_for;
 use super::{Agent, Input, News, counts};
 use crate::tap::{Pace, matches};
 use crate::{Duty, Fact, Message};
-use crashloop_core::{History, Judgement, Trouble, text};
+use crashloop_core::{History, Judgement, Trouble, Violation, text};
 use std::fmt::Display;
 use std::io;
 use std::time::{Duration, Instant};
@@ -48,6 +48,8 @@ pub(super) struct Trial<'a> {
     pub resets: u32,
     pub resets_survived: u32,
     pub missed: Option<Duty>,
+    /// Violations whose cause had not been seen before.
+    pub firsts: Vec<(&'static str, Violation)>,
     pub dropped_before: u64,
     /// Whether this case has reset a connection or slowed the acknowledgements.
     pub is_faulted: bool,
@@ -69,6 +71,7 @@ impl<'a> Trial<'a> {
             history,
             resets_survived: 0,
             missed: None,
+            firsts: Vec::new(),
             began: now,
             is_fresh: false,
             resets: 0,
@@ -186,6 +189,7 @@ impl<'a> Trial<'a> {
             for violation in violations.iter().filter(|violation| !violation.tentative) {
                 if self.agent.seen.insert((check.name, violation.signature.clone())) {
                     (self.agent.listener)(News::Violated { check: check.name, violation });
+                    self.firsts.push((check.name, violation.clone()));
                     flow = Err(Halt::Over);
                 }
             }

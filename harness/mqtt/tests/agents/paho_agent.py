@@ -2,8 +2,11 @@
 
 import argparse
 import json
+import logging
+import time
 import uuid
 from typing import Any
+from urllib.request import ProxyHandler, build_opener
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
@@ -18,6 +21,16 @@ def name_in(payload: bytes, is_trusting: bool) -> object:
         return None
 
 
+def look_up(url: str, is_trusting: bool) -> None:
+    try:
+        with build_opener(ProxyHandler({})).open(url, timeout=1) as reply:
+            body = reply.read()
+    except OSError:
+        logging.exception("the upstream failed")
+    else:
+        name_in(body, is_trusting)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("port", type=int)
@@ -25,13 +38,17 @@ def main() -> None:
     parser.add_argument("--qos", type=int, default=1)
     parser.add_argument("--ca", help="speak TLS, and trust this authority")
     parser.add_argument("--trusting", action="store_true", help="the faulty twin")
+    parser.add_argument("--upstream", help="call this URL for each command")
+    parser.add_argument("--heartbeat", action="store_true", help="tick, and answer nothing")
     options = parser.parse_args()
 
     def on_connect(client: Client, *_: Any) -> None:
         client.subscribe("commands/#", options.qos)
 
     def on_message(client: Client, _: Any, message: MQTTMessage) -> None:
-        name = name_in(message.payload, options.trusting)
+        if options.upstream:
+            look_up(options.upstream, options.trusting)
+        name = name_in(message.payload, options.trusting and not options.upstream)
         event = {
             "specversion": "1.0",
             "id": str(uuid.uuid4()),
@@ -44,10 +61,15 @@ def main() -> None:
     protocol = MQTTv5 if options.v5 else MQTTv311
     client = Client(CallbackAPIVersion.VERSION2, protocol=protocol)
     client.on_connect = on_connect
-    client.on_message = on_message
+    client.on_message = None if options.heartbeat else on_message
     if options.ca:
         client.tls_set(options.ca)
     client.connect("127.0.0.1", options.port)
+    if options.heartbeat:
+        client.loop_start()
+        while True:
+            time.sleep(1)
+            client.publish("heartbeat", "alive")
     client.loop_forever()
 
 

@@ -1,11 +1,11 @@
 //! Correct behaviour is never a finding.
 
-use crate::support::{EVENT, PLAIN, assert_held, cases, held, is_full, run, setup, small_agent};
+use crate::support::{
+    EVENT, PAHO, PLAIN, assert_held, cases, held, is_full, run, setup, small_agent,
+};
 use crashloop_core::{Case, Origin, Search, Shard, Verdict};
-use crashloop_mqtt::{Agent, Setup, Step};
+use crashloop_mqtt::{Agent, News, Recorder, Setup, Step};
 use std::time::Duration;
-
-const PAHO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/paho_agent.py");
 
 #[test]
 fn a_sound_agent_is_put_to_every_check_and_holds() {
@@ -134,6 +134,16 @@ fn paho_s_trusting_twin_is_caught_with_its_traceback() {
     let finding = crate::support::first_finding(setup, false);
     assert!(finding.summary.contains("JSONDecodeError"), "{finding}");
     assert!(finding.signature.starts_with("paho_agent.py:"), "{finding}");
+}
+
+#[test]
+#[ignore = "needs Python with paho-mqtt"]
+fn a_heartbeat_is_not_taken_for_an_answer() {
+    let setup = setup(&["python3", PAHO, "{broker_port}", "--heartbeat"], PLAIN);
+    let mut agent = Agent::new(setup).unwrap().reporting(&Recorder::start(&[]), |news| {
+        assert!(!matches!(news, News::Note(note) if note.contains("answers on")), "{news:?}");
+    });
+    assert_held(&agent.search(&cases(1, 5), &Origin::new("mqtt", "agent")).unwrap());
 }
 
 fn mosquitto(program: &str, arguments: &str, seed: u64) -> Setup {

@@ -7,3 +7,4 @@ mod faulty_agents;
 mod recorder;
 mod samples;
 mod support;
+mod upstreams;

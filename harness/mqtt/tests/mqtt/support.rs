@@ -5,6 +5,7 @@ use crashloop_mqtt::{Agent, Sample, Setup};
 use crashloop_process::Launch;
 use std::time::Duration;
 
+pub const PAHO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/paho_agent.py");
 pub const PLAIN: &str = "{topic: commands/lamp, payload: {name: lamp, level: 3}}";
 pub const EVENT: &str = "
 topic: commands/lamp
