@@ -7,7 +7,7 @@ use super::ledger::{Writer, Written, written_object};
 use super::settle::is_overrun;
 use super::state::{CONTROLLER, Shared};
 use super::step::short_name;
-use super::{CallClass, Called};
+use super::{CallClass, Called, Fact};
 use crate::json::Json;
 use crate::{Answer, Call, Verb};
 
@@ -43,8 +43,12 @@ impl Shared {
         let written = write.map_or(Written::Nothing, |(status, object)| {
             state.ledger.write(Writer::Controller, call, status, &object, &self.settings.ignored)
         });
+        // Watches time out and are renewed, which a reader need not be told.
+        let is_renewal = state.is_healed && matches!(answer, Answer::Watch(_));
         for fact in state.traffic.count(self.host.now(), called, written) {
-            self.record(CONTROLLER, fact);
+            if !(is_renewal && matches!(fact, Fact::Called(_))) {
+                self.record(CONTROLLER, fact);
+            }
         }
         if is_overrun(&state) {
             self.stir.notify_waiters();
@@ -63,5 +67,6 @@ fn refusal(call: &Call, answer: &Answer) -> Option<String> {
     let is_gone = code == 404 && status["details"]["kind"] == call.resource.as_str();
     // A failed `test` in a JSON patch is a conflict by another name, and names no field.
     let is_outdated = code == 422 && status["details"]["causes"].items().is_empty();
-    (!is_gone && !is_outdated).then(|| abridge(status["message"].text(), REFUSAL_CHARS_MAX))
+    (!is_gone && !is_outdated)
+        .then(|| abridge(&short_name(status["message"].text()), REFUSAL_CHARS_MAX))
 }

@@ -33,6 +33,8 @@ pub(super) struct Sample {
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs)]
 pub enum SampleError {
+    #[error("a sample is not a Kubernetes object: it has no `apiVersion` or no `kind`")]
+    NotAnObject,
     #[error("the kind of the sample {0} is neither built in nor in a given CRD")]
     UnknownKind(Box<ObjectName>),
     #[error("the API server would refuse the sample {0}: {1}")]
@@ -117,6 +119,9 @@ impl Plan {
 impl Sample {
     fn new(kinds: &[Kind], mut sample: Value) -> Result<Self, SampleError> {
         let name = Box::new(ObjectName::of(&sample));
+        if name.api_version.is_empty() || name.kind.is_empty() {
+            return Err(SampleError::NotAnObject);
+        }
         let Some(kind) = known_kind(kinds, &name) else {
             return Err(SampleError::UnknownKind(name));
         };

@@ -8,7 +8,7 @@ impl Plan {
     /// Learns the controller's calls from a run of the [`lifecycle`](Self::lifecycle).
     pub fn learn(&mut self, lifecycle: &Run) {
         self.calls = vec![Vec::new()];
-        for fact in lifecycle.facts() {
+        for fact in lifecycle.facts().take_while(|fact| **fact != Fact::Healed) {
             match (fact, self.calls.last_mut()) {
                 (Fact::Changed(_), _) => self.calls.push(Vec::new()),
                 (Fact::Called(call), Some(calls)) => calls.push(call.clone()),

@@ -105,3 +105,14 @@ fn a_failed_check_saves_a_finding_that_replays_exactly() {
     let replay = buggy.try_replay(&Finding::load(file).unwrap()).unwrap();
     assert!(matches!(replay, Replay::Fails { identical: true, .. }), "{replay}");
 }
+
+#[test]
+fn the_readme_shows_a_real_finding() {
+    let readme = include_str!("../../../../README.md");
+    let shown =
+        readme.split("```").find(|block| block.starts_with("text\nVIOLATED no-orphan")).unwrap();
+    let finding = Finding::load(saved(Bug::FinalizerLast)).unwrap().to_string();
+    for line in shown.lines().skip(1).filter(|line| line.trim() != "…") {
+        assert!(finding.contains(line), "{line:?} is not in {finding}");
+    }
+}

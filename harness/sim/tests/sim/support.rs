@@ -37,7 +37,9 @@ where
     F: Future<Output = Outcome> + Send + 'static,
 {
     of_sites(move |client| {
-        Controller::new(Api::<Site>::all(client.clone()), watcher::Config::default().any_semantic())
+        // Only with no paging does kube ask for a list that may be stale.
+        let config = watcher::Config { page_size: None, ..Default::default() }.any_semantic();
+        Controller::new(Api::<Site>::all(client.clone()), config)
             .shutdown_on_signal()
             .run(
                 move |site, client: Arc<Client>| reconcile(site, Client::clone(&client)),
