@@ -30,7 +30,7 @@ pub fn change(document: &mut Value, choices: &mut Choices) {
             items.insert(choices.below(items.len() + 1), item.unwrap_or_default());
         }
         (0..2, place @ Value::Number(_)) => {
-            let edges = [i32::MAX.into(), u32::MAX.into(), i64::MAX as u64, u64::MAX];
+            let edges = [i32::MAX as u64, u32::MAX.into(), i64::MAX as u64, u64::MAX];
             let edge = edges[choices.below(edges.len())];
             *place = if choices.one_in(4) { (!edge as i64).into() } else { edge.into() };
         }

@@ -34,7 +34,7 @@ libfuzzer_sys::fuzz_target!(|bytes| {
     for sample in bundle.samples.iter().chain(&bundle.install) {
         let kind = bundle.kind_of(&sample.value);
         check_admission(&kind, &sample.value);
-        if bytes.len() % MUTATED_ONE_IN == 0 {
+        if bytes.len().is_multiple_of(MUTATED_ONE_IN) {
             check_mutator(&kind, &sample.value, &mut Choices::from_seed(bytes.len() as u64));
         }
     }

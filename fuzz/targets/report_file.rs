@@ -2,15 +2,15 @@
 
 #![no_main]
 
-use crashloop_core::Finding;
-use crashloop_core::report::{Destination, Report};
+use crashloop_core::report::{Destination, LoadError, Part, Report};
+use crashloop_core::{Finding, Outcome};
 use crashloop_fuzz::{assert_inert, json, mutate_with};
 use std::fs;
 use std::path::Path;
 
 mutate_with!(json::mutate);
 
-libfuzzer_sys::fuzz_target!(|bytes| {
+libfuzzer_sys::fuzz_target!(init: check_corpus(), |bytes| {
     if let Err(error) = Finding::parse(bytes, Path::new("finding.json")) {
         assert_inert(&error.to_string());
     }
@@ -19,10 +19,10 @@ libfuzzer_sys::fuzz_target!(|bytes| {
         let sealed = Finding::parse(finding.to_json().as_bytes(), Path::new("finding.json"));
         assert_eq!(sealed.expect("what we write, we read"), finding);
         assert_inert(&finding.to_string());
-        let mut outcome = crashloop_core::Outcome::default();
+        let mut outcome = Outcome::default();
         outcome.findings.push(finding.clone());
         let mut report = Report::new("run", finding.seed);
-        report.add(crashloop_core::report::Part::new(finding.subject, outcome));
+        report.add(Part::new(finding.subject, outcome));
         return check_written(&report);
     }
     let folder = tempfile::tempdir().expect("a temporary folder");
@@ -33,13 +33,25 @@ libfuzzer_sys::fuzz_target!(|bytes| {
     }
 });
 
+/// Files that the formats have outgrown would all be refused, and so test nothing.
+fn check_corpus() {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/report_file");
+    Report::load(&corpus).expect("the starting report is valid");
+    serde_json::from_str::<Finding>(include_str!("../corpus/report_file/finding.json"))
+        .expect("the starting finding is valid");
+}
+
 fn check_written(report: &Report) {
     let scratch = tempfile::tempdir().expect("a temporary folder");
     let folder = scratch.path().to_owned();
     let to = Destination { folder, program: "crashloop".into(), replay_arguments: Vec::new() };
     report.write(&to).expect("it can be written");
     report.write_markdown(&to.folder.join("report.md")).expect("it can be written");
-    let again = Report::load(&to.folder).expect("what we write, we read");
+    let again = match Report::load(&to.folder) {
+        // The input's counts may be near the limit, and a merge doubles them.
+        Err(LoadError::Impossible(..)) => return,
+        loaded => loaded.expect("what we write, we read"),
+    };
     assert!(again.findings().eq(report.findings()) && again.ending() == report.ending());
     let html = fs::read_to_string(to.folder.join("report.html")).expect("it was written");
     assert!(!html.contains("<marquee"), "the input's markup reached the page");

@@ -22,7 +22,8 @@ libfuzzer_sys::fuzz_target!(|bytes| {
     if let Some(patch @ Value::Array(_)) = input.pointer_mut("/reply/response/patch") {
         *patch = BASE64_STANDARD.encode(patch.to_string()).into();
     }
-    let (configuration, object, reply) = (&input["configuration"], &input["object"], &input["reply"]);
+    let (configuration, object, reply) =
+        (&input["configuration"], &input["object"], &input["reply"]);
     for webhook in Webhook::all_in(configuration).unwrap_or_default() {
         check_admission(&webhook, object, reply);
     }

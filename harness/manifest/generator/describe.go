@@ -127,7 +127,7 @@ func (s source) named(name string) resolved {
 		return resolved{base: name}
 	}
 	underlying := s.resolve(declared, declared.expr)
-	if declared.markers.has("enum") {
+	if declared.markers.has("enum") && !declared.partial {
 		underlying.enum = declared.constants
 	}
 	return underlying

@@ -20,6 +20,8 @@ type declaration struct {
 	expr      ast.Expr
 	markers   markers
 	constants []string
+	// partial is set if a constant's value is no literal, so that the list would refuse valid values.
+	partial bool
 }
 
 // markers are the "+name=value" lines of a comment.
@@ -75,8 +77,9 @@ func (s source) add(pkg string, imports map[string]string, group *ast.GenDecl) {
 			declared := entry(spec.Name.Name)
 			declared.imports, declared.expr, declared.markers = imports, spec.Type, markersOf(group.Doc)
 		case *ast.ValueSpec:
-			if typeName, value, ok := stringConstant(spec); ok && group.Tok == token.CONST {
+			if typeName, value, ok := stringConstant(spec); typeName != "" && group.Tok == token.CONST {
 				entry(typeName).constants = append(entry(typeName).constants, value)
+				entry(typeName).partial = entry(typeName).partial || !ok
 			}
 		}
 	}
@@ -92,9 +95,12 @@ func stringConstant(spec *ast.ValueSpec) (typeName, value string, ok bool) {
 		typeExpr, valueExpr = call.Fun, call.Args[0]
 	}
 	name, named := typeExpr.(*ast.Ident)
-	literal, isLiteral := valueExpr.(*ast.BasicLit)
-	if !named || !isLiteral {
+	if !named {
 		return "", "", false
+	}
+	literal, isLiteral := valueExpr.(*ast.BasicLit)
+	if !isLiteral {
+		return name.Name, "", false
 	}
 	value, err := strconv.Unquote(literal.Value)
 	return name.Name, value, err == nil

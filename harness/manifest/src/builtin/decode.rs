@@ -42,7 +42,7 @@ pub(crate) fn decode(
             }
             let wanted = schema.format.map_or(schema.json_type.name(), |format| format.name);
             let detail =
-                format_args!("cannot unmarshal this {} into a {wanted}", value.type_name());
+                format_args!("cannot unmarshal this {} into the type {wanted}", value.type_name());
             Err(FieldError::new(Cause::TypeInvalid, at, None, detail))
         }
     }

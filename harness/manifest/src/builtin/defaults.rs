@@ -23,7 +23,7 @@ pub(super) fn of(type_name: &str) -> Option<fn(&mut Value)> {
         "core/v1.Volume" => volume,
         "networking/v1.NetworkPolicySpec" => network_policy,
         "rbac/v1.Subject" => subject,
-        _ => return None,
+        _ => return super::other_defaults::of(type_name),
     })
 }
 

@@ -8,6 +8,7 @@ mod creation;
 mod decode;
 mod defaults;
 pub(crate) mod names;
+mod other_defaults;
 mod resources;
 mod rules;
 mod schemas;

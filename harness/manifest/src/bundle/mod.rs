@@ -2,6 +2,7 @@
 
 mod install;
 mod kustomize;
+mod spelling;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -48,6 +49,16 @@ pub enum BundleError {
         place: String,
         /// What it lacks.
         problem: &'static str,
+    },
+    /// A document's kind is a known one, but for its case or a stray character.
+    #[error("{place}: there is no kind {given:?}; did you mean {known}?")]
+    Misspelt {
+        /// Its file and line.
+        place: String,
+        /// What it says.
+        given: String,
+        /// The kind that it resembles.
+        known: String,
     },
     /// The API server would refuse a CRD.
     #[error("{place}: this CustomResourceDefinition is invalid: {cause}")]
@@ -104,6 +115,7 @@ impl Bundle {
                 _ => rest.push(document),
             }
         }
+        spelling::check(&bundle, &rest)?;
         (bundle.install, bundle.samples) = install::split(&bundle, rest);
         bundle.notes = bundle.summary(&skipped).iter().map(|note| inert(note)).collect();
         Ok(bundle)
@@ -206,6 +218,7 @@ fn identity(document: &Document) -> Result<(&str, &str), BundleError> {
     let problem = match (document.api_version(), document.kind()) {
         _ if !document.value.is_object() => "it is not a map",
         (_, None | Some("")) => "it has no `kind`",
+        (_, Some(kind)) if !kind.is_ascii() => "its `kind` has a character that is not ASCII",
         (None | Some(""), _) => "it has no `apiVersion`",
         (Some(version), Some(kind)) => {
             return Ok((version.split_once('/').map_or("", |(group, _)| group), kind));

@@ -139,8 +139,8 @@ fn parse(text: &str) -> Result<Vec<Parsed>, (usize, Problem)> {
     } else {
         yaml::parse(text)
     };
-    parsed.map_err(|(line, problem)| match (&problem, text::template_line(text, line)) {
-        (Problem::Syntax(_), Some(line)) => (line, Problem::Template),
+    parsed.map_err(|(line, problem)| match problem {
+        Problem::Syntax(_) => text::cause_near(text, line).unwrap_or((line, problem)),
         _ => (line, problem),
     })
 }

@@ -33,13 +33,25 @@ fn not_text(before: &[u8]) -> (usize, Problem) {
     (before.iter().filter(|&&byte| byte == b'\n').count() + 1, Problem::Encoding)
 }
 
-/// The line of a template action that explains a syntax error on `error_line`, if one does.
+/// What explains a syntax error on `error_line` better than the parser does, and its own line.
 ///
-/// Braces inside quotes or comments prove nothing: alerting rules are full of them.
-pub(super) fn template_line(text: &str, error_line: usize) -> Option<usize> {
-    let is_action = |line: &str| {
-        line.split_once("{{").is_some_and(|(before, _)| !before.contains(['"', '\'', '#']))
+/// What stands inside quotes or comments proves nothing: alerting rules are full of braces.
+pub(super) fn cause_near(text: &str, error_line: usize) -> Option<(usize, Problem)> {
+    let cause = |line: &str| {
+        let bare = line.split(['"', '\'', '#']).next().unwrap_or_default();
+        let words = if bare.contains("{{") {
+            return Some(Problem::Template);
+        } else if line.starts_with("```") {
+            "this is a Markdown fence; keep only what is between the fences"
+        } else if bare.starts_with('\u{a0}') || bare.contains(":\u{a0}") {
+            "this line has a no-break space (U+00A0) where a plain one is needed"
+        } else if ["//", "/*"].iter().any(|mark| bare.trim_start().starts_with(mark)) {
+            "neither JSON nor YAML has `//` or `/*` comments"
+        } else {
+            return None;
+        };
+        Some(Problem::Syntax(words.into()))
     };
-    let near = text.lines().zip(1..).skip(error_line.saturating_sub(2)).take(3);
-    near.filter(|(line, _)| is_action(line)).map(|(_, number)| number).next()
+    let mut near = text.lines().zip(1..).skip(error_line.saturating_sub(3)).take(4);
+    near.find_map(|(line, number)| Some((number, cause(line)?)))
 }

@@ -87,6 +87,7 @@ fn what_is_not_an_object_is_refused_with_its_place() {
         "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {group: a.b}";
     for (text, error) in [
         ("\napiVersion: v1", "a.yaml:2: this is not a Kubernetes object: it has no `kind`"),
+        ("{apiVersion: v1, kind: pod}", r#"a.yaml:1: there is no kind "pod"; did you mean Pod?"#),
         ("words", "a.yaml:1: this is not a Kubernetes object: it is not a map"),
         (
             crd,
