@@ -1,0 +1,73 @@
+//! Metacontroller's default way to update a child: a three-way merge that knows no schema.
+
+use crate::object::{LAST_APPLIED, Object};
+use serde_json::Value;
+
+/// A list whose items all have one of these is merged item by item. The first that fits counts.
+const LIST_KEYS: [&str; 7] = ["containerPort", "port", "mountPath", "name", "uid", "ip", "path"];
+const SERVER_METADATA: [&str; 8] = [
+    "selfLink",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+];
+
+/// `observed` as it would be with the hook's wish applied. If they are equal, nothing is written.
+pub(crate) fn applied(observed: &Value, mut desired: Value) -> Value {
+    let last = observed["metadata"]["annotations"][LAST_APPLIED].text();
+    let last = serde_json::from_str(last).unwrap_or_default();
+    if let Some(annotations) = desired.pointer_mut("/metadata/annotations") {
+        annotations.remove_key(LAST_APPLIED);
+    }
+    let mut new = merge(observed, &last, &desired);
+    for key in SERVER_METADATA {
+        new.map_at("metadata").copy_key(&observed["metadata"], key);
+    }
+    new.copy_key(observed, "status");
+    new["metadata"].map_at("annotations")[LAST_APPLIED] = desired.to_string().into();
+    new
+}
+
+/// Makes in `observed` the change that leads from `last` to `desired`.
+pub(crate) fn merge(observed: &Value, last: &Value, desired: &Value) -> Value {
+    match observed {
+        Value::Object(map) => {
+            let mut map = map.clone();
+            map.retain(|key, _| last.get(key).is_none() || desired.get(key).is_some());
+            for (key, wish) in desired.as_object().into_iter().flatten() {
+                map.insert(key.clone(), merge(&observed[key], &last[key], wish));
+            }
+            map.into()
+        }
+        Value::Array(items) => merge_lists(items, last.list(), desired.list())
+            .unwrap_or_else(|| if desired.is_array() { desired.clone() } else { Value::Null }),
+        _ => desired.clone(),
+    }
+}
+
+fn merge_lists(observed: &[Value], last: &[Value], desired: &[Value]) -> Option<Value> {
+    let all = || observed.iter().chain(last).chain(desired);
+    all().next()?;
+    let key = LIST_KEYS.into_iter().find(|key| all().all(|item| item.get(key).is_some()))?;
+    let find = |list: &'_ [Value], like: &Value| list.iter().rposition(|it| it[key] == like[key]);
+    let mut merged = Vec::new();
+    for item in observed {
+        let before = find(last, item).map_or(&Value::Null, |index| &last[index]);
+        let item = find(observed, item).map_or(item, |index| &observed[index]);
+        match find(desired, item) {
+            Some(index) => merged.push(merge(item, before, &desired[index])),
+            None if before.is_null() => merged.push(item.clone()),
+            None => {}
+        }
+    }
+    for item in desired {
+        if find(&merged, item).is_none() {
+            merged.extend(find(desired, item).map(|index| desired[index].clone()));
+        }
+    }
+    Some(merged.into())
+}
