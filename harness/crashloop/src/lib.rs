@@ -54,3 +54,7 @@ pub mod mqtt {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct LibraryPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/races.md")]
+struct RacesPage;
