@@ -124,6 +124,9 @@ fn entries(resource: &Resource) -> Vec<Value> {
     let subresource =
         |name| entry(&format!("{}/{name}", kind.plural), "", &["get", "patch", "update"]);
     entries.extend(kind.has_status.then(|| subresource("status")));
+    if resource.name == NAMESPACES {
+        entries.push(entry("namespaces/finalize", "", &["update"]));
+    }
     entries.extend(kind.scale.as_ref().map(|_| {
         let mut scale = subresource("scale");
         json_patch::merge(

@@ -91,11 +91,10 @@ impl Resource {
 
     /// Whether a PUT to an absent name creates the object.
     pub fn is_created_by_update(&self) -> bool {
-        self.name == "events"
-            || self.is_among(
-                "leases endpoints services limitranges roles rolebindings clusterroles \
+        self.is_among(
+            "events leases endpoints services limitranges roles rolebindings clusterroles \
                  clusterrolebindings runtimeclasses",
-            )
+        )
     }
 
     /// Whether an update without a `resourceVersion` is refused.
@@ -103,7 +102,7 @@ impl Resource {
         self.is_custom
             || self.is_among(
                 "leases customresourcedefinitions poddisruptionbudgets runtimeclasses csidrivers \
-                 csinodes volumeattachments mutatingwebhookconfigurations \
+                 csinodes csistoragecapacities volumeattachments mutatingwebhookconfigurations \
                  validatingwebhookconfigurations validatingadmissionpolicies \
                  validatingadmissionpolicybindings",
             )
@@ -126,7 +125,8 @@ impl Resource {
         self.is_among(
             "pods services serviceaccounts persistentvolumes persistentvolumeclaims podtemplates \
              resourcequotas namespaces storageclasses csidrivers csinodes volumeattachments \
-             volumeattributesclasses deviceclasses resourceclaims resourceclaimtemplates",
+             volumeattributesclasses deviceclasses resourceclaims resourceclaimtemplates \
+             resourceslices",
         )
     }
 

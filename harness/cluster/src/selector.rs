@@ -78,6 +78,11 @@ impl Selector {
         self.labels.is_empty() && self.fields.is_empty()
     }
 
+    /// Whether it asks for one name.
+    pub fn is_for_one_name(&self) -> bool {
+        self.fields.iter().any(|test| test.is_equal && test.pointer == "/metadata/name")
+    }
+
     pub fn matches(&self, object: &Value) -> bool {
         let label_holds = |(key, test): &(String, Test)| {
             let value = object["metadata"]["labels"][key].as_str();

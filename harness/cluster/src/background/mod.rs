@@ -19,6 +19,7 @@ pub(crate) const ORPHAN: &str = "orphan";
 pub(crate) const FOREGROUND: &str = "foregroundDeletion";
 pub(crate) const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
 pub(crate) const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
+pub(crate) const ATTRIBUTES_PROTECTION: &str = "kubernetes.io/vac-protection";
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
 /// When garbage is collected, namespaces and definitions are emptied, and workloads become ready.

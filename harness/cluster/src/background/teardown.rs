@@ -1,6 +1,9 @@
 //! Seeing a deletion through: emptying namespaces and definitions, and lifting the cluster's own finalizers.
 
-use super::{CLAIM_PROTECTION, CONTROLLER_MANAGER, FOREGROUND, ORPHAN, VOLUME_PROTECTION};
+use super::{
+    ATTRIBUTES_PROTECTION, CLAIM_PROTECTION, CONTROLLER_MANAGER, FOREGROUND, ORPHAN,
+    VOLUME_PROTECTION,
+};
 use crate::json::Json;
 use crate::kinds::CLEANUP;
 use crate::resource::{DEFINITIONS, NAMESPACES};
@@ -51,7 +54,7 @@ impl ApiServer {
             ORPHAN => is_alone,
             FOREGROUND => is_unblocked,
             CLEANUP => is_empty,
-            CLAIM_PROTECTION | VOLUME_PROTECTION => true,
+            ATTRIBUTES_PROTECTION | CLAIM_PROTECTION | VOLUME_PROTECTION => true,
             _ => false,
         });
     }

@@ -36,7 +36,14 @@ impl Entry {
                 fields: FieldSet::decode(&entry["fieldsV1"]),
             })
         };
-        entries.items().iter().map(decode).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
+        let mut all = Vec::<Self>::new();
+        for entry in entries.items() {
+            let entry = decode(entry)?;
+            // Of two entries for one manager, the later counts.
+            all.retain(|earlier| !earlier.is_same_manager(&entry));
+            all.push(entry);
+        }
+        (!all.is_empty()).then_some(all)
     }
 
     pub fn encode_all(mut entries: Vec<Self>) -> Vec<Value> {

@@ -8,6 +8,7 @@ mod entry;
 mod fit;
 mod last_applied;
 mod merge;
+mod scale;
 mod set;
 
 use http::header;
@@ -86,25 +87,10 @@ impl<'a> Manager<'a> {
         {
             return;
         }
-        let mut difference = self.difference(old, new);
-        let is_scale = self.entry.subresource == "scale";
-        // A Scale leaves out zero replicas, so scaling to zero removes the field from all owners.
-        if is_scale
-            && self
-                .resource
-                .kind
-                .scale
-                .as_ref()
-                .is_some_and(|it| it.spec_replicas.get(new) == Some(&0.into()))
-        {
-            difference.removed.unite(std::mem::take(&mut difference.changed));
-        }
+        let difference = self.difference(old, new);
         take_from(&mut entries, &difference);
         if !difference.changed.is_empty() {
             let last = self.withdraw(&mut entries).unwrap_or_default();
-            if is_scale {
-                self.entry.time = last.time;
-            }
             self.entry.fields = last.fields;
             self.entry.fields.unite(difference.changed);
             entries.push(self.entry);
@@ -194,7 +180,8 @@ impl<'a> Manager<'a> {
         set.edit("f:metadata", |metadata| {
             metadata.is_member = false;
             UNOWNED.iter().for_each(|step| metadata.remove(step));
-            if is_status {
+            // A claim's status manager owns even the metadata that it failed to change.
+            if is_status && self.resource.kind.plural != "resourceclaims" {
                 let kept = kinds::metadata_kept_by_status(self.resource);
                 kept.iter().for_each(|name| metadata.remove(&field_step(name)));
             }

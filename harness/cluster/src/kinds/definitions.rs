@@ -20,7 +20,7 @@ pub(super) fn prepare(definition: &mut Value) {
     spec.slot("conversion").default_to("strategy", "None");
     let stored = spec["versions"].items().iter().find(|version| version["storage"] == true);
     if let Some(name) = stored.map(|version| version["name"].text().to_owned()) {
-        add_once(definition.slot("status"), "storedVersions", &name);
+        add_once(definition.slot("status"), "storedVersions", name);
     }
 }
 

@@ -1,19 +1,23 @@
 //! What the server does for one built-in kind and not for the others.
 
+mod daemon_sets;
 mod definitions;
 mod events;
+mod frozen;
 mod pods;
 mod policies;
 mod services;
 
 use std::cmp::Reverse;
 
+use crashloop_manifest::Kind;
 use serde_json::{Value, json};
 
+pub(crate) use self::daemon_sets::hide_template_count;
 pub(crate) use self::definitions::{CLEANUP, mark_definition_terminating};
 pub(crate) use self::events::convert_event;
 pub(crate) use self::policies::refuse_if_governed;
-use crate::background::{CLAIM_PROTECTION, VOLUME_PROTECTION};
+use crate::background::{ATTRIBUTES_PROTECTION, CLAIM_PROTECTION, VOLUME_PROTECTION};
 use crate::json::Json;
 use crate::resource::{DEFINITIONS, NAMESPACES, Resource};
 use crate::rest::Request;
@@ -39,6 +43,13 @@ pub(crate) fn admit(
             );
         }
         "persistentvolumes" => add_once(object.slot("metadata"), "finalizers", VOLUME_PROTECTION),
+        "volumeattributesclasses.storage.k8s.io" => {
+            add_once(object.slot("metadata"), "finalizers", ATTRIBUTES_PROTECTION)
+        }
+        "nodes" => {
+            let taint = json!({"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"});
+            add_once(object.slot("spec"), "taints", taint);
+        }
         "ingresses.networking.k8s.io" => {
             let classes = server.list("ingressclasses.networking.k8s.io", "");
             choose_default_class(object, "ingress", "kubernetes.io/ingress.class", classes);
@@ -46,6 +57,20 @@ pub(crate) fn admit(
         _ => {}
     }
     Ok(())
+}
+
+/// The same plugins on an update.
+pub(crate) fn readmit(request: &Request, new: &mut Value, old: &Value) {
+    if request.resource.name == "pods" && request.call.subresource.is_empty() {
+        pods::readmit(new, old);
+    }
+}
+
+/// What an object gains on its way through the server's internal types.
+pub(crate) fn decoded(kind: &Kind, object: &mut Value) {
+    if (&*kind.group, &*kind.plural) == ("apps", "daemonsets") {
+        daemon_sets::decoded(object);
+    }
 }
 
 /// The plugins DefaultStorageClass and DefaultIngressClass. Of several defaults, the newest wins.
@@ -70,10 +95,21 @@ fn choose_default_class<'a>(
 pub(crate) fn prepare(server: &ApiServer, request: &Request, new: &mut Value, old: Option<&Value>) {
     match (request.resource.name.as_str(), old) {
         ("pods", None) => pods::prepare(new),
+        ("pods", Some(old)) if new["status"]["qosClass"].is_null() => {
+            new.slot("status").copy_field("qosClass", &old["status"])
+        }
         ("jobs.batch", None) => select_pods_of_job(new),
         ("services", _) => services::allocate(server, request.attempt.serial, new, old),
-        ("persistentvolumeclaims" | "persistentvolumes", None) => {
-            new.set("status", json!({"phase": "Pending"}))
+        ("daemonsets.apps", _) => daemon_sets::prepare(new, old),
+        ("persistentvolumeclaims", None) => new.set("status", json!({"phase": "Pending"})),
+        ("persistentvolumes", None) => {
+            let now = request.attempt.timestamp();
+            new.set("status", json!({"phase": "Pending", "lastPhaseTransitionTime": now}));
+        }
+        ("serviceaccounts", _) => {
+            for secret in new.items_mut("secrets") {
+                secret.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key == "name"));
+            }
         }
         (DEFINITIONS, _) => definitions::prepare(new),
         (NAMESPACES, None) => {
@@ -104,6 +140,12 @@ pub(crate) fn validate(request: &Request, new: &Value, old: Option<&Value>) -> R
         causes.extend(definitions::validate(new, old));
     }
     if let Some(old) = old {
+        causes.extend(match resource.name.as_str() {
+            _ if !causes.is_empty() => None,
+            "pods" => frozen::pod(&new["spec"], &old["spec"]),
+            "persistentvolumeclaims" => frozen::claim(new, old),
+            _ => None,
+        });
         let (new, old) = (&new["metadata"], &old["metadata"]);
         let frozen = ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"].into_iter();
         let changed = frozen.filter(|field| new[field] != old[field]);
@@ -119,14 +161,20 @@ pub(crate) fn metadata_kept_by_status(resource: &Resource) -> &'static [&'static
     match resource.name.as_str() {
         "deployments.apps" => &["labels"],
         "pods" => &["ownerReferences", "deletionTimestamp"],
-        DEFINITIONS => &["labels", "annotations", "ownerReferences", "finalizers"],
+        DEFINITIONS
+        | "resourceclaims.resource.k8s.io"
+        | "validatingadmissionpolicies.admissionregistration.k8s.io"
+        | "volumeattachments.storage.k8s.io" => {
+            &["labels", "annotations", "ownerReferences", "finalizers"]
+        }
         _ => &[],
     }
 }
 
-fn add_once(parent: &mut Value, list: &str, item: &str) {
-    if !parent[list].has_item(item) {
-        parent.set_items(list, [parent[list].items(), &[item.into()]].concat());
+fn add_once(parent: &mut Value, list: &str, item: impl Into<Value>) {
+    let item = item.into();
+    if !parent[list].items().contains(&item) {
+        parent.set_items(list, [parent[list].items(), &[item]].concat());
     }
 }
 

@@ -31,7 +31,22 @@ pub(super) fn admit(server: &ApiServer, pod: &mut Value) -> Result<(), Status> {
     if let Some(class) = class {
         spec.set("priorityClassName", class.key().name.as_str());
     }
+    tolerate_lost_nodes(spec);
+    Ok(())
+}
 
+/// An update that leaves out what the plugins added gets it back.
+pub(super) fn readmit(pod: &mut Value, old: &Value) {
+    let spec = pod.slot("spec");
+    for field in ["priority", "preemptionPolicy"] {
+        if spec[field].is_null() {
+            spec.copy_field(field, &old["spec"]);
+        }
+    }
+    tolerate_lost_nodes(spec);
+}
+
+fn tolerate_lost_nodes(spec: &mut Value) {
     let mut tolerations = spec["tolerations"].items().to_vec();
     for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
         let covers = |it: &Value| {
@@ -43,7 +58,6 @@ pub(super) fn admit(server: &ApiServer, pod: &mut Value) -> Result<(), Status> {
         }
     }
     spec.set_items("tolerations", tolerations);
-    Ok(())
 }
 
 fn check_runtime_class(server: &ApiServer, pod: &Value) -> Result<(), Status> {

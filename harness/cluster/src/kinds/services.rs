@@ -26,6 +26,22 @@ pub(super) fn allocate(server: &ApiServer, serial: u64, service: &mut Value, old
         }
     }
 
+    let is_external = |spec: &Value| {
+        matches!(spec["type"].text(), "NodePort" | "LoadBalancer")
+            || (spec["type"] == "ClusterIP" && !spec["externalIPs"].is_null())
+    };
+    let is_balanced = |spec: &Value| spec["type"] == "LoadBalancer";
+    // What the old type needed goes with it, unless the same write changes it.
+    for (field, is_needed) in [
+        ("externalTrafficPolicy", is_external as fn(&Value) -> bool),
+        ("allocateLoadBalancerNodePorts", is_balanced),
+        ("loadBalancerClass", is_balanced),
+    ] {
+        if is_needed(before) && !is_needed(spec) && spec[field] == before[field] {
+            spec.remove(field);
+        }
+    }
+
     let allocated = ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"];
     if spec["type"] == "ExternalName" {
         for field in allocated {

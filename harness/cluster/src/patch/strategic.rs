@@ -37,7 +37,7 @@ pub(super) fn merge(layout: Layout, target: &mut Value, patch: &Value) -> Result
             let layout = layout.field(name);
             let merges = layout.schema().is_some_and(|schema| schema.patch_merges());
             match value {
-                Value::Object(_) if value[DIRECTIVE] == "delete" && target.get(name).is_none() => {}
+                Value::Object(_) if !value[DIRECTIVE].is_null() && target.get(name).is_none() => {}
                 Value::Object(_) => merge(layout, target.slot(name), value)?,
                 Value::Array(items) if merges && target[name].is_array() => {
                     let order = patch.get(format!("{ORDER}{name}")).map_or(&items[..], Json::items);

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Request;
 use crate::json::Json;
 use crate::status::Cause;
-use crate::{Call, Status, protobuf};
+use crate::{Call, Status, kinds, protobuf};
 
 const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
@@ -94,6 +94,7 @@ impl Request<'_> {
             _ => self.warnings.extend(unknown),
         }
         kind.default(object);
+        kinds::decoded(kind, object);
         Ok(())
     }
 

@@ -33,7 +33,9 @@ impl ApiServer {
         let page: Vec<_> =
             page.take(limit.map_or(usize::MAX, |limit| limit as usize)).cloned().collect();
         let mut metadata = json!({"resourceVersion": revision.to_string()});
-        if let (Some(last), Some(_)) = (page.last(), rest.next()) {
+        let is_one_key =
+            selector.is_for_one_name() && resource.kind.namespaced != call.namespace.is_empty();
+        if let (Some(last), Some(_), false) = (page.last(), rest.next(), is_one_key) {
             let token = format!("{revision} {}", last.key().position());
             metadata.set("continue", BASE64_URL_SAFE_NO_PAD.encode(token));
             metadata.set("remainingItemCount", selector.is_empty().then(|| 1 + rest.count()));

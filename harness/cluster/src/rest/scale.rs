@@ -48,7 +48,8 @@ impl ApiServer {
         let review = Review { operation: Operation::Update, kind: &SCALE, old: Some(&old) };
         self.mutate(request, &review, &mut new)?;
         let replicas = new["spec"]["replicas"].as_i64().unwrap_or(0);
-        if replicas < 0 {
+        // For a custom resource it is the object's own validation, later, that refuses this.
+        if replicas < 0 && !resource.is_custom {
             let why = "must be greater than or equal to 0";
             let cause = Cause::invalid("spec.replicas", &replicas.into(), why);
             return Err(Status::invalid("Scale.autoscaling", &request.call.name, &[cause]).into());
@@ -64,7 +65,9 @@ impl ApiServer {
             scaled = Manager::of(request).apply(Some(&parent), wanted)?;
         } else {
             *slot_at(&mut scaled, &paths.spec_replicas) = replicas.into();
-            Manager::of(request).record_update(Some(&parent), &mut scaled);
+            let before = old["spec"]["replicas"].as_i64().unwrap_or(0);
+            let path = Vec::from_iter(keys(&paths.spec_replicas));
+            Manager::of(request).record_scaling(&mut scaled, &path, before, replicas);
         }
         let scaled = self.prepare_update(request, &parent, scaled)?;
         self.approve(request, &review, &new)?;
@@ -105,8 +108,12 @@ fn scale_of(request: &Request, paths: &Scale, parent: &Object) -> Object {
 }
 
 fn slot_at<'a>(object: &'a mut Value, path: &Path) -> &'a mut Value {
-    path.segments().iter().fold(object, |value, segment| match segment {
-        Segment::Key(key) => value.slot(key),
-        Segment::Index(_) => value,
+    keys(path).fold(object, Json::slot)
+}
+
+fn keys(path: &Path) -> impl Iterator<Item = &str> {
+    path.segments().iter().filter_map(|segment| match segment {
+        Segment::Key(key) => Some(key.as_str()),
+        Segment::Index(_) => None,
     })
 }

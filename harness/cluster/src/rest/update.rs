@@ -25,13 +25,14 @@ impl ApiServer {
         let (resource, key) = (request.resource.clone(), request.call.key());
         let mut new = request.object(&resource.kind)?;
         let old = self.current(request)?;
+        if old.is_none() && !resource.is_created_by_update() {
+            return Err(Status::not_found(&key).into());
+        }
         check_uid(&key, &new, old.as_ref().map_or("", Object::uid))?;
         Manager::of(request).record_update(old.as_deref(), &mut new);
         match old {
             Some(old) => self.replace(request, &old, new),
-            None if resource.is_created_by_update() && request.call.subresource.is_empty() => {
-                self.insert(request, new)
-            }
+            None if request.call.subresource.is_empty() => self.insert(request, new),
             None => Err(Status::not_found(&key).into()),
         }
     }
@@ -75,6 +76,7 @@ impl ApiServer {
     ) -> Outcome<Response<Bytes>> {
         let resource = request.resource.clone();
         let review = Review { operation: Operation::Update, kind: &resource.kind, old: Some(old) };
+        kinds::readmit(request, &mut new, old);
         self.mutate(request, &review, &mut new)?;
         check_version(request, old, &new, resource.needs_version_to_update())?;
         let new = self.prepare_update(request, old, new)?;
@@ -140,9 +142,15 @@ impl ApiServer {
 }
 
 fn is_new_generation(resource: &Resource, old: &Value, new: &Value) -> bool {
-    let annotations_differ = || old["metadata"]["annotations"] != new["metadata"]["annotations"];
-    (!equal_without(old, new, &["metadata"]) && resource.has_generation())
-        || (resource.name == "deployments.apps" && annotations_differ())
+    let differs = |field| old["metadata"][field] != new["metadata"][field];
+    let is_changed = !equal_without(old, new, &["metadata"]);
+    match resource.name.as_str() {
+        "deployments.apps" => is_changed || differs("annotations"),
+        "endpointslices.discovery.k8s.io" => is_changed || differs("labels"),
+        "csidrivers.storage.k8s.io" => is_changed,
+        "priorityclasses.scheduling.k8s.io" => false,
+        _ => is_changed && resource.has_generation(),
+    }
 }
 
 /// Whether it is being deleted, and nothing holds it any more.

@@ -5,6 +5,7 @@ use http::header;
 use serde_json::{Value, json};
 
 use crate::json::Json;
+use crate::kinds::hide_template_count;
 use crate::object::encode;
 use crate::resource::Resource;
 use crate::{Call, Object, Status};
@@ -37,7 +38,13 @@ impl View {
     pub fn of(self, object: &Object) -> Object {
         match self {
             Self::Whole => object.clone(),
-            Self::Metadata => Object::new(object.key().clone(), partial(&object["metadata"])),
+            Self::Metadata => {
+                let mut partial = partial(&object["metadata"]);
+                if object.key().resource == "daemonsets.apps" {
+                    hide_template_count(partial.slot("metadata"));
+                }
+                Object::new(object.key().clone(), partial)
+            }
         }
     }
 
@@ -65,6 +72,10 @@ impl View {
             json!({"apiVersion": api_version, "kind": format!("{kind}List"), "metadata": metadata});
         let mut bytes = Vec::from(encode(&head));
         bytes.pop();
+        if self == Self::Metadata && items.is_empty() {
+            bytes.extend(br#","items":null}"#);
+            return bytes.into();
+        }
         bytes.extend(br#","items":["#);
         for (index, item) in items.iter().enumerate() {
             bytes.extend((index > 0).then_some(b','));

@@ -154,6 +154,25 @@ spec: {policyName: strict, validationActions: [Deny]}";
     }
 }
 
+/// Not a conformance claim, since a default class on the shared real server would reach other tests.
+#[test]
+fn a_claim_that_names_no_class_gets_the_default_one() {
+    let mut server = model();
+    let class = "
+        apiVersion: storage.k8s.io/v1
+        kind: StorageClass
+        metadata: {name: usual, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}
+        provisioner: example.com/a";
+    server.create(&yaml(class)).unwrap();
+    for (named, expected) in [(Value::Null, "usual"), ("".into(), ""), ("own".into(), "own")] {
+        let claim = json!({
+            "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"generateName": "a"},
+            "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "storageClassName": named},
+        });
+        assert_eq!(server.create(&claim).unwrap()["spec"]["storageClassName"], expected);
+    }
+}
+
 #[test]
 fn no_body_however_twisted_makes_the_model_panic_or_store_a_nameless_object() {
     let edits = yaml(include_str!("../fixtures/edits.yaml"));

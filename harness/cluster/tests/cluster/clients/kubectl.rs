@@ -15,7 +15,11 @@ spec:
 
 impl Stage {
     fn kubectl(&self, arguments: &str) -> (bool, String) {
-        self.run(["kubectl"].into_iter().chain(arguments.split(' ')))
+        // A kubectl on the PATH may be of any age.
+        let beside_server = std::env::var("KUBEBUILDER_ASSETS").map(|it| it + "/kubectl");
+        self.run(
+            [beside_server.as_deref().unwrap_or("kubectl")].into_iter().chain(arguments.split(' ')),
+        )
     }
 
     #[track_caller]

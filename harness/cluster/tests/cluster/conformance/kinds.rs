@@ -78,6 +78,16 @@ claims! {
         assert_eq!(claim["status"], json!({"phase": "Pending"}));
     }
 
+    fn the_spec_of_a_pending_claim_is_frozen(server) {
+        let source = "{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+        let (path, _) = server.create("v1", "persistentvolumeclaims", source);
+        for edit in ["spec: {resources: {requests: {storage: 2Gi}}}", "spec: {accessModes: [ReadWriteMany]}"] {
+            server.patch(MERGE, &path, &yaml(edit)).refused(422, "Invalid");
+        }
+        server.edit(&path, "spec: {volumeName: one}");
+        server.patch(MERGE, &path, &yaml("spec: {volumeName: two}")).refused(422, "Invalid");
+    }
+
     fn everything_is_allowed(server) {
         let review = yaml("spec: {resourceAttributes: {verb: get, resource: pods}}");
         let reply = server.call("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).ok();

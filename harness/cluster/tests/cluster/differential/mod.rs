@@ -4,17 +4,16 @@ mod every_kind;
 mod operations;
 mod twins;
 
-use std::time::Duration;
-
 use fastrand::Rng;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::operations::{Generator, Operation};
 use self::twins::Twins;
-use crate::support::{Answered, Server, Stream, is_full_run, text, unique_name};
+use crate::support::{Answered, Server, Stream, is_full_run, items, text, unique_name};
 
 const OPERATIONS_PER_SEED: u64 = 200;
-const TRIES: u32 = 3;
+const TRIES: u32 = 2;
 
 #[test]
 #[ignore = "needs kube-apiserver and etcd"]
@@ -22,10 +21,12 @@ fn random_operations_have_the_same_effects_as_on_a_real_server() {
     let first = std::env::var("CRASHLOOP_SEED").map_or(0, |seed| seed.parse().unwrap());
     let seeds = first..first + if is_full_run() { 50 } else { 4 };
     let mut tally = Tally::default();
-    let differences: Vec<_> =
-        seeds.clone().filter_map(|seed| lasting_difference(seed, &mut tally)).collect();
+    // Each is printed when it is found, since a full run takes minutes.
+    let differences = seeds.clone().filter_map(|seed| lasting_difference(seed, &mut tally));
+    let differences = differences.inspect(|difference| println!("{difference}")).count();
     println!("seeds {seeds:?}: {tally:?}");
-    assert!(differences.is_empty(), "{}", differences.join("\n\n"));
+    assert_eq!(differences, 0);
+    assert!(tally.rewrites < tally.operations / 100, "the exception hides too much: {tally:?}");
     assert!(tally.events > tally.operations / 5, "too few writes got through: {tally:?}");
 }
 
@@ -48,8 +49,8 @@ fn the_comparison_passes_two_models_and_catches_a_planted_difference() {
     assert!(difference.contains("spec.replicas"), "{difference}");
 }
 
-/// The real server's clock may tick between the two writes of a pair, and the second in which a
-/// manager wrote decides its place in `managedFields`. So a difference must show on every try.
+/// The second in which a manager wrote decides its place in `managedFields`, and not every reply
+/// shows it. So a difference must show on every try.
 fn lasting_difference(seed: u64, tally: &mut Tally) -> Option<String> {
     let mut difference = None;
     for _ in 0..TRIES {
@@ -64,14 +65,11 @@ fn lasting_difference(seed: u64, tally: &mut Tally) -> Option<String> {
     difference
 }
 
-/// The present second, after waiting for the next if this one is nearly over.
-fn steady_second() -> i64 {
-    let now = jiff::Timestamp::now();
-    if now.subsec_millisecond() < 900 {
-        return now.as_second();
-    }
-    std::thread::sleep(Duration::from_millis(1001 - now.subsec_millisecond() as u64));
-    now.as_second() + 1
+/// The second in which a server that was called at `started` gave `reply`, as far as it shows.
+fn second_of(reply: &Value, started: Timestamp) -> i64 {
+    let entries = items(&reply["metadata"]["managedFields"]).iter();
+    let times = entries.filter_map(|entry| text(&entry["time"]).parse().ok());
+    times.fold(started, Timestamp::max).as_second()
 }
 
 #[derive(Debug, Clone, Default)]
@@ -79,6 +77,7 @@ struct Tally {
     tries_repeated: u64,
     operations: u64,
     events: u64,
+    rewrites: u64,
     by_code: std::collections::BTreeMap<u16, u64>,
 }
 
@@ -126,14 +125,23 @@ impl Pair {
     fn step(&mut self, operation: &Operation, tally: &mut Tally) -> Result<Value, String> {
         let (mut ours, mut theirs) = (operation.clone(), operation.clone());
         self.twins.translate(&mut theirs.body);
-        if let (Server::Model(model), Server::Remote(_)) = (&mut self.model, &self.other) {
-            model.set_time(steady_second());
-        }
         let reply = loop {
-            let (our, their) = (self.model.send(&ours.call()), self.other.send(&theirs.call()));
+            let started = Timestamp::now();
+            let their = self.other.send(&theirs.call());
+            if let (Server::Model(model), Server::Remote(_)) = (&mut self.model, &self.other) {
+                model.set_time(second_of(&their.body, started));
+            }
+            let our = self.model.send(&ours.call());
             *tally.by_code.entry(our.code).or_default() += 1;
+            // A known difference: an apply can leave empty metadata in a stored custom resource,
+            // which no reply shows, and which the next write removes.
+            if ours.call().is_write() && ours.path.contains("/test.example/") {
+                tally.rewrites += u64::from(self.twins.allow_rewrite(&our.body, &their.body));
+            }
             let compared = self.twins.compare(&essence(&our), &essence(&their));
-            let brief = |it: &Answered| format!("{} {}", it.code, text(&it.body["message"]));
+            let brief = |it: &Answered| {
+                format!("{} {}", it.code, it.body.get("message").unwrap_or(&it.body))
+            };
             compared.map_err(|place| {
                 format!("{place}\n model: {}\n other: {}", brief(&our), brief(&their))
             })?;
@@ -147,7 +155,8 @@ impl Pair {
         tally.operations += 1;
         for (path, ours, theirs) in &mut self.watches {
             while let Some(our) = self.model.next_event(ours) {
-                let their = self.other.next_event(theirs).unwrap_or_default();
+                let mut events = std::iter::from_fn(|| self.other.next_event(theirs));
+                let their = events.find(|it| !self.twins.is_rewrite(it)).unwrap_or_default();
                 self.twins
                     .compare(&our, &their)
                     .map_err(|place| format!("on the watch {path}: {place}"))?;

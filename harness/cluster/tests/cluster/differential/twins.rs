@@ -6,11 +6,16 @@ use serde_json::Value;
 
 use crate::support::text;
 
+const TIMES: [&str; 4] =
+    ["creationTimestamp", "deletionTimestamp", "time", "lastPhaseTransitionTime"];
+
 /// The made-up values that stand for each other. A uid or a version must always have the same twin.
 #[derive(Default)]
 pub struct Twins {
     theirs: BTreeMap<(&'static str, String), Value>,
     ours: BTreeMap<(&'static str, String), Value>,
+    /// The other server's versions that changed nothing.
+    rewrites: Vec<Value>,
 }
 
 fn class_of(field: &str) -> Option<&'static str> {
@@ -44,6 +49,21 @@ impl Twins {
         }
     }
 
+    /// Lets a write that kept our version have made a new one on the other server, and says if it did.
+    pub fn allow_rewrite(&mut self, ours: &Value, theirs: &Value) -> bool {
+        let [our, their] = [ours, theirs].map(|it| &it["metadata"]["resourceVersion"]);
+        let is_new = their.is_string() && !self.ours.contains_key(&("version", their.to_string()));
+        let twin = self.theirs.get_mut(&("version", our.to_string())).filter(|_| is_new);
+        let Some(twin) = twin else { return false };
+        *twin = their.clone();
+        self.rewrites.push(their.clone());
+        true
+    }
+
+    pub fn is_rewrite(&self, event: &Value) -> bool {
+        self.rewrites.contains(&event["object"]["metadata"]["resourceVersion"])
+    }
+
     /// Names the first place that differs.
     pub fn compare(&mut self, ours: &Value, theirs: &Value) -> Result<(), String> {
         self.compare_at("", ours, theirs)
@@ -67,10 +87,7 @@ impl Twins {
             (Value::String(_), Value::String(_)) | (Value::Number(_), Value::Number(_)) => {
                 match class_of(field) {
                     Some(class) => self.pair(class, ours, theirs),
-                    None => {
-                        ours == theirs
-                            || matches!(field, "creationTimestamp" | "deletionTimestamp" | "time")
-                    }
+                    None => ours == theirs || TIMES.contains(&field),
                 }
             }
             _ => ours == theirs,
