@@ -177,6 +177,13 @@ impl Finding {
         Ok(())
     }
 
+    /// Takes the search's own count for its rate, where the search ran this very case `tries` times.
+    pub fn rate_over(&mut self, tries: u32) {
+        let reproduced = self.count.min(tries.into()) as u32;
+        self.reproduction = Reproduction::Rate { reproduced, tries };
+        self.seal();
+    }
+
     /// Whether `other` is the same failure of the same subject, perhaps by another case.
     pub fn has_cause_of(&self, other: &Self) -> bool {
         (&self.subject, &self.check, &self.signature)

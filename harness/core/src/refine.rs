@@ -6,7 +6,7 @@ use crate::{Case, Finding, Reproduction, Search, Subject, Trouble};
 use std::time::Instant;
 
 /// How often a case that does not always fail is run, to state its rate.
-pub(crate) const RATE_TRIES_MAX: u32 = 50;
+const RATE_TRIES_MAX: u32 = 50;
 /// A case that fails this often in a row is taken to fail always.
 const STEADY_TRIES: u32 = 3;
 const CANDIDATE_TRIES_MAX: u32 = 10;
@@ -75,6 +75,10 @@ fn measure<S: Subject>(
     let (mut reproduced, mut tries) = (0, 0);
     while tries < tries_min || tries < RATE_TRIES_MAX && !must_stop() {
         let attempt = Attempt::run(subject, case, search.history(subject).narrated())?;
+        // The subject's time is up, say. That tells nothing of the rate.
+        if !exact && attempt.left_untested(&finding.check) {
+            break;
+        }
         tries += 1;
         let Some(again) = attempt.violation(&finding.check, &finding.signature) else {
             continue;

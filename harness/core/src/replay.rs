@@ -1,6 +1,5 @@
 //! Running a finding's case again.
 
-use crate::refine::RATE_TRIES_MAX;
 use crate::subject::Attempt;
 use crate::{
     Case, Finding, History, Judgement, Moment, Reproduction, Subject, Trouble, Verdict, Violation,
@@ -8,6 +7,8 @@ use crate::{
 };
 use serde::{Deserialize, Serialize};
 use std::fmt;
+
+const TRIES_MAX: u32 = 1000;
 
 /// What came of running a finding again. `Display` gives the text for a terminal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,7 +89,7 @@ fn tries_needed(reproduction: Reproduction) -> u32 {
     match reproduction {
         Reproduction::Exact => 1,
         Reproduction::Rate { reproduced, tries } => {
-            (tries.min(RATE_TRIES_MAX) * 5).div_ceil(reproduced.max(1)).max(5)
+            tries.saturating_mul(5).div_ceil(reproduced.max(1)).clamp(5, TRIES_MAX)
         }
         Reproduction::Once => 1,
     }

@@ -5,7 +5,7 @@
 //! adopts and kills whatever left that group. It is forked from a program with threads, so it
 //! makes system calls only: it never allocates, locks or panics.
 
-use crate::Exit;
+use crate::{Cutoff, Exit};
 use std::ffi::CString;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
@@ -14,18 +14,20 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::time::Duration;
-use std::{mem, ptr};
+use std::{mem, ptr, thread};
 
 /// Where the guardian keeps its end of the socket.
 const LINE: RawFd = 0;
 const KILL: u8 = b'K';
 const TERMINATE: u8 = b'T';
+const CUTOFF_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]
 pub(crate) struct Guardian {
     child: Child,
-    line: UnixStream,
+    line: Arc<UnixStream>,
     exit: Option<Exit>,
 }
 
@@ -36,7 +38,7 @@ impl Guardian {
         let home = CString::new(home.as_os_str().as_bytes())?;
         // SAFETY: `split` makes only async-signal-safe calls.
         unsafe { command.process_group(0).pre_exec(move || split(theirs.as_raw_fd(), &home)) };
-        Ok(Self { child: command.spawn()?, line, exit: None })
+        Ok(Self { child: command.spawn()?, line: Arc::new(line), exit: None })
     }
 
     /// The guardian's own id. The subject and all that it started are its descendants.
@@ -49,7 +51,7 @@ impl Guardian {
         use std::os::fd::AsFd;
         if self.exit.is_none() && is_readable(self.line.as_fd(), timeout) {
             let mut status = [0; 4];
-            let told = self.line.read_exact(&mut status);
+            let told = (&*self.line).read_exact(&mut status);
             let status = told.map_or(libc::SIGKILL, |()| i32::from_ne_bytes(status));
             self.exit = Some(Exit::from_wait_status(status));
         }
@@ -57,13 +59,25 @@ impl Guardian {
     }
 
     pub fn terminate(&mut self) {
-        let _ = self.line.write_all(&[TERMINATE]);
+        let _ = (&*self.line).write_all(&[TERMINATE]);
+    }
+
+    /// Kills the subject from another thread once `cutoff` has come.
+    pub fn kill_at(&self, cutoff: Cutoff) -> io::Result<()> {
+        let line = Arc::downgrade(&self.line);
+        let watch = move || {
+            while line.strong_count() > 0 && !cutoff.has_come() {
+                thread::sleep(CUTOFF_POLL);
+            }
+            let _ = line.upgrade().map(|line| (&*line).write_all(&[KILL]));
+        };
+        thread::Builder::new().name("crashloop-cutoff".into()).spawn(watch).map(drop)
     }
 }
 
 impl Drop for Guardian {
     fn drop(&mut self) {
-        let _ = self.line.write_all(&[KILL]);
+        let _ = (&*self.line).write_all(&[KILL]);
         let _ = self.child.wait();
     }
 }

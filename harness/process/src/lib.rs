@@ -16,6 +16,7 @@
 //! ```
 
 mod crash;
+mod cutoff;
 mod exit;
 #[allow(unsafe_code, reason = "std has no fork, kill or poll")]
 mod guardian;
@@ -25,9 +26,14 @@ mod output;
 mod placeholders;
 mod probe;
 mod program;
+mod serving;
 mod sockets;
+mod upstream;
 
 pub use crash::{CrashKind, Sighting, crashes_in};
+pub use cutoff::Cutoff;
 pub use exit::Exit;
 pub use launch::{ApiAccess, Launch, LaunchError, Surroundings};
 pub use program::Program;
+pub use serving::Unserved;
+pub use upstream::{Twist, UpstreamCall, UpstreamError, Upstreams};

@@ -5,7 +5,7 @@ use crate::home::Home;
 use crate::output::Output;
 use crate::placeholders::Placeholders;
 use crate::probe::{self, Probe};
-use crate::{Exit, Launch, LaunchError, Sighting, Surroundings, sockets};
+use crate::{Cutoff, Exit, Launch, LaunchError, Sighting, Surroundings, sockets};
 use crashloop_core::Crash;
 use crashloop_net::{Certificates, free_port};
 use std::io;
@@ -30,6 +30,7 @@ pub struct Program {
     probe_port: u16,
     probe: Option<Probe>,
     placeholders: Placeholders,
+    cutoff: Option<Cutoff>,
     home: Home,
 }
 
@@ -84,8 +85,20 @@ impl Program {
             probe_port,
             probe,
             placeholders,
+            cutoff: None,
             home,
         })
+    }
+
+    /// From its next start on, it is killed when `cutoff` comes, which ends any call that waits on
+    /// it. So ask [`Program::is_cut_off`] before blaming it for a failed call.
+    pub fn cut_off_at(&mut self, cutoff: Cutoff) {
+        self.cutoff = Some(cutoff);
+    }
+
+    /// Whether its cutoff has come.
+    pub fn is_cut_off(&self) -> bool {
+        self.cutoff.as_ref().is_some_and(Cutoff::has_come)
     }
 
     /// Starts it, after stopping it if it runs. Earlier output is forgotten; the ports stay.
@@ -110,8 +123,8 @@ impl Program {
             command.current_dir(folder);
         }
         self.output = Some(Output::watch([stdout, stderr])?);
-        self.guardian = Some(Guardian::spawn(command, self.home.path())?);
-        Ok(())
+        let guardian = self.guardian.insert(Guardian::spawn(command, self.home.path())?);
+        self.cutoff.clone().map_or(Ok(()), |cutoff| guardian.kill_at(cutoff))
     }
 
     /// Kills it and all that it started, and waits until they are gone. Its output stays readable.
@@ -187,6 +200,11 @@ impl Program {
     /// The resident memory of it and its descendants, where the system tells.
     pub fn memory_bytes(&self) -> Option<u64> {
         sockets::resident_bytes(self.guardian.as_ref()?.id())
+    }
+
+    /// Whether a thread of it or of a descendant is running, or waiting for a core or the disk.
+    pub fn is_computing(&self) -> bool {
+        self.guardian.as_ref().is_some_and(|guardian| sockets::is_computing(guardian.id()))
     }
 
     /// The port that it was told to listen on.

@@ -33,6 +33,15 @@ pub(crate) fn resident_bytes(root: u32) -> Option<u64> {
     kilobytes.reduce(|sum, more| sum + more).map(|kilobytes| kilobytes << 10)
 }
 
+/// Whether a thread of a descendant of `root` is in state R or D. False where there is no `/proc`.
+pub(crate) fn is_computing(root: u32) -> bool {
+    let threads = |id| fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
+    descendants(root).into_iter().flat_map(threads).any(|thread| {
+        let stat = fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['R', 'D']))
+    })
+}
+
 fn descendants(root: u32) -> Vec<u32> {
     let (mut found, mut next) = (vec![root], 0);
     while let Some(id) = found.get(next).filter(|_| next < PROCESSES_MAX) {

@@ -1,6 +1,8 @@
 //! One module for each command.
 
 mod completions;
+mod controller;
+mod hook;
 mod init;
 mod list;
 mod mqtt;
@@ -8,6 +10,7 @@ mod replay;
 mod report;
 mod run;
 mod soak;
+mod webhook;
 
 use crate::exit::{Exit, Failure};
 use crate::options::SubjectOptions;
@@ -20,6 +23,9 @@ pub enum Command {
     List(list::Args),
     Run(run::Args),
     Soak(soak::Args),
+    Webhook(webhook::Args),
+    Hook(hook::Args),
+    Controller(controller::Args),
     Mqtt(mqtt::Args),
     Replay(replay::Args),
     Report(report::Args),
@@ -33,6 +39,9 @@ impl Command {
             Self::List(args) => list::run(&args),
             Self::Run(args) => run::run(&args),
             Self::Soak(args) => soak::run(&args),
+            Self::Webhook(args) => webhook::run(&args),
+            Self::Hook(args) => hook::run(&args),
+            Self::Controller(args) => controller::run(&args),
             Self::Mqtt(args) => mqtt::run(&args),
             Self::Replay(args) => replay::run(&args),
             Self::Report(args) => report::run(&args),
@@ -49,4 +58,4 @@ struct Tester {
     replay: fn(&Finding, &SubjectOptions) -> Result<Replay, Failure>,
 }
 
-const TESTERS: &[Tester] = &[mqtt::TESTER];
+const TESTERS: &[Tester] = &[webhook::TESTER, hook::TESTER, controller::TESTER, mqtt::TESTER];

@@ -6,7 +6,7 @@ mod subject;
 
 pub use findings::findings_in;
 pub use search::SearchOptions;
-pub use subject::SubjectOptions;
+pub use subject::{ClusterKind, SubjectOptions};
 
 use crashloop_core::text;
 use std::time::Duration;

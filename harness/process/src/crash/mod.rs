@@ -50,6 +50,8 @@ pub enum CrashKind {
     Race,
     /// A Python, Java or Node trace. Programs also log these for errors that they handle.
     Exception,
+    /// The process ended, and left no trace.
+    Exit,
 }
 
 impl Sighting {

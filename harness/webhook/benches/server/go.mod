@@ -1,0 +1,3 @@
+module crashloop.test/fast-webhook
+
+go 1.22

@@ -1,0 +1,38 @@
+//! Widgets: v2 calls `size` `replicas`, and `paused` `suspended`.
+
+use crate::has;
+use serde_json::{Value, json};
+
+const RENAMED: [[&str; 2]; 2] = [["size", "replicas"], ["paused", "suspended"]];
+const STASH: &str = "example.com/v1-spec";
+
+pub fn convert(request: &Value) -> Value {
+    let objects = request["objects"].as_array().into_iter().flatten();
+    let converted = objects.map(|object| convert_one(object, &request["desiredAPIVersion"]));
+    let Some(mut converted) = converted.collect::<Option<Vec<_>>>() else {
+        return json!({ "result": { "status": "Failure", "message": "a Widget cannot be empty" } });
+    };
+    if has("reverses-batches") {
+        converted.reverse();
+    }
+    json!({ "result": { "status": "Success" }, "convertedObjects": converted })
+}
+
+fn convert_one(object: &Value, desired: &Value) -> Option<Value> {
+    assert!(!has("needs-status") || object.get("status").is_some(), "status is nil");
+    let mut converted = object.clone();
+    converted["apiVersion"] = desired.clone();
+    let is_upgrade = desired == "example.com/v2";
+    let spec = converted.get_mut("spec")?.as_object_mut()?;
+    for [old, new] in RENAMED {
+        let (from, to) = if is_upgrade { (old, new) } else { (new, old) };
+        let value = spec.remove(from).filter(|_| !(has("loses-a-flag") && from == "suspended"));
+        spec.extend(value.map(|value| (to.to_owned(), value)));
+    }
+    if has("restores-a-stash") && is_upgrade {
+        converted["metadata"]["annotations"][STASH] = object["spec"].to_string().into();
+    } else if let Some(stash) = object["metadata"]["annotations"][STASH].as_str() {
+        converted["spec"] = serde_json::from_str(stash).ok()?;
+    }
+    Some(converted)
+}

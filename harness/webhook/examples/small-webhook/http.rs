@@ -1,0 +1,89 @@
+//! Just enough HTTP/1.1, with a thread for each connection. A panic closes that connection.
+
+#![allow(deprecated, reason = "post-quantum key exchange protects nothing on loopback")]
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{
+    ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection, StreamOwned,
+};
+use serde_json::Value;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+use std::{env, fs, thread};
+
+pub trait Handler: Fn(&str, &Value) -> (u16, Value) + Copy + Send + 'static {}
+impl<F: Fn(&str, &Value) -> (u16, Value) + Copy + Send + 'static> Handler for F {}
+
+pub fn serve_plain(listener: &TcpListener, handler: impl Handler) {
+    for socket in listener.incoming().flatten() {
+        thread::spawn(move || converse(socket, handler));
+    }
+}
+
+pub fn serve_tls(listener: &TcpListener, handler: impl Handler) {
+    let file = |name: &str| format!("{}/{name}", env::var("CRASHLOOP_CERT_DIR").unwrap());
+    let certificate = CertificateDer::from_pem_file(file("tls.crt")).unwrap();
+    let key = PrivateKeyDer::from_pem_file(file("tls.key")).unwrap();
+    let config =
+        ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key);
+    let config = Arc::new(config.unwrap());
+    for socket in listener.incoming().flatten() {
+        socket.set_nodelay(true).unwrap();
+        let stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket);
+        thread::spawn(move || converse(stream, handler));
+    }
+}
+
+fn converse(stream: impl Read + Write, handler: impl Handler) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
+    loop {
+        let (line, body) = read_message(&mut stream)?;
+        let (status, reply) = handler(line.split(' ').nth(1).unwrap_or_default(), &body);
+        write_message(stream.get_mut(), &format!("HTTP/1.1 {status} OK"), &reply)?;
+    }
+}
+
+fn read_message(stream: &mut impl BufRead) -> io::Result<(String, Value)> {
+    let head = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let head: Vec<String> = head.collect();
+    let length = |line: &String| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok();
+    let mut body = vec![0; head.iter().find_map(length).unwrap_or(0)];
+    stream.read_exact(&mut body)?;
+    let first = head.into_iter().next().ok_or(io::ErrorKind::UnexpectedEof)?;
+    Ok((first, serde_json::from_slice(&body).unwrap_or_default()))
+}
+
+fn write_message(stream: &mut impl Write, first: &str, body: &Value) -> io::Result<()> {
+    let body = body.to_string();
+    let headers = format!(
+        "Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}",
+        body.len()
+    );
+    stream.write_all(format!("{first}\r\n{headers}\r\n\r\n{body}").as_bytes())?;
+    stream.flush()
+}
+
+pub fn get(url: &str) -> io::Result<Value> {
+    let mut socket = TcpStream::connect(url.trim_start_matches("http://"))?;
+    write_message(&mut socket, "GET / HTTP/1.1", &Value::Null)?;
+    Ok(read_message(&mut BufReader::new(socket))?.1)
+}
+
+/// Creates `object` on the API server that the kubeconfig names.
+pub fn create(path: &str, object: &Value) -> io::Result<()> {
+    let kubeconfig: Value = serde_json::from_slice(&fs::read(env::var("KUBECONFIG").unwrap())?)?;
+    let text = |key: &str| kubeconfig["clusters"][0]["cluster"][key].as_str().unwrap();
+    let authority = BASE64_STANDARD.decode(text("certificate-authority-data")).unwrap();
+    let mut roots = RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_slice(&authority).unwrap()).unwrap();
+    let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    let connection = ClientConnection::new(config.into(), "localhost".try_into().unwrap()).unwrap();
+    let socket = TcpStream::connect(text("server").trim_start_matches("https://"))?;
+    socket.set_nodelay(true)?;
+    let mut stream = StreamOwned::new(connection, socket);
+    write_message(&mut stream, &format!("POST {path} HTTP/1.1"), object)?;
+    read_message(&mut BufReader::new(stream)).map(drop)
+}

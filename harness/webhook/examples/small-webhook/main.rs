@@ -1,0 +1,82 @@
+//! A webhook program with one flaw to order, or none: `small-webhook [FLAW]`.
+//!
+//! It serves the webhooks of `tests/fixtures`: a sidecar injector, a guard against deleting
+//! protected Pods, and the conversion of Widgets.
+
+mod admission;
+mod conversion;
+mod http;
+
+use serde_json::{Value, json};
+use std::io::Write;
+use std::net::TcpListener;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{env, fs, process, thread};
+
+static FLAW: LazyLock<String> = LazyLock::new(|| env::args().nth(1).unwrap_or_default());
+static IS_UP: AtomicBool = AtomicBool::new(false);
+
+fn has(flaw: &str) -> bool {
+    *FLAW == flaw
+}
+
+fn listen(variable: &str) -> TcpListener {
+    let port = env::var(variable).expect("crashloop sets it");
+    TcpListener::bind(format!("127.0.0.1:{port}")).expect("the port is free")
+}
+
+/// Counts its starts in a file, to fail in every third as a race would in some.
+fn is_unlucky_start() -> bool {
+    let file = env::temp_dir().join("starts");
+    let starts = fs::read(&file).unwrap_or_default();
+    fs::write(file, [&starts[..], b"x"].concat()).expect("TMPDIR is writable");
+    starts.len() % 3 == 2
+}
+
+fn main() {
+    let is_unlucky = is_unlucky_start();
+    assert!(!(has("dies-at-start") && is_unlucky), "two threads wrote to the map");
+    if has("floods") {
+        let line = "all is well ".repeat(100) + "\n";
+        thread::spawn(move || while std::io::stdout().write_all(line.as_bytes()).is_ok() {});
+    }
+    let probes = listen("CRASHLOOP_PROBE_PORT");
+    thread::spawn(move || {
+        let is_ready = || has("ready-early") || IS_UP.load(Ordering::SeqCst);
+        http::serve_plain(&probes, move |_, _| (if is_ready() { 200 } else { 503 }, Value::Null));
+    });
+    let webhooks = listen("CRASHLOOP_PORT");
+    thread::spawn(|| {
+        let is_slow = has("ready-early") || has("starts-slowly");
+        thread::sleep(Duration::from_millis(if is_slow { 400 } else { 0 }));
+        IS_UP.store(true, Ordering::SeqCst);
+    });
+    http::serve_tls(&webhooks, move |path, review| {
+        let request = &review["request"];
+        let mut response = match path {
+            _ if !IS_UP.load(Ordering::SeqCst) => return (404, Value::Null),
+            _ if has("hangs") => loop {
+                thread::park();
+            },
+            _ if has("denies") => json!({ "allowed": false, "status": { "message": "no" } }),
+            "/validate" if has("lacks-a-path") => return (404, Value::Null),
+            "/validate" if has("breaks-a-path") && is_unlucky => panic!("the hook has no logger"),
+            "/mutate" => admission::mutate(request),
+            "/validate" => admission::validate(request),
+            "/convert" => conversion::convert(request),
+            _ => return (404, Value::Null),
+        };
+        if has("exits") && request["operation"] == "DELETE" {
+            process::exit(7);
+        }
+        if !(has("forgets-uid") && response["allowed"] == false) {
+            response["uid"] = request["uid"].clone();
+        }
+        (
+            200,
+            json!({ "apiVersion": review["apiVersion"], "kind": review["kind"], "response": response }),
+        )
+    });
+}

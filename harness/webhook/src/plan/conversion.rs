@@ -1,0 +1,137 @@
+//! The conversions that are made of one sample.
+
+use crate::manifests::{Manifests, Sample};
+use crate::step::{Conversion, Quirk, Step};
+use crashloop_core::Choices;
+use crashloop_manifest::{Edit, Mutant, Mutator, Path, Stage};
+
+/// How many single changes go into the object that has every field set, and are tried for it.
+const FULL_EDITS_MAX: usize = 100;
+const FULL_TRIES_MAX: usize = 300;
+const BATCH_MAX: usize = 4;
+
+fn step(objects: Vec<Mutant>, to: &str, edits: Vec<Edit>, quirks: Vec<Quirk>) -> Step {
+    let objects = objects.into_iter().map(Into::into).collect();
+    Step::Convert(Conversion { objects, to: to.to_owned(), edits, quirks })
+}
+
+fn unchanged(mutator: &Mutator) -> Mutant {
+    Mutant::unchanged(mutator.sample().clone())
+}
+
+/// The other versions of its kind.
+fn targets(manifests: &Manifests, sample: &Sample) -> Vec<String> {
+    let versions = manifests.converter_of(&sample.kind).into_iter().flat_map(|it| &it.versions);
+    versions.filter(|it| it.version != sample.kind.version).map(|it| it.api_version()).collect()
+}
+
+/// The sample of `sample`'s kind in the version `to`.
+fn counterpart<'a>(manifests: &'a Manifests, sample: &Sample, to: &str) -> Option<&'a Mutator> {
+    let same = manifests.samples.iter().filter(|it| it.kind.is(to, &sample.kind.kind));
+    same.filter_map(|it| it.valid.as_ref()).next()
+}
+
+pub(super) fn plain(manifests: &Manifests, sample: &Sample) -> Vec<Step> {
+    let to_each = |mutator: &Mutator| {
+        let step = |to: &String| step(vec![unchanged(mutator)], to, Vec::new(), Vec::new());
+        targets(manifests, sample).iter().map(step).collect()
+    };
+    sample.valid.as_ref().map(to_each).unwrap_or_default()
+}
+
+/// Each quirk, a batch of every other version, and an object with every field off its default.
+pub(super) fn unusual(manifests: &Manifests, samples: &[&Sample]) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for sample in samples {
+        let (plain, full) = (unchanged(sample.mutator()), full(sample));
+        for to in targets(manifests, sample) {
+            let others = batch_mates(samples, sample, &to).map(|it| unchanged(it.mutator()));
+            let batch = [full.clone(), plain.clone()].into_iter().chain(others).take(BATCH_MAX + 1);
+            let quirks = [Quirk::Http1, Quirk::OtherVersion];
+            steps.extend(quirks.map(|it| step(vec![plain.clone()], &to, Vec::new(), vec![it])));
+            steps.push(step(vec![full.clone()], &to, Vec::new(), Vec::new()));
+            steps.push(step(batch.clone().skip(1).collect(), &to, Vec::new(), Vec::new()));
+            steps.push(step(batch.collect(), &to, Vec::new(), Vec::new()));
+        }
+    }
+    steps
+}
+
+fn batch_mates<'a>(
+    samples: &'a [&'a Sample],
+    sample: &'a Sample,
+    to: &'a str,
+) -> impl Iterator<Item = &'a Sample> + Clone {
+    let is_mate = move |it: &&Sample| {
+        (&it.kind.group, &it.kind.kind) == (&sample.kind.group, &sample.kind.kind)
+            && it.kind.api_version() != to
+    };
+    samples.iter().copied().filter(is_mate)
+}
+
+fn is_about_metadata(mutant: &Mutant) -> bool {
+    let metadata = Path::from("metadata");
+    mutant.edits.iter().any(|edit| edit.path().starts_with(&metadata))
+}
+
+fn full(sample: &Sample) -> Mutant {
+    let mut full = unchanged(sample.mutator());
+    let mut object = full.value();
+    let changes = sample.mutator().sweep().map(|(mutant, _)| mutant);
+    for mutant in changes.filter(|it| !is_about_metadata(it)).take(FULL_TRIES_MAX) {
+        let is_new = |edit: &Edit| match edit {
+            Edit::Set { path, value } => {
+                !value.is_null() && path.get(&object).is_none_or(|old| *old == false)
+            }
+            Edit::Remove { .. } => false,
+        };
+        if full.edits.len() < FULL_EDITS_MAX && mutant.edits.iter().all(is_new) {
+            let mut fuller = object.clone();
+            mutant.edits.iter().for_each(|edit| edit.apply(&mut fuller));
+            if sample.kind.admit(fuller.clone(), Stage::Stored).is_ok() {
+                object = fuller;
+                full.edits.extend(mutant.edits);
+            }
+        }
+    }
+    full
+}
+
+/// Each single change before the trip, and each between its legs.
+pub(super) fn sweeps<'a>(
+    manifests: &'a Manifests,
+    sample: &'a Sample,
+) -> Vec<Box<dyn Iterator<Item = Step> + 'a>> {
+    let mut sweeps: Vec<Box<dyn Iterator<Item = Step>>> = Vec::new();
+    for to in targets(manifests, sample) {
+        let changes = counterpart(manifests, sample, &to).into_iter().flat_map(Mutator::sweep);
+        let changes = changes.map(|(mutant, _)| mutant).filter(|it| !is_about_metadata(it));
+        let (plain, there) = (unchanged(sample.mutator()), to.clone());
+        let before = move |(mutant, _)| step(vec![mutant], &to, Vec::new(), Vec::new());
+        let between = move |it: Mutant| step(vec![plain.clone()], &there, it.edits, Vec::new());
+        sweeps.push(Box::new(sample.mutator().sweep().map(before)));
+        sweeps.push(Box::new(changes.map(between)));
+    }
+    sweeps
+}
+
+pub(super) fn random(
+    manifests: &Manifests,
+    samples: &[&Sample],
+    choices: &mut Choices,
+) -> Option<Step> {
+    let sample = *choices.pick(samples)?;
+    let to = choices.pick(&targets(manifests, sample))?.clone();
+    let mut objects = vec![sample.mutator().random(choices).0];
+    let mut edits = Vec::new();
+    if choices.one_in(3) {
+        let mates: Vec<&Sample> = batch_mates(samples, sample, &to).collect();
+        for _ in 0..=choices.below(BATCH_MAX - 1) {
+            objects.push(choices.pick(&mates)?.mutator().random(choices).0);
+        }
+    } else if choices.one_in(2) {
+        let edited = counterpart(manifests, sample, &to).map(|it| it.random(choices).0);
+        edits = edited.filter(|it| !is_about_metadata(it)).map(|it| it.edits).unwrap_or_default();
+    }
+    Some(step(objects, &to, edits, Vec::new()))
+}

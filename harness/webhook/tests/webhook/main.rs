@@ -1,0 +1,8 @@
+//! Searching the example `small-webhook`, with each of its flaws and with none.
+
+mod flaws;
+mod hostile;
+mod manifests;
+mod sound;
+mod startup;
+mod support;

@@ -1,0 +1,60 @@
+//! Correct programs give no finding.
+
+use crate::support::*;
+use crashloop_core::Shard;
+
+fn both() -> String {
+    format!("{PODS}---\n{WIDGETS}")
+}
+
+#[test]
+fn a_sound_program_puts_every_check_to_the_test() {
+    let mut setup = small_webhook("none");
+    setup.launch.ready = Some("/readyz".into());
+    let explored = search(&both(), &setup, &cases(1, 200));
+    assert_holds(&explored);
+    assert!(
+        explored.outcome.checks.iter().all(|check| check.held > 0),
+        "{:#?}",
+        explored.outcome.checks
+    );
+    for tag in ["CREATE pods", "UPDATE pods", "DELETE pods", "convert widgets from v2 to v1"] {
+        assert!(explored.outcome.tags.contains_key(tag), "{tag}");
+    }
+}
+
+#[test]
+fn what_varies_by_itself_is_no_finding() {
+    assert_holds(&search(PODS, &small_webhook("stamps-the-time"), &cases(2, 200)));
+}
+
+#[test]
+fn shards_and_jobs_divide_the_cases() {
+    let mut setup = small_webhook("none");
+    (setup.jobs, setup.starts) = (2, None);
+    let shard = |index| {
+        let mut budget = cases(3, 40);
+        budget.shard = Shard { index, count: 2 };
+        let explored = search(WIDGETS, &setup, &budget);
+        assert_holds(&explored);
+        explored.outcome
+    };
+    let mut merged = shard(0);
+    merged.merge(shard(1));
+    setup.jobs = 1;
+    assert_eq!(merged.tags, search(WIDGETS, &setup, &cases(3, 40)).outcome.tags);
+    assert_eq!(merged.total.cases, 40);
+}
+
+#[test]
+#[ignore = "takes a while"]
+fn the_twins_hold_on_many_seeds() {
+    let (seeds, count) = if is_full() { (20, 3000) } else { (2, 400) };
+    for seed in 0..seeds {
+        let twins = ["none", "stamps-the-time", "writes-for-real"];
+        let twins = if is_full() { &twins[..] } else { &twins[1 + seed as usize..][..1] };
+        for twin in twins {
+            assert_holds(&search(&both(), &small_webhook(twin), &cases(seed, count)));
+        }
+    }
+}
