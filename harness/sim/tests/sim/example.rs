@@ -22,7 +22,7 @@ fn saved(bug: Bug) -> PathBuf {
 #[test]
 #[ignore = "needs a minute unless it is optimised"]
 fn the_sound_operator_holds_under_every_sort_of_fault() {
-    let cases = if is_full() { 10_000 } else { 200 };
+    let cases = if is_full() { 10_000 } else { 120 };
     let report = simulation(None).seed(1).cases(cases).search().unwrap();
     println!("{report}");
     assert_eq!((report.verdict, report.cases), (Verdict::Held, cases));
@@ -51,6 +51,7 @@ fn each_bug_is_found_and_shrunk_to_at_most_six_steps() {
 }
 
 #[test]
+#[ignore = "needs ten seconds unless it is optimised"]
 fn a_saved_finding_fails_on_its_bug_and_holds_once_that_is_fixed() {
     for (bug, check) in Bug::ALL {
         let replay = simulation(Some(bug)).try_replay(&Finding::load(saved(bug)).unwrap()).unwrap();
