@@ -23,7 +23,7 @@ edition = "2024"
 [dependencies]
 fastrand = "2"
 futures = "0.3"
-k8s-openapi = { version = "*", features = ["latest", "schemars"] }
+k8s-openapi = { version = "*", features = ["latest"] }
 kube = { version = "*", default-features = false, features = ["client", "derive", "runtime"] }
 schemars = "1"
 serde = { version = "1", features = ["derive"] }
