@@ -2,9 +2,13 @@
 
 mod mqtt;
 mod config;
+mod deploy;
+mod docs;
 mod endings;
+mod hook;
 mod init;
 mod replay;
 mod run;
 mod soak;
 mod support;
+mod webhook;

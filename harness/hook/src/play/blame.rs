@@ -72,3 +72,36 @@ fn is_switch(edit: &Edit, old: &Value) -> bool {
         && (old.is_boolean() || old.is_null())
         && edit.path().segments().len() <= SWITCH_DEPTH_MAX
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn after(path: &str, value: Option<Value>) -> Blame {
+        let sample =
+            json!({ "spec": { "image": "a:1", "template": { "labels": { "app": "a" } } } });
+        let path = path.into();
+        let mut blame = Blame::default();
+        blame.add(
+            &sample,
+            &[match value {
+                Some(value) => Edit::Set { path, value },
+                None => Edit::Remove { path },
+            }],
+        );
+        blame
+    }
+
+    #[test]
+    fn only_an_edit_that_could_have_caused_a_flaw_excuses_it() {
+        let labels = Excuse::Touching(vec!["labels".to_owned()]);
+        assert!(after("spec.image", Some("".into())).excuses(&Excuse::Setting));
+        assert!(after("spec.template", None).excuses(&labels));
+        assert!(!after("spec.image", None).excuses(&labels));
+        assert!(!after("spec.image", None).excuses(&Excuse::Setting));
+        assert!(!after("spec.public", Some(true.into())).excuses(&Excuse::AnyEdit));
+        assert!(!after("spec.image", Some("".into())).excuses(&Excuse::Never));
+        assert!(!Blame::default().excuses(&Excuse::AnyEdit));
+    }
+}

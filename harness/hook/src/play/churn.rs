@@ -59,3 +59,33 @@ impl Churn {
 pub(super) fn may_explain_repeats(number: f64) -> bool {
     number >= f64::from(REPEATS_MAX) / 2.0
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    /// Whether any of `syncs` is one too many.
+    fn is_restless(syncs: impl IntoIterator<Item = Vec<(Verb, usize)>>) -> bool {
+        let pod = |number| json!({ "kind": "Pod", "metadata": { "name": format!("p-{number}") } });
+        let mut churn = Churn::default();
+        syncs.into_iter().any(|sync| {
+            let writes = sync.into_iter().map(|(verb, number)| Write::of(verb, &pod(number)));
+            churn.observe(&Vec::from_iter(writes)).is_some()
+        })
+    }
+
+    #[test]
+    fn taking_children_one_at_a_time_is_progress() {
+        for verb in [Verb::Create, Verb::Update, Verb::Replace, Verb::Delete] {
+            assert!(!is_restless((0..50).map(|number| vec![(verb, number)])), "{verb:?}");
+        }
+    }
+
+    #[test]
+    fn rewriting_renaming_and_endless_growth_are_not() {
+        assert!(is_restless((0..50).map(|_| vec![(Verb::Update, 0)])));
+        assert!(is_restless((0..50).map(|it| vec![(Verb::Delete, it), (Verb::Create, it + 1)])));
+        assert!(is_restless((0..100).map(|number| vec![(Verb::Create, number)])));
+    }
+}

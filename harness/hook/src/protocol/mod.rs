@@ -7,6 +7,8 @@ mod merge;
 mod related;
 mod reply;
 mod request;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use desired::{DECORATOR, child_selector, desired_children};
 pub(crate) use flaw::{Excuse, Flaw, Harm};

@@ -112,7 +112,9 @@ def missing_status(request: Json, reply: Json) -> Reply:
 
 @fault("/sync")
 def null_child(_: Json, reply: Json) -> Reply:
-    return reply | {"children": [*reply["children"], None]} if len(reply["children"]) == 1 else reply
+    return (
+        reply | {"children": [*reply["children"], None]} if len(reply["children"]) == 1 else reply
+    )
 
 
 @fault("/sync")

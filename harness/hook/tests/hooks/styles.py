@@ -102,7 +102,11 @@ def sources(request: Json) -> Reply:
     return {
         "relatedResources": [
             {"apiVersion": "v1", "resource": "secrets", **source},
-            {"apiVersion": "v1", "resource": "namespaces", "labelSelector": spec.get("targets", {})},
+            {
+                "apiVersion": "v1",
+                "resource": "namespaces",
+                "labelSelector": spec.get("targets", {}),
+            },
         ]
     }
 

@@ -1,0 +1,179 @@
+//! `crashloop hook`, on the example in Python, its faulty twins, and hooks of other styles.
+
+use crate::support::{Project, Ran};
+use std::path::Path;
+use std::process::Command;
+
+const HOOKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../hook");
+const FAULTY: &str = "-- python3 faulty.py";
+
+/// Each fault, the check that it violates, and words of its finding.
+const FAULTS: [(&str, &str, &str); 21] = [
+    ("absent-annotations", "no-crash", "without metadata.annotations"),
+    ("empty-list", "no-crash", "IndexError"),
+    ("fresh-child", "no-crash", "KeyError: 'readyReplicas'"),
+    ("failed-child", "no-crash", "Deployment shop fails"),
+    ("absent-related", "no-crash", "delete ConfigMap.v1 default/shop-settings"),
+    ("exits", "no-crash", "exited with status 3"),
+    ("internal-error", "valid-reply", "has status 500"),
+    ("children-by-name", "valid-reply", "children must be a list of objects"),
+    ("no-kind", "valid-reply", "with spec.public = true"),
+    ("undeclared-child", "valid-reply", "never reads back"),
+    ("names-and-selector", "valid-reply", "both names and a selector"),
+    ("missing-status", "safe-reply", "has no status"),
+    ("null-child", "safe-reply", "has a null in children"),
+    ("invalid-child", "valid-writes", "Loadbalancer"),
+    ("invalid-status", "valid-writes", "status.ready"),
+    ("timestamp", "settles", "changes status.syncedAt"),
+    ("random-name", "settles", "created and deleted again and again"),
+    ("only-missing-children", "settles", "created and deleted again and again"),
+    ("dropped-default", "settles", "spec.externalIPs never matches"),
+    ("keeps-children", "finalize-ends", "it keeps its children"),
+    ("counts-kinds", "finalize-ends", "no child is left"),
+];
+
+/// A folder with the example, as the manual has it, and the other hooks beside it.
+fn website() -> Project {
+    let project = Project::new();
+    for folder in ["examples/website", "tests/hooks", "tests/hooks/styles"] {
+        for entry in Path::new(HOOKS).join(folder).read_dir().unwrap().flatten() {
+            if let Ok(content) = std::fs::read(entry.path()) {
+                project.write(entry.file_name().to_str().unwrap(), content);
+            }
+        }
+    }
+    project
+}
+
+fn with_manifests_changed(from: &str, to: &str) -> Project {
+    let project = website();
+    let manifests = project.read("manifests.yaml");
+    assert!(manifests.contains(from), "no {from:?} in the manifests");
+    project.write("manifests.yaml", manifests.replace(from, to));
+    project
+}
+
+fn with_timeout(timeout: &str) -> Project {
+    with_manifests_changed("/sync\"}", &format!("/sync\", timeout: {timeout}}}"))
+}
+
+fn hook(project: &Project, arguments: &str) -> Ran {
+    project.line(&format!("hook -f manifests.yaml {arguments}"))
+}
+
+/// The seeds, and the cases of each.
+fn effort(cases: u32) -> (std::ops::RangeInclusive<u32>, u32) {
+    if std::env::var_os("CRASHLOOP_FULL").is_some() { (1..=20, 1500) } else { (1..=1, cases) }
+}
+
+#[test]
+fn manifests_that_metacontroller_could_not_use_are_refused_with_their_place() {
+    for (from, to, cause) in [
+        ("resource: services", "resource: servicez", "the resource servicez of v1 is unknown"),
+        ("method: InPlace", "method: Inplace", "the update method \"Inplace\" is none of"),
+        ("{url: \"http://website-hook.hooks/sync\"}", "{}", "sync.webhook needs a url"),
+        ("/sync\"}", "/sync\", timeout: soon}", "sync.webhook.timeout is \"soon\""),
+        ("    sync:", "    sync:\n      version: v3", "must be v1 or v2"),
+        ("generateSelector: true", "generateSelector: false", "without a label selector"),
+        ("replicas: 2", "replicas: -2", "the API server would refuse this sample"),
+    ] {
+        let project = with_manifests_changed(from, to);
+        hook(&project, "-- true").refuses(cause).refuses("manifests.yaml:");
+    }
+    website().line("hook -- true").refuses("no metacontroller declaration");
+}
+
+#[test]
+fn a_hook_that_never_listens_is_inconclusive_and_one_that_fails_is_an_error() {
+    let project = website();
+    hook(&project, "--time 1ms -- sleep 600").exits(3).says("never listened");
+    hook(&project, "--time 1ms -- yes").exits(3).says("never listened");
+    hook(&project, "-- true").exits(3).says("nothing was tested");
+    project.write("fail.sh", "echo no config; exit 7");
+    hook(&project, "-- sh fail.sh").refuses("no config");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn each_fault_violates_its_check_alone_and_replays_until_it_is_fixed() {
+    let project = website();
+    for (fault, check, words) in FAULTS {
+        let cases = if ["settles", "finalize-ends"].contains(&check) { 1 } else { 50 };
+        let ran = hook(&project, &format!("--seed 1 --cases {cases} {FAULTY} {fault}"));
+        let ran = ran.exits(1).says(words);
+        let findings = project.findings("reports/latest");
+        for finding in &findings {
+            assert_eq!(project.json(finding)["check"], check, "{fault}: {}", ran.stdout);
+        }
+        let finding = project.json(&findings[0]);
+        assert!(finding["steps"].as_array().unwrap().len() <= 2, "{fault}: {}", ran.stdout);
+        project.line(&format!("replay {} {FAULTY} {fault}", findings[0])).exits(1);
+        project.line(&format!("replay {} -- python3 hook.py", findings[0])).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_finding_shows_the_parent_beside_its_sample_and_the_request() {
+    let project = website();
+    hook(&project, &format!("--cases 20 {FAULTY} absent-annotations")).exits(1);
+    let exhibits = &project.json(&project.findings("reports/latest")[0])["exhibits"];
+    assert!(exhibits[0]["sample"].as_str().unwrap().contains("annotations"));
+    assert!(!exhibits[0]["text"].as_str().unwrap().contains("annotations"));
+    assert!(exhibits[1]["text"].as_str().unwrap().contains("\"Deployment.apps/v1\": {}"));
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn correct_hooks_hold() {
+    let project = website();
+    let (seeds, cases) = effort(120);
+    for seed in seeds {
+        for arguments in [
+            "-f manifests.yaml --jobs 2 -- python3 hook.py",
+            "-f ordered.yaml -- python3 styles.py",
+            "-f database.yaml -- python3 styles.py",
+            "-f expose.yaml -- python3 styles.py",
+            "-f mirror.yaml -- python3 styles.py",
+            "-f quota.yaml --upstream quota=quota.json -- python3 styles.py",
+        ] {
+            project.line(&format!("hook --seed {seed} --cases {cases} {arguments}")).exits(0);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_finding_holds_no_secret() {
+    let project = website();
+    let styles = project.read("styles.py");
+    project
+        .write("styles.py", styles.replace("\"children\": copies}", "\"children\": copies * 2}"));
+    project.line("hook -f mirror.yaml --cases 3 -- python3 styles.py").exits(1).says("twice");
+    let finding = project.read(&project.findings("reports/latest")[0]);
+    assert!(finding.contains("last-applied-configuration"));
+    assert!(!finding.contains("open-sesame") && !finding.contains("b3Blbi1zZXNhbWU"), "{finding}");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_hang_is_a_finding_once_its_time_out_has_passed_twice_and_a_doubt_before() {
+    let project = with_timeout("1s");
+    hook(&project, &format!("{FAULTY} hangs")).exits(1).says("VIOLATED timely-reply");
+    (hook(&project, &format!("--cases 45 {FAULTY} hangs-once-public")).exits(1))
+        .says("VIOLATED timely-reply")
+        .says("with spec.public = true");
+    hook(&with_timeout("1h"), &format!("--time 3s {FAULTY} hangs")).exits(3).says("prove a hang");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn hostile_hooks_get_a_clear_verdict_and_leave_nothing_running() {
+    let project = website();
+    hook(&project, &format!("{FAULTY} declines")).exits(3).says("status 401 at /sync: no token");
+    hook(&project, &format!("--cases 1 {FAULTY} floods-reply")).exits(1).says("larger than");
+    hook(&project, &format!("--cases 5 {FAULTY} floods-output")).exits(0);
+    hook(&project, &format!("--cases 1 {FAULTY} forks")).exits(0);
+    let probe = Command::new("sh").args(["-c", "kill -0 $0", &project.read("forked")]).output();
+    assert!(!probe.unwrap().status.success());
+}
