@@ -1,0 +1,114 @@
+//! `crashloop controller`
+
+use super::Tester;
+use crate::exit::{Exit, Failure};
+use crate::options::{ClusterKind, SearchOptions, SubjectOptions};
+use crate::session::Session;
+use crate::{progress, terminal};
+use crashloop_controller::{Coverage, Manifests, Setup, Survey, checks};
+use crashloop_core::report::Figure;
+use crashloop_core::{Finding, Replay, text};
+use crashloop_manifest::Bundle;
+use std::io::IsTerminal;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+const NAME: &str = "controller";
+const TIME_DEFAULT: Duration = Duration::from_secs(60);
+
+pub const TESTER: Tester = Tester { name: NAME, checks, replay };
+
+/// Test a controller or operator, in any language
+#[derive(clap::Args)]
+#[command(after_help = "\
+The program finds the cluster through $KUBECONFIG. -f gives its CRDs, its webhook
+configurations, and healthy samples of what it handles.
+
+Examples:
+  crashloop controller -f config/crd -f config/webhook -f config/samples -- ./bin/manager
+  crashloop controller -f crd.yaml -f sample.yaml -- kopf run -A operator.py
+  crashloop controller -f deploy --upstream hook=reply.json -- ./manager -hook {upstream:hook}")]
+pub struct Args {
+    #[command(flatten)]
+    search: SearchOptions,
+    #[command(flatten)]
+    subject: SubjectOptions,
+}
+
+pub fn run(args: &Args) -> Result<Exit, Failure> {
+    let (began, options) = (Instant::now(), &args.subject);
+    options.launch()?;
+    let bundle = Bundle::load(&options.files, &options.kustomize)?;
+    let upstreams: Vec<_> = options.upstream.iter().map(|(name, _)| name.as_str()).collect();
+    let setup = setup(options, Manifests::new(&bundle, &upstreams)?)?;
+    let mut session = Session::begin(NAME, &args.search, &checks(), Some(TIME_DEFAULT))?;
+    session.destination.replay_arguments = options.replay_arguments();
+    bundle.notes.iter().for_each(|note| session.note(note));
+
+    let learning = || (0.0, "learning from the samples".to_owned());
+    let survey = progress::during(learning, || Survey::take(&setup, &session.search.stop))?;
+    survey.notes.iter().for_each(|note| session.note(note));
+
+    let (mut search, origin) = (session.search.clone(), options.origin(NAME));
+    // Learning comes out of the budget, but never takes more than half.
+    search.time_max = search.time_max.map(|max| max.saturating_sub(began.elapsed()).max(max / 2));
+    let searching = Instant::now();
+    let status = || {
+        let cases = search.progress.load(Ordering::Relaxed);
+        let by_time = search.time_max.map(|max| searching.elapsed().div_duration_f64(max));
+        let by_cases = search.cases_max.map(|max| (cases * search.shard.count) as f64 / max as f64);
+        (by_time.unwrap_or(0.0).max(by_cases.unwrap_or(0.0)), text::count(cases, "case"))
+    };
+    let jobs = options.jobs(&args.search);
+    let (outcome, coverage) = progress::during(status, || survey.search(&search, &origin, jobs))?;
+    session.add(&origin, outcome);
+    session.report.figures.extend(figures(&coverage, began));
+    for (heading, things) in [
+        ("varies by itself, so not compared", Vec::from_iter(coverage.varying)),
+        (
+            "not all tried within the budget",
+            coverage.unfinished.into_iter().map(String::from).collect(),
+        ),
+    ] {
+        if !things.is_empty() {
+            session.note(format!("{heading}: {}", things.join(", ")));
+        }
+    }
+    session.finish()
+}
+
+fn replay(finding: &Finding, options: &SubjectOptions) -> Result<Replay, Failure> {
+    Ok(setup(options, Manifests::of(finding)?)?.replay(finding)?)
+}
+
+fn setup(options: &SubjectOptions, manifests: Manifests) -> Result<Setup, Failure> {
+    let mut setup = Setup::new(options.launch()?, manifests);
+    setup.upstreams = options.upstream.clone();
+    setup.is_real = options.cluster == ClusterKind::Real;
+    setup.settle = options.settle;
+    setup.starts = options.starts.unwrap_or(setup.starts);
+    setup.on_wait = |line| {
+        if std::io::stderr().is_terminal() {
+            // The bar comes back with its next redraw.
+            anstream::eprint!("\r\x1b[2K");
+        }
+        terminal::say(text::inert(line));
+    };
+    Ok(setup)
+}
+
+fn figures(coverage: &Coverage, began: Instant) -> Vec<Figure> {
+    let rate = |count: u64, time: Duration| (60.0 * count as f64 / time.as_secs_f64()).round();
+    let first_failure = coverage.first_failure.map_or(0.0, |at| (at - began).as_secs_f64());
+    let figures = [
+        ("mutated objects", coverage.mutated as f64, ""),
+        ("mutated objects refused", coverage.refused as f64, ""),
+        ("rate of mutated objects", rate(coverage.mutated, coverage.mutating), "a minute"),
+        ("fault plans", coverage.fault_plans as f64, ""),
+        ("rate of fault plans", rate(coverage.fault_plans, coverage.faulting), "a minute"),
+        ("upstream replies altered", coverage.twists as f64, ""),
+        ("first violation after", first_failure, "s"),
+    ];
+    let measured = figures.into_iter().filter(|(_, value, _)| *value > 0.0);
+    measured.map(|(name, value, unit)| Figure::new(name, value, unit)).collect()
+}

@@ -1,0 +1,61 @@
+//! What the user asked for.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crashloop_cluster::trial::CHECKS;
+use crashloop_core::{CheckInfo, Finding, Replay};
+use crashloop_process::Launch;
+
+use crate::{Error, Manifests, Survey};
+
+/// Only code can state an invariant.
+pub(crate) const NOT_FOR_PROGRAMS: &str = "invariant";
+
+/// The checks that an outside controller is held to.
+pub fn checks() -> Vec<CheckInfo> {
+    CHECKS.into_iter().filter(|check| check.name != NOT_FOR_PROGRAMS).collect()
+}
+
+/// A controller, and what it is to find around it.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Setup {
+    /// How it is started.
+    pub launch: Launch,
+    /// What the cluster holds, and the samples.
+    pub manifests: Arc<Manifests>,
+    /// Each mock's name and file.
+    pub upstreams: Vec<(String, PathBuf)>,
+    /// Whether it gets kube-apiserver and etcd in place of the embedded API server.
+    pub is_real: bool,
+    /// The longest that it may pause before it acts.
+    pub settle: Option<Duration>,
+    /// How many bursts meet a process that is still starting.
+    pub starts: u32,
+    /// Is told of each long wait, before it begins.
+    pub on_wait: fn(&str),
+}
+
+impl Setup {
+    /// On the embedded API server, with no mocks.
+    pub fn new(launch: Launch, manifests: Manifests) -> Self {
+        let manifests = Arc::new(manifests);
+        Self {
+            launch,
+            manifests,
+            upstreams: Vec::new(),
+            is_real: false,
+            settle: None,
+            starts: 2,
+            on_wait: |_| {},
+        }
+    }
+
+    /// Runs the case of `finding` again. The manifests should be [`Manifests::of`] it.
+    pub fn replay(&self, finding: &Finding) -> Result<Replay, Error> {
+        let mut controller = Survey::take(self, &Arc::default())?.controller(&[])?.replaying();
+        Ok(crashloop_core::replay(finding, &mut controller)?)
+    }
+}

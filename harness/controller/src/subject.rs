@@ -1,0 +1,160 @@
+//! An outside controller as a subject: each case is run briskly, and confirmed if it looks wrong.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use crashloop_cluster::trial::{self, Examiner, Fact, Pace, Run};
+use crashloop_core::{Case, Check, Exhibit, History, Judgement, Subject, Trouble};
+use crashloop_process::Twist;
+use serde_json::Value;
+
+use crate::Setup;
+use crate::coverage::Tally;
+use crate::rig::{Rig, Staging, Tempo};
+use crate::setup::NOT_FOR_PROGRAMS;
+use crate::step::Step;
+
+/// No amount of waiting undoes what these have seen.
+const CERTAIN: [&str; 2] = ["no-crash", "no-hot-loop"];
+
+pub(crate) struct Controller {
+    pub examiner: Examiner<Rig>,
+    pub tally: Rc<RefCell<Tally>>,
+    setup: Setup,
+    /// The causes that have outlasted the longest wait.
+    confirmed: BTreeSet<Cause>,
+    /// It has put something right after a long pause, so no cause may be taken on trust.
+    is_slow: bool,
+    is_replay: bool,
+}
+
+/// A check and a signature.
+type Cause = (&'static str, String);
+
+impl Controller {
+    pub fn new(setup: &Setup, rig: Rig, skipped: &[String]) -> Self {
+        let mut examiner = Examiner::new(rig);
+        examiner.skipped = [skipped, &[NOT_FOR_PROGRAMS.to_owned()]].concat();
+        let (tally, confirmed) = Default::default();
+        Self { examiner, tally, setup: setup.clone(), confirmed, is_slow: false, is_replay: false }
+    }
+
+    pub fn replaying(self) -> Self {
+        Self { examiner: self.examiner.replaying(), is_replay: true, ..self }
+    }
+
+    fn examine(
+        &mut self,
+        case: &Case<trial::Step>,
+        staging: Staging,
+        pace: Pace,
+    ) -> Result<Run, Trouble> {
+        self.examiner.rig.next = Some(staging);
+        self.examiner.examine(case, pace, false)
+    }
+
+    /// What looks wrong in `run` but may yet be put right, each with its summary.
+    fn suspicions(&self, run: &Run) -> Vec<(Cause, String)> {
+        let mut suspicions = Vec::new();
+        for mut check in self.checks().into_iter().filter(|it| !CERTAIN.contains(&it.info().name)) {
+            run.events.iter().for_each(|event| check.observe(event));
+            if let Judgement::Violated(violations) = check.judge() {
+                let name = check.info().name;
+                suspicions
+                    .extend(violations.into_iter().map(|it| ((name, it.signature), it.summary)));
+            }
+        }
+        suspicions.retain(|(cause, _)| self.is_slow || !self.confirmed.contains(cause));
+        suspicions
+    }
+
+    /// Runs the case with more and more patience, for as long as it looks wrong.
+    fn try_patiently(
+        &mut self,
+        case: &Case<trial::Step>,
+        twist: Option<Twist>,
+    ) -> Result<Run, Trouble> {
+        let tempo = self.examiner.rig.lessons.tempo;
+        let run = self.examine(case, Staging::new(tempo, twist.clone()), Pace::Brisk)?;
+        if self.suspicions(&run).is_empty() {
+            return Ok(run);
+        }
+        let steady = Staging::new(tempo.steady(self.setup.settle), twist);
+        let run = self.examine(case, steady.clone(), Pace::Brisk)?;
+        let Some((_, summary)) = self.suspicions(&run).into_iter().next() else { return Ok(run) };
+
+        let pause = self.examiner.rig.pause_max();
+        (self.setup.on_wait)(&format!("{summary}: waiting {pause:.0?} to see whether that lasts"));
+        let mut until_a_write = steady.clone();
+        until_a_write.late_write_max = Some(pause);
+        let mut run = self.examine(case, until_a_write, Pace::Brisk)?;
+        let was_silent = self.examiner.rig.last.awaits_a_write;
+        if !self.suspicions(&run).is_empty() {
+            run = if was_silent {
+                // Only the runs that it is compared with are left to be waited out.
+                run.events.retain(|it| {
+                    !matches!(it.fact(), Some(Fact::Compared(_) | Fact::Neglected(_)))
+                });
+                self.examiner.rig.recorded = Some(run);
+                self.examiner.examine(case, Pace::Patient, false)?
+            } else {
+                let mut throughout = steady;
+                throughout.tempo = throughout.tempo.or_longer(Tempo { quiet: pause, ..tempo });
+                self.examine(case, throughout, Pace::Patient)?
+            };
+        }
+        let lasting = self.suspicions(&run);
+        self.is_slow |= lasting.is_empty() && !was_silent;
+        self.confirmed.extend(lasting.into_iter().map(|(cause, _)| cause));
+        Ok(run)
+    }
+}
+
+impl Subject for Controller {
+    type Step = Step;
+    type Fact = Fact;
+
+    fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
+        self.examiner.checks()
+    }
+
+    fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
+        let (trial, twist) = Step::split(case);
+        let run = self.try_patiently(&trial, twist.clone())?;
+        let has_met_twist = self.examiner.rig.last.has_met_twist;
+        match twist {
+            Some(twist) if !has_met_twist && self.is_replay => {
+                history.doubt(format!("the case needs that {twist}, but no such call was made"));
+            }
+            Some(twist) if has_met_twist && !twist.is_transient() => {
+                history.tag("an upstream's reply is altered")
+            }
+            _ => {}
+        }
+        let changes: Vec<_> = run
+            .facts()
+            .filter_map(|fact| match fact {
+                Fact::Changed(change) => Some(change.clone()),
+                _ => None,
+            })
+            .collect();
+        self.examiner.conclude(&trial, run, history);
+        let has_failed =
+            history.judgements().iter().any(|(_, it)| matches!(it, Judgement::Violated(_)));
+        self.tally.borrow_mut().ran(&changes, has_failed);
+        Ok(())
+    }
+
+    fn is_exact(&self) -> bool {
+        false
+    }
+
+    fn exhibits(&self, case: &Case<Step>) -> Vec<Exhibit> {
+        self.examiner.exhibits(&Step::split(case).0)
+    }
+
+    fn context(&self, _: &Case<Step>) -> Option<Value> {
+        self.setup.manifests.to_context()
+    }
+}

@@ -1,0 +1,84 @@
+//! Operators as people write them, which know nothing of crashloop.
+
+use std::time::Duration;
+
+use crashloop_controller::{Coverage, Setup};
+use crashloop_core::{Search, Verdict};
+
+use crate::support::{go, path, run, setup};
+
+const SIDE_BY_SIDE_MAX: usize = 10;
+
+fn is_full() -> bool {
+    std::env::var_os("CRASHLOOP_FULL").is_some()
+}
+
+/// Most of a run is waiting, and what is not makes the machine slow for the others.
+pub fn side_by_side<T: Send>(items: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    let mut items = items.into_iter().peekable();
+    while items.peek().is_some() {
+        std::thread::scope(|scope| {
+            items.by_ref().take(SIDE_BY_SIDE_MAX).for_each(|item| drop(scope.spawn(|| test(item))));
+        });
+    }
+}
+
+fn holds_on(setup: &Setup, search: &Search) -> Coverage {
+    let (outcome, coverage) = run(setup, search);
+    let findings: Vec<_> = outcome.findings.iter().map(ToString::to_string).collect();
+    let verdict = outcome.verdict();
+    assert_eq!(verdict, Verdict::Held, "{}\n{:?}", findings.join("\n"), outcome.doubts());
+    coverage
+}
+
+/// On 2 seeds for `cases` cases, or on 20 for three times as many.
+pub fn holds(setup: &Setup, cases: u64) {
+    side_by_side(0..if is_full() { 20 } else { 2 }, |seed| {
+        let mut search = Search::new(seed);
+        search.cases_max = Some(if is_full() { 3 * cases } else { cases });
+        let coverage = holds_on(setup, &search);
+        assert!(coverage.mutated > 0 && coverage.fault_plans > 0, "{coverage:?}");
+    });
+}
+
+/// The operator of Boards, with these flags and these of its manifests.
+pub fn manager(flags: &[&str], files: &[&str]) -> Setup {
+    let folder = path("tests/operators/manager");
+    let files: Vec<_> = files.iter().map(|file| folder.join(file)).collect();
+    setup(&[&[go(&folder, "manager").as_str()], flags].concat(), &files)
+}
+
+/// One after the other, since its ports are fixed.
+#[test]
+#[ignore = "needs Go, kube-apiserver and etcd"]
+fn a_scaffolded_manager_is_spared_what_its_own_webhook_denies() {
+    for (is_real, cases) in [(false, 18), (true, 3)] {
+        let mut setup =
+            manager(&["-flaw=indexes-first"], &["crd.yaml", "webhook.yaml", "sample.yaml"]);
+        setup.is_real = is_real;
+        let mut search = Search::new(1);
+        search.cases_max = Some(cases);
+        let coverage = holds_on(&setup, &search);
+        assert!(coverage.mutated > 0 && coverage.refused > 0, "{coverage:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs Python and tests/operators/kopf/requirements.txt"]
+fn a_kopf_operator_holds() {
+    let script = path("tests/operators/kopf/boards.py");
+    let files = ["crd.yaml", "sample.yaml"].map(|file| path("tests/operators/manager").join(file));
+    let command = ["python3", "-m", "kopf", "run", "--all-namespaces", script.to_str().unwrap()];
+    holds(&setup(&command, &files), 17);
+}
+
+/// `CRASHLOOP_FULL` gives it its 30 s, and crashloop no hint of them.
+#[test]
+#[ignore = "needs Go"]
+fn a_controller_that_retries_late_is_waited_for() {
+    let pause = if is_full() { "-pause=30s" } else { "-pause=6s" };
+    let mut setup = manager(&["-portless", pause], &["crd.yaml", "sample.yaml"]);
+    setup.settle = (!is_full()).then_some(Duration::from_secs(20));
+    let finding = crashloop_core::Finding::load(path("tests/fixtures/failed-create.json")).unwrap();
+    assert_eq!(setup.replay(&finding).unwrap().verdict(), Verdict::Held);
+}

@@ -1,0 +1,56 @@
+//! One flaw at a time, in one operator.
+
+use crashloop_controller::Setup;
+use crashloop_core::{Search, Verdict};
+
+use crate::operators::{holds, manager, side_by_side};
+use crate::support::{first_finding, hasty, path, run};
+
+fn flawed(flaw: &str) -> Setup {
+    hasty(manager(&["-portless", "-flaw", flaw], &["crd.yaml", "sample.yaml"]))
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn each_flaw_is_found_and_shrunk() {
+    let flaws = [
+        ("indexes-first", "no-crash", "index out of range", "without spec", 1),
+        ("tombstone", "no-crash", "DeletedFinalStateUnknown", "is cut and expires", 3),
+        ("skips-step", "same-end-state", "ConfigMap default/lobby", "", 2),
+        ("needs-child", "no-stuck-finalizer", "boards.example/unpublish", "delete Board", 3),
+        ("forgets-child", "no-orphan", "ConfigMap default/lobby", "delete Board", 2),
+        ("spins", "no-hot-loop", "get boards default/lobby", "apply Board", 1),
+    ];
+    side_by_side(flaws, |(flaw, check, summary, step, steps_max)| {
+        let (finding, _) = first_finding(&flawed(flaw), 1);
+        assert!(finding.check == check && finding.summary.contains(summary), "{flaw}: {finding}");
+        assert!(finding.steps.iter().any(|it| it.contains(step)), "{flaw}: {finding}");
+        assert!(finding.steps.len() <= steps_max, "{flaw}: {finding}");
+    });
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn an_object_that_cannot_be_decoded_blocks_the_others() {
+    let strict = std::fs::read_to_string(path("tests/operators/manager/crd.yaml")).unwrap();
+    let (before, after) = strict.split_once(", pattern: '^[0-9]{1,4}[smh]$'").unwrap();
+    let lax = concat!(env!("CARGO_TARGET_TMPDIR"), "/lax-boards.yaml");
+    std::fs::write(lax, [before, after].concat()).unwrap();
+    let (finding, _) = first_finding(&hasty(manager(&["-portless"], &[lax, "sample.yaml"])), 1);
+    assert_eq!(finding.check, "others-go-on", "{finding}");
+    assert!(finding.steps.iter().any(|step| step.contains("spec.refresh")), "{finding}");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn the_twins_hold() {
+    side_by_side(["", "no-finalizer"], |twin| holds(&flawed(twin), 40));
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn a_controller_that_never_reacts_is_inconclusive() {
+    let (outcome, _) = run(&flawed("ignores-boards"), &Search::new(1));
+    assert_eq!(outcome.verdict(), Verdict::Inconclusive);
+    assert!(outcome.doubts()[0].contains("wrote nothing"), "{:?}", outcome.doubts());
+}

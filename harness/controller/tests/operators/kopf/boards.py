@@ -1,0 +1,30 @@
+"""A kopf operator that publishes each Board's first notice in a ConfigMap."""
+
+from typing import Any
+
+import kopf
+import kubernetes  # type: ignore[import-untyped]
+
+BOARDS = ("boards.example", "v1", "boards")
+
+
+@kopf.on.startup()
+def configure(**_: Any) -> None:
+    kubernetes.config.load_kube_config()
+
+
+@kopf.on.create(*BOARDS, backoff=1)
+@kopf.on.update(*BOARDS, backoff=1)
+def publish(spec: kopf.Spec, patch: kopf.Patch, **_: Any) -> None:
+    notices = spec.get("notices") or [""]
+    page: dict[str, Any] = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"notice": notices[0]}}
+    kopf.adopt(page)
+    kubernetes.client.CoreV1Api().patch_namespaced_config_map(
+        page["metadata"]["name"],
+        page["metadata"]["namespace"],
+        page,
+        field_manager="boards",
+        force=True,
+        _content_type="application/apply-patch+yaml",
+    )
+    patch.status["phase"] = "Published"

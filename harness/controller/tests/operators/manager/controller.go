@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+const finalizer = "boards.example/unpublish"
+
+type reconciler struct {
+	client.Client
+	live  client.Reader
+	flaw  Flaw
+	pause time.Duration
+}
+
+func (r reconciler) setUp(manager ctrl.Manager) error {
+	informer, err := manager.GetCache().GetInformer(context.Background(), &Board{})
+	if err != nil {
+		return err
+	}
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: r.deleted}); err != nil {
+		return err
+	}
+	return ctrl.NewControllerManagedBy(manager).For(&Board{}).Complete(r)
+}
+
+func (r reconciler) deleted(object any) {
+	if last, isTombstone := object.(cache.DeletedFinalStateUnknown); isTombstone && r.flaw != tombstone {
+		object = last.Obj
+	}
+	ctrl.Log.Info("forgotten", "board", object.(*Board).Name)
+}
+
+func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var board Board
+	err := r.live.Get(ctx, request.NamespacedName, &board)
+	switch {
+	case err != nil || r.flaw == ignoresBoards:
+		err = client.IgnoreNotFound(err)
+	case board.DeletionTimestamp.IsZero():
+		err = r.publish(ctx, &board)
+	default:
+		err = r.unpublish(ctx, &board)
+	}
+	switch {
+	case r.flaw == spins:
+		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
+	case r.flaw == neverRetries:
+		return ctrl.Result{}, nil
+	case r.pause > 0 && err != nil:
+		return ctrl.Result{RequeueAfter: r.pause}, nil
+	}
+	return ctrl.Result{}, err
+}
+
+func (r reconciler) publish(ctx context.Context, board *Board) error {
+	// With a finalizer, nothing is gone before the watch has told of it.
+	if !r.flaw.leavesChildToCollector() && controllerutil.AddFinalizer(board, finalizer) {
+		return r.Update(ctx, board)
+	}
+	if len(board.Spec.Notices) == 0 && r.flaw != indexesFirst {
+		if err := client.IgnoreNotFound(r.Delete(ctx, page(board))); err != nil {
+			return err
+		}
+		return r.report(ctx, board, "Empty")
+	}
+	if r.flaw == skipsStep {
+		if board.Status.Phase == "Published" {
+			return nil
+		}
+		if err := r.report(ctx, board, "Published"); err != nil {
+			return err
+		}
+	}
+	child := page(board)
+	_, err := ctrl.CreateOrUpdate(ctx, r.Client, child, func() error {
+		child.Data = map[string]string{"notice": board.Spec.Notices[0]}
+		if r.flaw.leavesChildToCollector() {
+			return ctrl.SetControllerReference(board, child, r.Scheme())
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.report(ctx, board, "Published")
+}
+
+func (r reconciler) unpublish(ctx context.Context, board *Board) error {
+	if r.flaw != forgetsChild {
+		err := r.Delete(ctx, page(board))
+		if client.IgnoreNotFound(err) != nil || err != nil && r.flaw == needsChild {
+			return err
+		}
+	}
+	controllerutil.RemoveFinalizer(board, finalizer)
+	return client.IgnoreNotFound(r.Update(ctx, board))
+}
+
+func (r reconciler) report(ctx context.Context, board *Board, phase string) error {
+	if board.Status.Phase == phase {
+		return nil
+	}
+	board.Status.Phase = phase
+	return r.Status().Update(ctx, board)
+}
+
+func page(board *Board) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: board.Namespace, Name: board.Name}}
+}

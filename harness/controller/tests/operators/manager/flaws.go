@@ -1,0 +1,29 @@
+package main
+
+// Flaw is what is wrong with the operator, if anything.
+type Flaw string
+
+const (
+	// indexesFirst takes the first of a list that may have no items.
+	indexesFirst Flaw = "indexes-first"
+	// tombstone takes whatever was deleted for a Board.
+	tombstone Flaw = "tombstone"
+	// skipsStep saves a mark before the step that it stands for.
+	skipsStep Flaw = "skips-step"
+	// needsChild keeps its finalizer when the ConfigMap is gone already.
+	needsChild Flaw = "needs-child"
+	// forgetsChild leaves the ConfigMap behind.
+	forgetsChild Flaw = "forgets-child"
+	// spins requeues at once, for ever.
+	spins Flaw = "spins"
+	// neverRetries drops each error.
+	neverRetries Flaw = "never-retries"
+	// ignoresBoards watches, and does nothing.
+	ignoresBoards Flaw = "ignores-boards"
+	// noFinalizer is no flaw, but the twin of tombstone.
+	noFinalizer Flaw = "no-finalizer"
+)
+
+func (f Flaw) leavesChildToCollector() bool {
+	return f == tombstone || f == noFinalizer
+}

@@ -1,0 +1,3 @@
+status: {pages: 1}
+children:
+  - {name: home, data: {title: Notes}}
