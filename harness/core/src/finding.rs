@@ -214,7 +214,7 @@ impl fmt::Display for Finding {
         }
         f.write_str(&text::timeline(&self.timeline))?;
         for line in self.detail.iter().flat_map(|detail| detail.lines()).take(DETAIL_LINES_MAX) {
-            writeln!(f, "  | {}", text::inert(line))?;
+            writeln!(f, "  | {}", text::inert(&line.replace('\t', "    ")))?;
         }
         f.write_str(&self.provenance())
     }

@@ -22,6 +22,7 @@ mod exit;
 mod guardian;
 mod home;
 mod launch;
+mod listeners;
 mod output;
 mod placeholders;
 mod probe;

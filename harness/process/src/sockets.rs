@@ -1,25 +1,22 @@
 //! What a tree of processes holds: its memory, and its ports, so that we never send to a stranger's.
 
+use crate::listeners::listeners;
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs;
 
 const PROCESSES_MAX: usize = 1024;
-/// The state of a listening socket, in `/proc/net/tcp`.
-const LISTEN: &str = "0A";
 
 /// The TCP ports on which descendants of `root` listen, in order.
 pub(crate) fn listening_ports(root: u32) -> Vec<u16> {
     if !cfg!(target_os = "linux") {
         return ports_by_lsof(root);
     }
-    let inodes: BTreeSet<String> = descendants(root).into_iter().flat_map(socket_inodes).collect();
+    let inodes: BTreeSet<u64> = descendants(root).into_iter().flat_map(socket_inodes).collect();
     if inodes.is_empty() {
         return Vec::new();
     }
-    let listeners = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().flat_map(listeners);
     let ports: BTreeSet<u16> =
-        listeners.filter(|(_, inode)| inodes.contains(inode)).map(|(port, _)| port).collect();
+        listeners().filter(|(_, inode)| inodes.contains(inode)).map(|(port, _)| port).collect();
     ports.into_iter().collect()
 }
 
@@ -54,20 +51,10 @@ fn descendants(root: u32) -> Vec<u32> {
     found.split_off(1)
 }
 
-fn socket_inodes(process: u32) -> impl Iterator<Item = String> {
+fn socket_inodes(process: u32) -> impl Iterator<Item = u64> {
     fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten().filter_map(|fd| {
         let target = fs::read_link(fd.path()).ok()?;
-        Some(target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.to_owned())
-    })
-}
-
-/// Each listening socket's port and inode. The kernel lists them first, and the rest is long.
-fn listeners(table: &str) -> impl Iterator<Item = (u16, String)> {
-    let rows = File::open(table).into_iter().flat_map(|file| BufReader::new(file).lines());
-    rows.map_while(Result::ok).skip(1).map_while(|row| {
-        let columns: Vec<&str> = row.split_whitespace().collect();
-        let port = u16::from_str_radix(columns.get(1)?.rsplit(':').next()?, 16).ok()?;
-        (*columns.get(3)? == LISTEN).then_some((port, (*columns.get(9)?).to_owned()))
+        target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
     })
 }
 

@@ -29,7 +29,7 @@ const TIME_OUTS_MAX: u32 = 8;
 pub struct Setup {
     /// Its command.
     pub launch: Launch,
-    /// How many cold starts to make; by default, a handful.
+    /// How many cold starts to make beside the budget in cases; by default, a handful within it.
     pub starts: Option<u32>,
     /// Whether those come on top of the budget in time, and not out of it.
     pub starts_are_extra: bool,
@@ -137,13 +137,13 @@ impl<'a> Run<'a> {
         if let Some(reason) = rig.unserved() {
             outcome.doubt(reason);
         } else {
-            let few =
-                search.cases_max.map_or(STARTS_DEFAULT, |all| all.div_ceil(8).min(STARTS_DEFAULT));
+            let few = search.cases_max.map_or(STARTS_DEFAULT, |all| (all / 8).min(STARTS_DEFAULT));
             let starts = self.setup.starts.map_or(few, u64::from);
             let end = self.cold_starts(search, starts, rig, cutoff)?;
             if rig.has_listened() {
                 let mut search = search.clone();
-                search.cases_max = search.cases_max.map(|all| all.saturating_sub(starts));
+                let spent = if self.setup.starts.is_some() { 0 } else { starts };
+                search.cases_max = search.cases_max.map(|all| all - spent);
                 search.time_max = end.map(|end| end.saturating_duration_since(Instant::now()));
                 search.shrink_time_max = search.shrink_time_max.min(SHRINK_TIME_MAX);
                 outcome = self.requests(&search, rig)?;
@@ -250,6 +250,13 @@ impl<'a> Run<'a> {
             notes.push(format!(
                 "{all} held, which rules out a rate above {rate:.1}% (at 95%); --starts makes more"
             ));
+        }
+        if cold_starts < self.setup.starts.unwrap_or(0).into()
+            && search.time_max.is_some()
+            && cold_starts > 0
+            && !search.is_stopped()
+        {
+            notes.push(format!("--time left room for only {all}"));
         }
         if let early @ 1.. = covered.early_probes {
             notes.push(format!(

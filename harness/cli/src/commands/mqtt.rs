@@ -2,7 +2,7 @@
 
 use super::Tester;
 use crate::exit::{Exit, Failure};
-use crate::options::{SearchOptions, SubjectOptions};
+use crate::options::{ClusterKind, SearchOptions, SubjectOptions};
 use crate::session::Session;
 use crate::{progress, terminal};
 use crashloop_core::report::Figure;
@@ -49,6 +49,10 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
         0 => "no sample messages: they are made from what the agent publishes".to_owned(),
         samples => format!("took {}", text::count(samples, "sample message")),
     });
+
+    if args.subject.cluster == ClusterKind::Real {
+        session.note("--cluster is left out: an MQTT agent gets no API server");
+    }
 
     let (search, origin) = (&session.search, args.subject.origin(NAME));
     let live = Arc::new(Live::start());

@@ -9,8 +9,8 @@ use crashloop_core::Choices;
 use crashloop_manifest::{Bundle, Kind, Mutant, Mutator, Schema, Stage};
 use serde_json::{Value, json};
 
-/// What the server allocates, as JSON pointers. The first five apply to every kind.
-const ALLOCATED: [(&str, &str); 12] = [
+/// What the server allocates or its plugins add, as JSON pointers. The first five apply to every kind.
+const ALLOCATED: [(&str, &str); 14] = [
     ("", "/metadata/uid"),
     ("", "/metadata/creationTimestamp"),
     ("", "/metadata/generation"),
@@ -18,6 +18,8 @@ const ALLOCATED: [(&str, &str); 12] = [
     ("", "/metadata/resourceVersion"),
     ("Job", "/spec/selector"),
     ("Namespace", "/spec/finalizers"),
+    ("Node", "/spec/taints"),
+    ("PersistentVolumeClaim", "/metadata/finalizers"),
     ("Service", "/spec/clusterIP"),
     ("Service", "/spec/clusterIPs"),
     ("Service", "/spec/ipFamilies"),
@@ -83,8 +85,9 @@ fn a_real_server_admits_the_sweep_of_builtin_kinds_from_their_schemas() {
     let plane = ControlPlane::start().unwrap();
     let mut all_agree = true;
     for kind in Kind::builtins() {
-        let sweep = Mutator::from_schema(&kind, Stage::Created).unwrap().sweep();
-        let cases = sweep.take(if is_full() { usize::MAX } else { 60 }).collect();
+        // Some kinds need a sample. The tests of the manifest crate hold that no other is refused.
+        let Ok(mutator) = Mutator::from_schema(&kind, Stage::Created) else { continue };
+        let cases = mutator.sweep().take(if is_full() { usize::MAX } else { 60 }).collect();
         all_agree &= compare(&mut plane.client(), &kind, cases);
     }
     assert!(all_agree, "the differences are printed above");

@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 
 pub(super) const NAME: &str = "report.json";
 const FORMAT: u64 = 1;
+/// No run counts this far, and sums of such counts cannot overflow.
+const COUNT_MAX: u64 = 1 << 40;
 
 #[derive(Serialize, Deserialize)]
 struct File {
@@ -57,6 +59,9 @@ pub enum LoadError {
     /// The report lists a finding that is not its own.
     #[error("{}: lists {}, which is no finding of that run", text::inert_path(.0), text::inert_path(.1))]
     Stray(PathBuf, PathBuf),
+    /// The report holds a number that no run gives.
+    #[error("{}: is damaged: no run has such a {}", text::inert_path(.0), .1)]
+    Impossible(PathBuf, &'static str),
 }
 
 pub(super) fn render(report: &Report) -> String {
@@ -124,6 +129,24 @@ impl Report {
             let part = report.parts.iter_mut().find(|part| part.subject == finding.subject);
             part.ok_or_else(stray)?.outcome.findings.push(finding);
         }
-        Ok(report)
+        match report.impossible_number() {
+            Some(noun) => Err(LoadError::Impossible(path, noun)),
+            None => Ok(report),
+        }
+    }
+
+    fn impossible_number(&self) -> Option<&'static str> {
+        let outcomes = || self.parts.iter().map(|part| &part.outcome);
+        let tallies = outcomes().flat_map(|it| it.tags.values().chain([&it.total]));
+        let mut counts = (tallies.flat_map(|it| [it.cases, it.failing]))
+            .chain(outcomes().flat_map(|it| &it.checks).flat_map(|it| [it.held, it.violated]))
+            .chain(self.findings().map(|finding| finding.count));
+        if counts.any(|count| count > COUNT_MAX) {
+            Some("count")
+        } else if self.shard.index >= self.shard.count {
+            Some("shard")
+        } else {
+            (!(0.0..=COUNT_MAX as f64).contains(&self.seconds)).then_some("duration")
+        }
     }
 }

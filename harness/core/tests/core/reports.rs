@@ -111,6 +111,25 @@ fn a_merge_that_lacks_a_shard_is_inconclusive_and_one_that_repeats_a_shard_is_re
 }
 
 #[test]
+fn a_report_with_a_number_that_would_overflow_a_merge_is_refused() {
+    for (pointer, noun) in [
+        ("/tested/0/total/cases", "count"),
+        ("/tested/0/checks/0/held", "count"),
+        ("/shard/index", "shard"),
+        ("/seconds", "duration"),
+    ] {
+        let folder = write(&report(run(&budget(1, 2), &mut sound())));
+        let path = folder.path().join("report.json");
+        let mut file: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        *file.pointer_mut(pointer).unwrap() = u64::MAX.into();
+        std::fs::write(path, file.to_string()).unwrap();
+        let error = Report::load(folder.path()).unwrap_err().to_string();
+        assert!(error.ends_with(&format!("no run has such a {noun}")), "{error}");
+    }
+}
+
+#[test]
 fn the_baseline_excuses_its_own_causes_and_no_others() {
     let ending = |known: &str| {
         let mut report = report(run(&budget(2, 20), &mut overflowing("overflow")));

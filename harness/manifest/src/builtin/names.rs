@@ -8,6 +8,11 @@ use crate::schema::format::{Format, TIMES, format, is_cidr, matcher};
 // Decoding has refused a bad one of these three already. They are here for their examples.
 pub(crate) static BYTES: Format = format("base64 string", |_| true, &["YQ==", "", "/w=="]);
 pub(crate) static TIME: Format = format("RFC 3339 time", |_| true, TIMES);
+pub(crate) static MICRO_TIME: Format = format(
+    "time with microseconds",
+    matcher!(r"\.[0-9]{6}[^0-9]"),
+    &["2024-01-02T03:04:05.000000Z", "1970-01-01T00:00:00.000001Z"],
+);
 pub(crate) static QUANTITY: Format = format("quantity", |_| true, AMOUNTS);
 
 pub(crate) static SUBDOMAIN: Format =

@@ -87,7 +87,8 @@ fn of_base(base: Base, knowledge: Knowledge) -> Schema {
         Base::Int32 | Base::Int64 => leaf(JsonType::Integer, None),
         Base::Float64 => leaf(JsonType::Number, None),
         Base::Bytes => leaf(JsonType::String, Some(&names::BYTES)),
-        Base::Time | Base::MicroTime => leaf(JsonType::String, Some(&names::TIME)),
+        Base::Time => leaf(JsonType::String, Some(&names::TIME)),
+        Base::MicroTime => leaf(JsonType::String, Some(&names::MICRO_TIME)),
         Base::Quantity => leaf(JsonType::String, Some(&names::QUANTITY)),
         Base::IntOrString => leaf(JsonType::IntOrString, None),
         Base::Raw => {

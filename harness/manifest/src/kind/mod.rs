@@ -45,6 +45,7 @@ pub struct Kind {
     pub(crate) schema: Arc<Schema>,
     pub(crate) name_format: &'static Format,
     pub(crate) is_builtin: bool,
+    pub(crate) needs_sample: bool,
 }
 
 /// Where the scale subresource finds its fields.
@@ -90,6 +91,7 @@ impl Kind {
             schema: Arc::new(openapi::with_metadata(Schema::open())),
             name_format: &names::SUBDOMAIN,
             is_builtin: false,
+            needs_sample: false,
         }
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::put::put;
 use super::{Edit, Mutator, OPEN, example};
-use crate::field_error::FieldError;
+use crate::field_error::{Cause, FieldError};
 use crate::kind::{Kind, Refusal, Stage};
 use crate::path::Path;
 use crate::schema::{JsonType, Schema};
@@ -112,6 +112,11 @@ fn fixes(root: &Schema, document: &Value, fault: &Path) -> Vec<Edit> {
 
 /// A small valid object of `kind`, with a spec if the kind has one.
 pub(super) fn sample_of(kind: &Kind) -> Result<Value, Refusal> {
+    if kind.needs_sample {
+        let message = "a sample is needed, since the rules of this kind are not modelled".into();
+        let (field, path) = (kind.kind.clone(), Path::default());
+        return Err(Refusal(vec![FieldError { field, cause: Cause::Required, message, path }]));
+    }
     let schema = kind.schema();
     let mut document = example::nth(schema, 0);
     if !document.is_object() {

@@ -119,9 +119,9 @@ fn schemas_say_how_lists_merge() {
 }
 
 #[test]
-fn every_builtin_kind_has_a_sample_from_its_schema() {
-    let refusal = |kind: Kind| {
-        Some(format!("{kind:?}: {}", Mutator::from_schema(&kind, Stage::Created).err()?))
-    };
-    assert_eq!(Kind::builtins().into_iter().filter_map(refusal).collect::<Vec<_>>(), [""; 0]);
+fn every_builtin_kind_has_a_sample_from_its_schema_or_asks_for_one() {
+    let refusal = |kind: Kind| Some(Mutator::from_schema(&kind, Stage::Created).err()?.to_string());
+    let refusals: Vec<_> = Kind::builtins().into_iter().filter_map(refusal).collect();
+    assert!(refusals.iter().all(|it| it.contains(": a sample is needed")), "{refusals:#?}");
+    assert!(refusals.iter().any(|it| it.starts_with("PersistentVolume:")));
 }

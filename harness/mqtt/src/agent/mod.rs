@@ -15,76 +15,32 @@ mod plan;
 mod play;
 mod profile;
 mod search;
+mod setup;
 mod step;
 mod trial;
 
 pub use input::Input;
 pub use measure::counts;
+pub use setup::Setup;
 pub use step::Step;
 
 use crate::checks::{self, Memory};
 use crate::fact::in_full;
 use crate::tap::Tap;
-use crate::{Duty, Fact, Recorder, Sample};
-use crashloop_core::{
-    Case, Check, Exhibit, Finding, History, Subject, Trouble, Violation, Witness,
-};
+use crate::{Duty, Fact, Recorder};
+use crashloop_core::{Case, Check, Exhibit, History, Subject, Trouble, Violation, Witness};
 use crashloop_net::Certificates;
-use crashloop_process::{Launch, Program, Surroundings, Upstreams};
+use crashloop_process::{Program, Surroundings, Upstreams};
 use life::Life;
 use profile::Profile;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use trial::{Halt, Trial};
-
-const STARTS_DEFAULT: u32 = 20;
-
-/// How to start an agent, and what to send it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Setup {
-    /// Its command, in which `{broker}` stands for the broker's address. A fixed port is the
-    /// broker's, for an agent that cannot be told where to connect.
-    pub launch: Launch,
-    /// With none, they are made from what the agent publishes.
-    pub samples: Vec<Sample>,
-    /// How long it may take to answer or to reconnect; by default, learnt from the clean run.
-    pub settle: Option<Duration>,
-    /// How many cold starts to try.
-    pub starts: u32,
-    /// Whether the broker speaks TLS.
-    pub tls: bool,
-    /// Mock servers, each with the file of its sample reply.
-    pub upstreams: Vec<(String, PathBuf)>,
-}
-
-impl Setup {
-    /// With no samples, on plain TCP.
-    pub fn new(launch: Launch) -> Self {
-        Self {
-            launch,
-            samples: vec![],
-            settle: None,
-            starts: STARTS_DEFAULT,
-            tls: false,
-            upstreams: vec![],
-        }
-    }
-
-    /// Takes the samples with which `finding` was made, to replay it.
-    pub fn restore(&mut self, finding: &Finding) -> Result<(), Trouble> {
-        let saved = finding.context.as_ref().map_or(&Value::Null, |context| &context["samples"]);
-        self.samples = Vec::deserialize(saved).map_err(trouble("read the finding's samples"))?;
-        Ok(())
-    }
-}
 
 /// What a search has to say before it ends.
 #[derive(Clone, Copy, Debug)]
@@ -120,7 +76,7 @@ pub struct Agent {
     /// It does nothing that can be judged, so no more cases are tried.
     is_hopeless: Rc<Cell<bool>>,
     /// The check and signature of each violation so far.
-    seen: BTreeSet<(&'static str, String)>,
+    seen: Rc<RefCell<BTreeSet<(&'static str, String)>>>,
     witnesses: Vec<Witness<Step>>,
     skip: Vec<String>,
     last_missed: Option<Duty>,
@@ -166,7 +122,7 @@ impl Agent {
             has_connected: false,
             called: BTreeSet::new(),
             is_hopeless: Rc::default(),
-            seen: BTreeSet::new(),
+            seen: Rc::default(),
             witnesses: Vec::new(),
             skip: Vec::new(),
             last_missed: None,

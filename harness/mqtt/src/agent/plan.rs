@@ -8,6 +8,8 @@ use crashloop_process::Twist;
 
 /// So many messages are tried before the first fault.
 const MESSAGES_FIRST: usize = 3;
+/// The clean case, those messages and the first reset, which puts the last check to the test.
+pub(super) const CASES_MIN: u64 = MESSAGES_FIRST as u64 + 2;
 const FAULTS_FOREMOST: usize = 7;
 /// Among the foremost faults, and after them. A reset costs a second, and a message milliseconds.
 const MESSAGES_PER_FAULT: [usize; 2] = [12, 40];

@@ -1,21 +1,23 @@
 //! Giving the pipeline its cases, which can be chosen only after the clean run.
 
-use super::plan::Plan;
+use super::plan::{CASES_MIN, Plan};
 use super::{Agent, News};
 use crashloop_core::{Case, Origin, Outcome, Search, Shard, Tally, Trouble};
 use std::cell::OnceCell;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const SHRINK_TIME_MIN: Duration = Duration::from_millis(500);
 
 impl Agent {
     /// Runs the clean case, then each single mutation and fault, then mixes until the budget ends.
+    /// While nothing has failed, a budget in time stretches to the first reset.
     pub fn search(&mut self, search: &Search, origin: &Origin) -> Result<Outcome, Trouble> {
         (self.stop, self.time_max) = (search.stop.clone(), search.time_max);
         self.skip.clone_from(&search.skip);
         let mut search = search.clone();
         // One race shows as many causes, and each of them is shrunk.
-        if let Some(time_max) = search.time_max {
+        let (started, time_max) = (Instant::now(), search.time_max.take());
+        if let Some(time_max) = time_max {
             search.shrink_time_max = search.shrink_time_max.min(SHRINK_TIME_MIN.max(time_max / 6));
         }
         let mut outcome = Outcome::default();
@@ -29,8 +31,11 @@ impl Agent {
         let (profile, is_hopeless) = (self.profile.clone(), self.is_hopeless.clone());
         let (twists, starts) = (self.upstreams.twists(), self.setup.starts);
         let (plan, mut sweep, mut is_sweeping) = (OnceCell::new(), None, false);
+        let (seen, mut is_late) = (self.seen.clone(), false);
         outcome.merge(search.run(origin, self, |index, choices| {
-            if is_hopeless.get() {
+            is_late = time_max.is_some_and(|max| started.elapsed() >= max)
+                && (index >= CASES_MIN || !seen.borrow().is_empty());
+            if is_hopeless.get() || is_late {
                 return None;
             }
             let Some(profile) = profile.get().filter(|_| index > 0) else {
@@ -43,6 +48,7 @@ impl Agent {
             is_sweeping = swept.is_some();
             Some(Case::new(swept.map_or_else(|| plan.random(choices), |(steps, _)| steps)))
         })?);
+        outcome.cut_short |= is_late;
         self.program.stop();
         self.life.has_ended = true;
         if is_sweeping && outcome.cut_short {

@@ -187,7 +187,7 @@ impl<'a> Trial<'a> {
             let Judgement::Violated(violations) = judgement else { continue };
             self.agent.life.is_spoilt = true;
             for violation in violations.iter().filter(|violation| !violation.tentative) {
-                if self.agent.seen.insert((check.name, violation.signature.clone())) {
+                if self.agent.seen.borrow_mut().insert((check.name, violation.signature.clone())) {
                     (self.agent.listener)(News::Violated { check: check.name, violation });
                     self.firsts.push((check.name, violation.clone()));
                     flow = Err(Halt::Over);

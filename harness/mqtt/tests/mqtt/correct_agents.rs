@@ -20,6 +20,15 @@ fn a_sound_agent_is_put_to_every_check_and_holds() {
 }
 
 #[test]
+fn the_shortest_budget_in_time_still_tests_every_check() {
+    let mut search = Search::new(1);
+    search.time_max = Some(Duration::from_millis(1));
+    let outcome = run(small_agent("sound", EVENT), &search);
+    assert_held(&outcome);
+    assert!(outcome.cut_short && held(&outcome, "recovers") == 1);
+}
+
+#[test]
 fn a_plain_agent_with_no_samples_is_not_held_to_cloudevents() {
     let outcome = run(small_agent("plain 2", ""), &cases(1, 40));
     assert_held(&outcome);

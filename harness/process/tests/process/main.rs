@@ -3,6 +3,7 @@
 mod crashes;
 mod launching;
 mod stopping;
+mod upstream;
 
 use crashloop_process::{Launch, Program, Surroundings};
 use std::time::{Duration, Instant};

@@ -156,6 +156,7 @@ impl Rig<'_> {
     pub(super) fn ask_patiently(&mut self, call: &Arc<Call>) -> Option<Answer> {
         let (asked, mut is_first) = (Instant::now(), true);
         loop {
+            let sent = Instant::now();
             let Exchange { reply, sightings, .. } = self.exchange(call, REPLY_TIME_MAX)?;
             let Rehearsal { opened, is_patient, .. } = *self.life.rehearsal.as_ref()?;
             let is_final = match &reply {
@@ -163,9 +164,9 @@ impl Rig<'_> {
                 Ok(_) | Err(Fault::Breach(_) | Fault::Send(SendError::Tls(_))) => true,
                 Err(fault) if fault.is_time_out() => !is_first,
                 Err(fault) if fault.is_absence() => {
-                    !is_patient || opened.elapsed() >= self.wait_for(true)
+                    !is_patient || sent - opened >= self.wait_for(true)
                 }
-                Err(_) => asked.elapsed() >= self.wait_for(false),
+                Err(_) => sent - asked >= self.wait_for(false),
             };
             if is_first || is_final {
                 self.record_call(call, &reply, true);

@@ -4,7 +4,7 @@ use super::rehearse::Rehearsal;
 use super::{Log, Rig};
 use crate::call::{Call, Fault, Reply};
 use crate::fact::Fact;
-use crate::wire::Wire;
+use crate::wire::{LANES, Wire};
 use crashloop_core::Trouble;
 use crashloop_net::SendError;
 use crashloop_process::Program;
@@ -215,6 +215,8 @@ impl Rig<'_> {
                 (is_ready, since) = (true, Instant::now());
                 self.log.fact(Fact::Seen("the readiness probe passes".to_owned()));
             }
+            // A path stays broken only if a call that began after its time was up still fails.
+            let asked_after = since.elapsed();
             let is_due =
                 |call: &&Arc<Call>| is_first || is_news || faults.contains_key(call.path());
             let due: Vec<Arc<Call>> = calls.iter().filter(is_due).cloned().collect();
@@ -244,7 +246,7 @@ impl Rig<'_> {
                 false => said == Some(false) && opened.elapsed() < self.wait_for(true),
             };
             let has_time = faults.iter().any(|(path, fault)| {
-                since.elapsed() < self.wait_for(fault.is_absence() && !self.absent.contains(path))
+                asked_after < self.wait_for(fault.is_absence() && !self.absent.contains(path))
             });
             if !(is_starting || has_time) || self.program.is_cut_off() || !self.program.is_running()
             {
@@ -260,6 +262,7 @@ impl Rig<'_> {
             Err(SendError::Closed) => call.read(&wire.send(call, Duration::MAX)),
             received => call.read(&received),
         };
+        self.coverage.lock().requests += (calls.len() * if at_once { LANES } else { 1 }) as u64;
         if !at_once {
             return calls.iter().map(|call| send(&mut self.wire, call)).collect();
         }

@@ -103,7 +103,7 @@ fn an_exit_with_no_trace_is_a_crash_and_the_run_goes_on() {
     let [finding] = &explored.outcome.findings[..] else { panic!("{:#?}", explored.outcome) };
     assert_eq!(finding.summary, "the process exited with status 7");
     assert!(finding.steps[0].starts_with("DELETE"), "{finding}");
-    assert_eq!(explored.outcome.total.cases, 12);
+    assert_eq!(explored.outcome.total.cases, 1 + 12);
 }
 
 #[test]

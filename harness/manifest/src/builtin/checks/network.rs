@@ -89,3 +89,11 @@ pub(super) fn ingress_path(Place { value, at, .. }: Place, errors: &mut Errors) 
         errors.invalid(&at.key("path"), &value["path"], "must not contain '//', '/./' or '%2f'");
     }
 }
+
+pub(super) fn peer(place @ Place { value, at, .. }: Place, errors: &mut Errors) {
+    if value.has("podSelector") || value.has("namespaceSelector") {
+        forbid(place, "ipBlock", "may not specify both ipBlock and another peer", errors);
+    } else if !value.has("ipBlock") {
+        errors.required(at, "must specify a peer");
+    }
+}

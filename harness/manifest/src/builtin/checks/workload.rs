@@ -214,3 +214,18 @@ pub(super) fn job_spec(place @ Place { value, at, .. }: Place, errors: &mut Erro
         }
     });
 }
+
+pub(super) fn autoscaler(Place { value, at, .. }: Place, errors: &mut Errors) {
+    if value["maxReplicas"].as_i64() < value["minReplicas"].as_i64() {
+        let detail = "must be greater than or equal to `minReplicas`";
+        errors.invalid(&at.key("maxReplicas"), &value["maxReplicas"], detail);
+    }
+}
+
+pub(super) fn budget(Place { value, at, .. }: Place, errors: &mut Errors) {
+    for key in ["minAvailable", "maxUnavailable"] {
+        if value[key].text().trim_end_matches('%').parse().is_ok_and(|share: u64| share > 100) {
+            errors.invalid(&at.key(key), &value[key], "must not be greater than 100%");
+        }
+    }
+}
