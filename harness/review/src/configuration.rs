@@ -92,7 +92,11 @@ impl Webhook {
             Condition::compile(condition["expression"].as_str().unwrap_or_default())
         });
         Ok(Self {
-            endpoint: Endpoint::read(&written.client_config, versions, Duration::from_secs(seconds))?,
+            endpoint: Endpoint::read(
+                &written.client_config,
+                versions,
+                Duration::from_secs(seconds),
+            )?,
             mutating: configuration["kind"] == "MutatingWebhookConfiguration",
             fails_open: written.failure_policy.map_or(is_beta, |policy| policy == "Ignore"),
             reinvoked: written.reinvocation_policy.is_some_and(|policy| policy == "IfNeeded"),
@@ -124,6 +128,9 @@ impl Webhook {
             && labels_of_namespace.is_none_or(|labels| self.namespace_selector.matches(labels))
             && (self.object_selector.is_empty() || is_selected(object) || is_selected(old_object))
             && (self.conditions.is_empty()
-                || Condition::all_hold(&self.conditions, &request.review(ReviewVersion::V1)["request"]))
+                || Condition::all_hold(
+                    &self.conditions,
+                    &request.review(ReviewVersion::V1)["request"],
+                ))
     }
 }

@@ -102,13 +102,19 @@ impl ConversionRequest {
         Ok(Converted::Objects(objects))
     }
 
-    fn check_identity(&self, index: usize, original: &Value, converted: &Value) -> Result<(), Breach> {
+    fn check_identity(
+        &self,
+        index: usize,
+        original: &Value,
+        converted: &Value,
+    ) -> Result<(), Breach> {
         for field in ["apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid"] {
             let read = |object: &Value| {
                 let value = field.split('.').fold(object, |value, key| &value[key]);
                 value.as_str().unwrap_or_default().to_owned()
             };
-            let expected = if field == "apiVersion" { self.desired.clone() } else { read(original) };
+            let expected =
+                if field == "apiVersion" { self.desired.clone() } else { read(original) };
             let found = read(converted);
             if found != expected {
                 let (expected, found) = (format!("{expected:?}"), format!("{found:?}"));

@@ -37,7 +37,11 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// From a `clientConfig` and a list of review versions, which v1beta1 lets one leave out.
-    pub(crate) fn read(client: &Value, listed: &[String], timeout: Duration) -> Result<Self, String> {
+    pub(crate) fn read(
+        client: &Value,
+        listed: &[String],
+        timeout: Duration,
+    ) -> Result<Self, String> {
         let (service, path) = match (client["url"].as_str(), &client["service"]) {
             (Some(url), _) => {
                 let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
@@ -59,7 +63,8 @@ impl Endpoint {
             "v1beta1" => Some(ReviewVersion::V1beta1),
             _ => None,
         });
-        let versions = if listed.is_empty() { vec![ReviewVersion::V1beta1] } else { known.collect() };
+        let versions =
+            if listed.is_empty() { vec![ReviewVersion::V1beta1] } else { known.collect() };
         if versions.is_empty() {
             return Err(format!("its review versions {listed:?} hold neither v1 nor v1beta1"));
         }

@@ -27,7 +27,8 @@ pub(crate) fn apply(object: &Value, patch: &[u8]) -> Result<Option<Value>, Breac
         let (name, path, from) = (text("op"), text("path"), text("from"));
         let source = patched.pointer(&from).filter(|_| matches!(&*name, "copy" | "move"));
         copied += source.map_or(0, |source| source.to_string().len());
-        let deepest = source.or(operation.get("value")).map_or(0, depth) + path.matches('/').count();
+        let deepest =
+            source.or(operation.get("value")).map_or(0, depth) + path.matches('/').count();
         let applied = match (copied > COPIED_BYTES_MAX, deepest > DEPTH_MAX) {
             (true, _) => Err("the patch copies more than the limit of 16 MiB".to_owned()),
             (_, true) => Err(format!("it nests past the limit of {DEPTH_MAX} levels")),

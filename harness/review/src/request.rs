@@ -124,7 +124,11 @@ impl Request {
                 object: &self.object,
                 old_object: &self.old_object,
                 dry_run: self.dry_run,
-                options: options.map(|kind| Options { kind, api_version: "meta.k8s.io/v1", dry_run }),
+                options: options.map(|kind| Options {
+                    kind,
+                    api_version: "meta.k8s.io/v1",
+                    dry_run,
+                }),
             },
         }
     }

@@ -1,12 +1,12 @@
 //! The `crashloop` binary, used as a user would.
 
-mod mqtt;
 mod config;
 mod deploy;
 mod docs;
 mod endings;
 mod hook;
 mod init;
+mod mqtt;
 mod replay;
 mod run;
 mod soak;

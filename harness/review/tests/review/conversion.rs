@@ -32,7 +32,10 @@ fn of_the_metadata_only_labels_and_annotations_change() {
     first["metadata"]["labels"] = json!({ "a": "b" });
     let expected = vec![first.clone(), widget("v2", "b")];
     first["metadata"]["finalizers"] = json!(["example.com/keep"]);
-    assert_eq!(judge("Success", json!([first, widget("v2", "b")])), Ok(Converted::Objects(expected)));
+    assert_eq!(
+        judge("Success", json!([first, widget("v2", "b")])),
+        Ok(Converted::Objects(expected))
+    );
 }
 
 #[test]

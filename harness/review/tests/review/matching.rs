@@ -21,7 +21,8 @@ fn a_star_covers_subresources_only_after_a_slash() {
 
 #[test]
 fn an_object_selector_takes_the_old_object_too() {
-    let webhook = webhook("Mutating", json!({ "objectSelector": { "matchLabels": { "app": "b" } } }));
+    let webhook =
+        webhook("Mutating", json!({ "objectSelector": { "matchLabels": { "app": "b" } } }));
     let mut request = create_pod();
     assert!(!webhook.matches(&request, &Value::Null));
     request.operation = Operation::Update;
@@ -46,7 +47,8 @@ fn satisfied_labels_match_a_namespace_selector() {
 #[test]
 fn a_match_condition_must_be_true() {
     let holds = |expression: &str| {
-        let conditions = json!({ "matchConditions": [{ "name": "only", "expression": expression }] });
+        let conditions =
+            json!({ "matchConditions": [{ "name": "only", "expression": expression }] });
         webhook("Mutating", conditions).matches(&create_pod(), &Value::Null)
     };
     assert!(holds("object.spec.priority + 1 == 2 && request.operation == 'CREATE'"));
@@ -72,7 +74,10 @@ fn a_review_of_a_subresource_names_the_kind_that_it_brings() {
     request.subresource = "eviction".into();
     request.object = json!({ "apiVersion": "policy/v1", "kind": "Eviction" });
     let review = request.review(ReviewVersion::V1);
-    assert_eq!(review["request"]["kind"], json!({ "group": "policy", "version": "v1", "kind": "Eviction" }));
+    assert_eq!(
+        review["request"]["kind"],
+        json!({ "group": "policy", "version": "v1", "kind": "Eviction" })
+    );
     assert_eq!(review["request"]["resource"]["resource"], "pods");
     assert_eq!(review["request"].get("name"), None);
     assert_eq!(review["request"].get("oldObject"), Some(&Value::Null));

@@ -23,9 +23,15 @@ fn patched(patch: Value) -> Result<Value, Breach> {
 #[test]
 fn each_enforced_rule_has_its_breach() {
     let breach = |kind, response| judge(kind, &create_pod(), response).unwrap_err();
-    assert_eq!(breach("Validating", json!({ "uid": "", "allowed": false })), Breach::Uid("".into()));
+    assert_eq!(
+        breach("Validating", json!({ "uid": "", "allowed": false })),
+        Breach::Uid("".into())
+    );
     assert_eq!(breach("Validating", patching(json!([]))), Breach::PatchFromValidator);
-    assert_eq!(breach("Mutating", json!({ "allowed": true, "patchType": "JSONPatch" })), Breach::HalfPatch);
+    assert_eq!(
+        breach("Mutating", json!({ "allowed": true, "patchType": "JSONPatch" })),
+        Breach::HalfPatch
+    );
     assert!(matches!(breach("Mutating", json!({ "allowed": "true" })), Breach::Undecodable(_)));
     assert!(matches!(breach("Mutating", patching(json!({}))), Breach::PatchUndecodable(_)));
 }
@@ -36,19 +42,24 @@ fn v1beta1_asks_for_no_uid_and_no_envelope() {
     assert!(webhook.judge(&create_pod(), ReviewVersion::V1beta1, reply).is_ok());
     let strict = webhook.judge(&create_pod(), ReviewVersion::V1, reply);
     assert!(matches!(strict, Err(Breach::Envelope { .. })));
-    assert_eq!(webhook.judge(&create_pod(), ReviewVersion::V1beta1, b"{}"), Err(Breach::NoResponse));
+    assert_eq!(
+        webhook.judge(&create_pod(), ReviewVersion::V1beta1, b"{}"),
+        Err(Breach::NoResponse)
+    );
 }
 
 #[test]
 fn a_denial_is_at_least_a_400() {
-    let denial = judge("Validating", &create_pod(), json!({ "status": { "code": 200, "reason": "no" } }));
+    let denial =
+        judge("Validating", &create_pod(), json!({ "status": { "code": 200, "reason": "no" } }));
     assert_eq!(denial, Ok(Decision::Denied { code: 400, message: "no".into() }));
 }
 
 #[test]
 fn an_add_under_an_absent_parent_fails() {
     let breach = patched(json!([{ "op": "add", "path": "/metadata/annotations/a", "value": "b" }]));
-    let words = "the patch does not apply: add /metadata/annotations/a: /metadata/annotations is absent";
+    let words =
+        "the patch does not apply: add /metadata/annotations/a: /metadata/annotations is absent";
     assert_eq!(breach.unwrap_err().to_string(), words);
 }
 
@@ -81,7 +92,8 @@ fn a_delete_takes_an_empty_patch_and_no_other() {
 
 #[test]
 fn a_patch_that_doubles_the_object_again_and_again_is_stopped() {
-    let copies = (0..64).map(|n| json!({ "op": "copy", "from": "/spec", "path": format!("/spec/{n}") }));
+    let copies =
+        (0..64).map(|n| json!({ "op": "copy", "from": "/spec", "path": format!("/spec/{n}") }));
     let breach = patched(copies.collect()).unwrap_err();
     assert!(breach.to_string().contains("limit of 16 MiB"), "{breach}");
 }
