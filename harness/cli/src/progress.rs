@@ -1,8 +1,12 @@
 //! The progress bar. It is drawn only when standard error is a terminal.
 
+use crate::terminal;
+use crashloop_core::{Search, text};
 use indicatif::{ProgressBar, ProgressStyle};
+use std::io::IsTerminal;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 const LENGTH: f64 = 1000.0;
@@ -26,4 +30,20 @@ pub fn during<T>(status: impl Fn() -> (f64, String) + Send, work: impl FnOnce() 
         });
         work()
     })
+}
+
+/// The status of a search that began at `started`: the share of its budget spent, and its cases.
+pub fn of(search: &Search, started: Instant) -> (f64, String) {
+    let cases = search.progress.load(Ordering::Relaxed);
+    let by_time = search.time_max.map(|max| started.elapsed().div_duration_f64(max));
+    let by_cases = search.cases_max.map(|max| (cases * search.shard.count) as f64 / max as f64);
+    (by_time.unwrap_or(0.0).max(by_cases.unwrap_or(0.0)), text::count(cases, "case"))
+}
+
+/// Prints a line while a bar may be showing. The bar comes back with its next redraw.
+pub fn interject(line: &str) {
+    if std::io::stderr().is_terminal() {
+        anstream::eprint!("\r\x1b[2K");
+    }
+    terminal::say(text::inert(line));
 }

@@ -74,13 +74,7 @@ impl Session {
         job: impl Fn(&Search) -> Result<Outcome, Failure> + Sync,
     ) -> Result<(), Failure> {
         let (search, started) = (&self.search, Instant::now());
-        let status = || {
-            let cases = search.progress.load(Ordering::Relaxed);
-            let by_time = search.time_max.map(|max| started.elapsed().div_duration_f64(max));
-            let by_cases =
-                search.cases_max.map(|max| (cases * search.shard.count) as f64 / max as f64);
-            (by_time.unwrap_or(0.0).max(by_cases.unwrap_or(0.0)), text::count(cases, "case"))
-        };
+        let status = || progress::of(search, started);
         let outcome = progress::during(status, || search.in_parallel(jobs, job))?;
         self.add(origin, outcome);
         Ok(())

@@ -24,6 +24,7 @@ pub use quantity::same_quantity;
 pub use read::{Document, Problem, ReadError, read_bytes, read_path, read_str};
 pub use schema::{ListType, Schema};
 pub use secrets::mask_secrets;
+pub use validate::metadata::SERVER_METADATA;
 pub use yaml::to_yaml;
 
 #[cfg(all(doctest, feature = "proptest"))]

@@ -74,8 +74,14 @@ def wrk(url: str, folder: Path, seconds: int, *flags: str) -> float:
     kind, resource = {**name, "kind": "Backup"}, {**name, "resource": "backups"}
     request = {
         "uid": "705ab4f5-6393-41e8-b7cc-42010a800002",
-        **{"kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource},
-        **{"name": "nightly", "namespace": "default", "operation": "CREATE", "dryRun": False},
+        "kind": kind,
+        "requestKind": kind,
+        "resource": resource,
+        "requestResource": resource,
+        "name": "nightly",
+        "namespace": "default",
+        "operation": "CREATE",
+        "dryRun": False,
         "userInfo": {"username": "admin", "groups": ["system:masters", "system:authenticated"]},
         "object": yaml.safe_load((CONFIG / "samples/backup.yaml").read_text()),
     }
@@ -96,7 +102,9 @@ def schemathesis(url: str, folder: Path, seconds: int, crd: Json) -> float:
     backup = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
     review = holding(request=holding(uid={"type": "string"}, object=backup))
     body = {"required": True, "content": {"application/json": {"schema": review}}}
-    paths = {"/validate": {"post": {"requestBody": body, "responses": {"200": {"description": ""}}}}}
+    paths = {
+        "/validate": {"post": {"requestBody": body, "responses": {"200": {"description": ""}}}}
+    }
     document = {"openapi": "3.0.3", "info": {"title": "webhook", "version": "1"}, "paths": paths}
     (folder / "openapi.json").write_text(json.dumps(document))
     flags = "--tls-verify false --phases fuzzing --mode positive --checks not_a_server_error"
@@ -124,9 +132,13 @@ def main() -> None:
         with serving(folder) as url:
             for flags in [f"-t1 -c{os.cpu_count()}", "-t2 -c10"]:
                 rate = wrk(url, folder, seconds, *flags.split())
-                print(f"wrk {flags}: {rate:.0f} requests/s; crashloop has {requests / rate:.2f} of it")
+                print(
+                    f"wrk {flags}: {rate:.0f} requests/s; crashloop has {requests / rate:.2f} of it"
+                )
             rate = schemathesis(url, folder, seconds, crd)
-            print(f"Schemathesis: {rate:.0f} cases/s; crashloop has {cases / rate:.0f} times as many")
+            print(
+                f"Schemathesis: {rate:.0f} cases/s; crashloop has {cases / rate:.0f} times as many"
+            )
 
 
 if __name__ == "__main__":

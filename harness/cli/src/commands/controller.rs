@@ -3,14 +3,12 @@
 use super::Tester;
 use crate::exit::{Exit, Failure};
 use crate::options::{ClusterKind, SearchOptions, SubjectOptions};
+use crate::progress;
 use crate::session::Session;
-use crate::{progress, terminal};
 use crashloop_controller::{Coverage, Manifests, Setup, Survey, checks};
 use crashloop_core::report::Figure;
-use crashloop_core::{Finding, Replay, text};
+use crashloop_core::{Finding, Replay};
 use crashloop_manifest::Bundle;
-use std::io::IsTerminal;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 const NAME: &str = "controller";
@@ -53,12 +51,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     // Learning comes out of the budget, but never takes more than half.
     search.time_max = search.time_max.map(|max| max.saturating_sub(began.elapsed()).max(max / 2));
     let searching = Instant::now();
-    let status = || {
-        let cases = search.progress.load(Ordering::Relaxed);
-        let by_time = search.time_max.map(|max| searching.elapsed().div_duration_f64(max));
-        let by_cases = search.cases_max.map(|max| (cases * search.shard.count) as f64 / max as f64);
-        (by_time.unwrap_or(0.0).max(by_cases.unwrap_or(0.0)), text::count(cases, "case"))
-    };
+    let status = || progress::of(&search, searching);
     let jobs = options.jobs(&args.search);
     let (outcome, coverage) = progress::during(status, || survey.search(&search, &origin, jobs))?;
     session.add(&origin, outcome);
@@ -87,13 +80,7 @@ fn setup(options: &SubjectOptions, manifests: Manifests) -> Result<Setup, Failur
     setup.is_real = options.cluster == ClusterKind::Real;
     setup.settle = options.settle;
     setup.starts = options.starts.unwrap_or(setup.starts);
-    setup.on_wait = |line| {
-        if std::io::stderr().is_terminal() {
-            // The bar comes back with its next redraw.
-            anstream::eprint!("\r\x1b[2K");
-        }
-        terminal::say(text::inert(line));
-    };
+    setup.on_wait = progress::interject;
     Ok(setup)
 }
 

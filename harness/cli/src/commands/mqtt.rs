@@ -3,14 +3,12 @@
 use super::Tester;
 use crate::exit::{Exit, Failure};
 use crate::options::{ClusterKind, SearchOptions, SubjectOptions};
+use crate::progress;
 use crate::session::Session;
-use crate::{progress, terminal};
 use crashloop_core::report::Figure;
 use crashloop_core::{Finding, Replay, Search, text};
 use crashloop_mqtt::{Agent, News, Recorder, Sample, Setup, checks, counts};
-use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -148,21 +146,14 @@ impl Live {
             }
             _ => return,
         };
-        if std::io::stderr().is_terminal() {
-            // The bar comes back with its next redraw.
-            anstream::eprint!("\r\x1b[2K");
-        }
-        terminal::say(text::inert(&line));
+        progress::interject(&line);
     }
 
     fn status(&self, search: &Search) -> (f64, String) {
-        let cases = search.progress.load(Ordering::Relaxed);
-        let by_time = search.time_max.map(|max| self.started.elapsed().div_duration_f64(max));
-        let by_cases = search.cases_max.map(|max| (cases * search.shard.count) as f64 / max as f64);
+        let (share, cases) = progress::of(search, self.started);
         let [published, sent, resets] =
             [counts::PUBLISHED, counts::SENT, counts::RESETS].map(|name| self.recorder.total(name));
-        let (cases, resets) = (text::count(cases, "case"), text::count(resets, "reset"));
-        let words = format!("{cases} · {sent} messages in, {published} out · {resets}");
-        (by_time.unwrap_or(0.0).max(by_cases.unwrap_or(0.0)), words)
+        let resets = text::count(resets, "reset");
+        (share, format!("{cases} · {sent} messages in, {published} out · {resets}"))
     }
 }

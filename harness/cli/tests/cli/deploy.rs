@@ -1,7 +1,6 @@
 //! The files under `deploy/`.
 
-use crate::docs::root;
-use crate::support::Project;
+use crate::support::{Project, root};
 use crashloop_cluster::{Call, ControlPlane};
 use serde_json::Value;
 

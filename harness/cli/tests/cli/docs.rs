@@ -1,11 +1,7 @@
 //! The manual's commands, links and configuration.
 
-use crate::support::Project;
-use std::path::{Path, PathBuf};
-
-pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
+use crate::support::{Project, root};
+use std::path::PathBuf;
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = walkdir::WalkDir::new(root().join("docs")).into_iter().map(|it| it.unwrap());

@@ -1,6 +1,6 @@
 //! `crashloop hook`, on the example in Python, its faulty twins, and hooks of other styles.
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, is_full};
 use std::path::Path;
 use std::process::Command;
 
@@ -63,7 +63,7 @@ fn hook(project: &Project, arguments: &str) -> Ran {
 
 /// The seeds, and the cases of each.
 fn effort(cases: u32) -> (std::ops::RangeInclusive<u32>, u32) {
-    if std::env::var_os("CRASHLOOP_FULL").is_some() { (1..=20, 1500) } else { (1..=1, cases) }
+    if is_full() { (1..=20, 1500) } else { (1..=1, cases) }
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn a_hook_that_never_listens_is_inconclusive_and_one_that_fails_is_an_error() {
 fn each_fault_violates_its_check_alone_and_replays_until_it_is_fixed() {
     let project = website();
     for (fault, check, words) in FAULTS {
-        let cases = if ["settles", "finalize-ends"].contains(&check) { 1 } else { 50 };
+        let cases = if ["settles", "finalize-ends"].contains(&check) { 1 } else { 70 };
         let ran = hook(&project, &format!("--seed 1 --cases {cases} {FAULTY} {fault}"));
         let ran = ran.exits(1).says(words);
         let findings = project.findings("reports/latest");
@@ -160,7 +160,7 @@ fn a_finding_holds_no_secret() {
 fn a_hang_is_a_finding_once_its_time_out_has_passed_twice_and_a_doubt_before() {
     let project = with_timeout("1s");
     hook(&project, &format!("{FAULTY} hangs")).exits(1).says("VIOLATED timely-reply");
-    (hook(&project, &format!("--cases 45 {FAULTY} hangs-once-public")).exits(1))
+    (hook(&project, &format!("--cases 70 {FAULTY} hangs-once-public")).exits(1))
         .says("VIOLATED timely-reply")
         .says("with spec.public = true");
     hook(&with_timeout("1h"), &format!("--time 3s {FAULTY} hangs")).exits(3).says("prove a hang");

@@ -1,6 +1,7 @@
 //! The `crashloop` binary, used as a user would.
 
 mod config;
+mod controller;
 mod deploy;
 mod docs;
 mod endings;

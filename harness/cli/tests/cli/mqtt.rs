@@ -1,7 +1,7 @@
 //! `crashloop mqtt`, on agents in a few lines of bash and on the real CloudEvents SDK.
 
 use crate::docs;
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, is_full, root};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
@@ -95,27 +95,21 @@ fn bad_samples_are_refused_before_anything_starts() {
 #[test]
 #[ignore = "needs mosquitto_sub and Go"]
 fn the_manual_s_examples_run() {
-    let page = std::fs::read_to_string(docs::root().join("docs/commands/mqtt.md")).unwrap();
+    let page = std::fs::read_to_string(root().join("docs/commands/mqtt.md")).unwrap();
     let project = storm("go.mod");
     let samples = page.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next());
     project.write("messages.yaml", samples.unwrap());
     let commands = docs::commands(&page);
     assert!(commands.len() > 1);
     for (words, code) in commands {
-        project.crashloop(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(code);
+        project.crashloop(&words).exits(code);
     }
-}
-
-fn is_full() -> bool {
-    std::env::var_os("CRASHLOOP_FULL").is_some()
 }
 
 /// The publish storm, built as `./storm` against the SDK that `modfile` names.
 fn storm(modfile: &str) -> Project {
     let project = Project::new();
-    let mut go = Command::new("go");
-    go.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scenarios/publish-storm/upstream"));
-    Ran::of(go.args(["build", "-modfile", modfile, "-o"]).arg(project.path("storm"))).exits(0);
+    project.build_go("scenarios/publish-storm/upstream", "storm", &["-modfile", modfile]);
     project
 }
 

@@ -1,4 +1,4 @@
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, is_full};
 use std::collections::BTreeMap;
 
 /// Each variant, and the check and cause of a finding that it must have. With none, it holds.
@@ -75,7 +75,7 @@ fn every_variant_ends_as_expected_for_its_cause_and_every_finding_replays_exactl
 #[test]
 #[ignore = "a second seed; with CRASHLOOP_FULL and --release, seeds 1 to 100"]
 fn every_variant_ends_as_expected_on_other_seeds() {
-    let seeds = if std::env::var_os("CRASHLOOP_FULL").is_some() { 1..=100 } else { 2..=2 };
+    let seeds = if is_full() { 1..=100 } else { 2..=2 };
     seeds.for_each(|seed| drop(assert_ends_as_expected(&Project::new(), seed)));
 }
 

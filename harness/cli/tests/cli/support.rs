@@ -1,9 +1,19 @@
 //! Running the binary in a folder of its own.
 
 use serde_json::Value;
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
+
+/// The repository.
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub fn is_full() -> bool {
+    std::env::var_os("CRASHLOOP_FULL").is_some()
+}
 
 /// An empty working folder.
 pub struct Project(TempDir);
@@ -29,6 +39,18 @@ impl Project {
         std::fs::write(self.path(relative), content).unwrap();
     }
 
+    /// Copies a file of the repository to `relative`.
+    pub fn copy(&self, file: &str, relative: &str) {
+        self.write(relative, std::fs::read(root().join(file)).unwrap());
+    }
+
+    /// Builds the Go program in a folder of the repository, as `output`.
+    pub fn build_go(&self, folder: &str, output: &str, flags: &[&str]) {
+        let mut go = Command::new("go");
+        go.current_dir(root().join(folder)).args(["build", "-o"]).arg(self.path(output));
+        Ran::of(go.args(flags)).exits(0);
+    }
+
     pub fn read(&self, relative: &str) -> String {
         std::fs::read_to_string(self.path(relative))
             .unwrap_or_else(|cause| panic!("{relative}: {cause}"))
@@ -38,13 +60,13 @@ impl Project {
         serde_json::from_str(&self.read(relative)).unwrap()
     }
 
-    pub fn command(&self, arguments: &[&str]) -> Command {
+    pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_crashloop"));
         command.args(arguments).current_dir(self.0.path());
         command
     }
 
-    pub fn crashloop(&self, arguments: &[&str]) -> Ran {
+    pub fn crashloop(&self, arguments: &[impl AsRef<OsStr>]) -> Ran {
         Ran::of(&mut self.command(arguments))
     }
 

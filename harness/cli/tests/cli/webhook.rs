@@ -1,35 +1,24 @@
 //! `crashloop webhook`, on programs built on the real controller-runtime.
 
-use crate::docs::{commands, root};
-use crate::support::{Project, Ran};
+use crate::docs::commands;
+use crate::support::{Project, is_full, root};
 use serde_json::Value;
-use std::process::Command;
 use std::time::Instant;
 
 const KUBEBUILDER: &str = "harness/webhook/tests/kubebuilder";
 const CONFIG: &str = "-f config/webhook -f config/crd -f config/samples";
 
-fn is_full() -> bool {
-    std::env::var_os("CRASHLOOP_FULL").is_some()
-}
-
 fn with_manifests(file: &str) -> Project {
     let project = Project::new();
-    project.write("manifests.yaml", std::fs::read(root().join(file)).unwrap());
+    project.copy(file, "manifests.yaml");
     project
-}
-
-fn build(project: &Project, folder: &str, output: &str, flags: &[&str]) {
-    let mut go = Command::new("go");
-    go.current_dir(root().join(folder)).args(["build", "-o"]).arg(project.path(output));
-    Ran::of(go.args(flags)).exits(0);
 }
 
 /// The program of an incident, built as `./server`.
 fn incident(name: &str, flags: &[&str]) -> Project {
     let folder = format!("scenarios/{name}/upstream");
     let project = with_manifests(&format!("{folder}/manifests.yaml"));
-    build(&project, &folder, "server", flags);
+    project.build_go(&folder, "server", flags);
     project
 }
 
@@ -76,12 +65,12 @@ fn a_program_that_never_listens_is_inconclusive() {
 #[ignore = "needs Go and a control plane"]
 fn a_kubebuilder_program_needs_no_flags() {
     let project = Project::new();
-    build(&project, KUBEBUILDER, "bin/manager", &["./cmd"]);
+    project.build_go(KUBEBUILDER, "bin/manager", &["./cmd"]);
     std::os::unix::fs::symlink(root().join(KUBEBUILDER).join("config"), project.path("config"))
         .unwrap();
     let page = std::fs::read_to_string(root().join("docs/commands/webhook.md")).unwrap();
     for (words, code) in commands(&page).iter().take(2) {
-        let ran = project.crashloop(&Vec::from_iter(words.iter().map(String::as_str))).exits(*code);
+        let ran = project.crashloop(words).exits(*code);
         ran.says("/convert is taken for it").says("does not offer HTTP/2");
     }
     let [finding] = &findings(&project)[..] else { panic!("{:#?}", findings(&project)) };
@@ -146,4 +135,12 @@ fn in_the_fixed_version_no_path_stays_broken_and_no_map_aborts() {
             assert_eq!(finding["steps"][0], "a cold start", "{finding:#}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs Go and a C compiler"]
+fn the_report_of_a_race_build_is_a_finding() {
+    let project = incident("concurrent-register", &["-race"]);
+    let (finding, _) = first_saying(&project, 8, "data race");
+    assert!(finding["detail"].as_str().unwrap().contains("WARNING: DATA RACE"), "{finding:#}");
 }

@@ -11,7 +11,7 @@ pub(crate) use write::{Verb, Write};
 use crate::input::Manifests;
 use crate::object::Object;
 use crashloop_manifest::Kind;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -58,7 +58,8 @@ impl<'a> Member<'a> {
         if let Some(observed) = status.get_mut("observedGeneration") {
             observed.clone_from(&self.object["metadata"]["generation"]);
         }
-        let Ok(Some(object)) = server.update_status(self.kind, &self.object, status) else {
+        let written = json!({ "status": status });
+        let Ok(Some(object)) = server.update_status(self.kind, &self.object, &written) else {
             return false;
         };
         (self.object, self.phase) = (object, phase);

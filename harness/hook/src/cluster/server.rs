@@ -70,10 +70,10 @@ impl Server {
         &mut self,
         kind: &Kind,
         old: &Value,
-        status: Value,
+        written: &Value,
     ) -> Result<Option<Value>, Refusal> {
         let mut new = old.clone();
-        new["status"] = status;
+        new.copy_key(written, "status");
         self.store(kind, old, decoded(kind, new)?)
     }
 

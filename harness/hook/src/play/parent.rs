@@ -37,8 +37,8 @@ impl Play<'_> {
         }
         if new["status"] != self.parent()["status"] && (kind.has_status || declaration.is_composite)
         {
-            let (old, status) = (self.parent().clone(), new["status"].clone());
-            let stored = self.cluster.server.update_status(kind, &old, status);
+            let old = self.parent().clone();
+            let stored = self.cluster.server.update_status(kind, &old, &new);
             self.store_parent(stored, &new)?;
         }
         if !declaration.is_composite {

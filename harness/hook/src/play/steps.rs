@@ -105,7 +105,7 @@ impl<'a> Play<'a> {
                 edits.iter().for_each(|edit| edit.apply(&mut new));
                 let stored = match new["status"] == old["status"] {
                     true => server.update(child.kind, old, new),
-                    false => server.update_status(child.kind, old, new["status"].take()),
+                    false => server.update_status(child.kind, old, &new),
                 };
                 child.object = stored.ok()??;
                 self.blame.add(old, edits);

@@ -1,20 +1,11 @@
 //! Metacontroller's default way to update a child: a three-way merge that knows no schema.
 
 use crate::object::{LAST_APPLIED, Object};
+use crashloop_manifest::SERVER_METADATA;
 use serde_json::Value;
 
 /// A list whose items all have one of these is merged item by item. The first that fits counts.
 const LIST_KEYS: [&str; 7] = ["containerPort", "port", "mountPath", "name", "uid", "ip", "path"];
-const SERVER_METADATA: [&str; 8] = [
-    "selfLink",
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "managedFields",
-];
 
 /// `observed` as it would be with the hook's wish applied. If they are equal, nothing is written.
 pub(crate) fn applied(observed: &Value, mut desired: Value) -> Value {

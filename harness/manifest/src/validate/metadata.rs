@@ -8,6 +8,18 @@ use crate::json::Json;
 use crate::path::Trail;
 use crate::schema::format::Format;
 
+/// The keys of `metadata` that only the API server writes.
+pub const SERVER_METADATA: [&str; 8] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+];
+
 /// An absent namespace passes, since the request may carry it.
 pub(crate) fn validate(
     name_format: &Format,

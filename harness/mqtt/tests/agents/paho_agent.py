@@ -26,7 +26,7 @@ def look_up(url: str, is_trusting: bool) -> None:
         with build_opener(ProxyHandler({})).open(url, timeout=1) as reply:
             body = reply.read()
     except OSError:
-        logging.exception("the upstream failed")
+        logging.getLogger("agent").exception("the upstream failed")
     else:
         name_in(body, is_trusting)
 

@@ -2,23 +2,13 @@
 
 use super::{Manifests, ManifestsError};
 use crate::subresource;
-use crashloop_manifest::{Kind, Mutator, Stage};
+use crashloop_manifest::{Kind, Mutator, SERVER_METADATA, Stage};
 use crashloop_review::{LabelSelector, Operation, Rule, Webhook};
 use serde_json::{Value, json};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 /// What a rule for every resource is tried with, beside the samples.
 const COMMON_KINDS: [&str; 5] = ["Pod", "Deployment", "ConfigMap", "Service", "Namespace"];
-const SERVER_FIELDS: [&str; 8] = [
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "managedFields",
-    "selfLink",
-];
 
 /// An operation, and a subresource that is empty for the object itself.
 pub(crate) type Form = (Operation, &'static str);
@@ -207,7 +197,7 @@ impl Manifests {
 fn as_written_by_a_client(kind: &Kind, mut object: Value) -> Result<Value, String> {
     kind.prune(&mut object).map_err(|cause| cause.to_string())?;
     let mut metadata = object["metadata"].as_object().cloned().unwrap_or_default();
-    metadata.retain(|key, _| !SERVER_FIELDS.contains(&key.as_str()));
+    metadata.retain(|key, _| !SERVER_METADATA.contains(&key.as_str()));
     let prefix = metadata.remove("generateName");
     let prefix = prefix.as_ref().and_then(Value::as_str).unwrap_or_default();
     metadata.entry("name").or_insert_with(|| format!("{prefix}sample").into());
