@@ -39,6 +39,7 @@ impl Survey {
                 outcome.merge(search.in_parallel(jobs, |slice| self.search_rest(slice, origin))?);
             }
         }
+        self.refusal.iter().for_each(|refusal| outcome.doubt(refusal));
         Ok((outcome, std::mem::take(&mut *lock(&self.coverage))))
     }
 

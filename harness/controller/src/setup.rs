@@ -34,8 +34,8 @@ pub struct Setup {
     pub settle: Option<Duration>,
     /// How many bursts meet a process that is still starting.
     pub starts: u32,
-    /// Is told of each long wait, before it begins.
-    pub on_wait: fn(&str),
+    /// Is told of each new failure, and of each long wait before it begins.
+    pub on_news: fn(&str),
 }
 
 impl Setup {
@@ -49,7 +49,7 @@ impl Setup {
             is_real: false,
             settle: None,
             starts: 2,
-            on_wait: |_| {},
+            on_news: |_| {},
         }
     }
 

@@ -24,6 +24,7 @@ pub(crate) struct Controller {
     setup: Setup,
     /// The causes that have outlasted the longest wait.
     confirmed: BTreeSet<Cause>,
+    announced: BTreeSet<Cause>,
     /// It has put something right after a long pause, so no cause may be taken on trust.
     is_slow: bool,
     is_replay: bool,
@@ -36,8 +37,9 @@ impl Controller {
     pub fn new(setup: &Setup, rig: Rig, skipped: &[String]) -> Self {
         let mut examiner = Examiner::new(rig);
         examiner.skipped = [skipped, &[NOT_FOR_PROGRAMS.to_owned()]].concat();
-        let (tally, confirmed) = Default::default();
-        Self { examiner, tally, setup: setup.clone(), confirmed, is_slow: false, is_replay: false }
+        let (tally, confirmed, announced) = Default::default();
+        let setup = setup.clone();
+        Self { examiner, tally, setup, confirmed, announced, is_slow: false, is_replay: false }
     }
 
     pub fn replaying(self) -> Self {
@@ -69,6 +71,21 @@ impl Controller {
         suspicions
     }
 
+    /// Shrinking takes a while, so each cause is told when first seen. Says whether any failed.
+    fn announce_failures(&mut self, history: &History<Fact>) -> bool {
+        let mut has_failed = false;
+        for (check, judgement) in history.judgements() {
+            let Judgement::Violated(violations) = judgement else { continue };
+            has_failed = true;
+            for violation in violations {
+                if !self.is_replay && self.announced.insert((check.name, violation.signature)) {
+                    (self.setup.on_news)(&format!("{} fails: {}", check.name, violation.summary));
+                }
+            }
+        }
+        has_failed
+    }
+
     /// Runs the case with more and more patience, for as long as it looks wrong.
     fn try_patiently(
         &mut self,
@@ -85,7 +102,7 @@ impl Controller {
         let Some((_, summary)) = self.suspicions(&run).into_iter().next() else { return Ok(run) };
 
         let pause = self.examiner.rig.pause_max();
-        (self.setup.on_wait)(&format!("{summary}: waiting {pause:.0?} to see whether that lasts"));
+        (self.setup.on_news)(&format!("{summary}: waiting {pause:.0?} to see whether that lasts"));
         let mut until_a_write = steady.clone();
         until_a_write.late_write_max = Some(pause);
         let mut run = self.examine(case, until_a_write, Pace::Brisk)?;
@@ -140,8 +157,7 @@ impl Subject for Controller {
             })
             .collect();
         self.examiner.conclude(&trial, run, history);
-        let has_failed =
-            history.judgements().iter().any(|(_, it)| matches!(it, Judgement::Violated(_)));
+        let has_failed = self.announce_failures(history);
         self.tally.borrow_mut().ran(&changes, has_failed);
         Ok(())
     }

@@ -23,6 +23,8 @@ pub struct Survey {
     pub(crate) setup: Setup,
     /// Why nothing can be tested, if so.
     pub(crate) doubts: Vec<String>,
+    /// A write that it never gets past. The search goes on, but cannot pass.
+    pub(crate) refusal: Option<String>,
     pub(crate) has_own_ports: bool,
     pub(crate) twists: Vec<(Twist, usize)>,
     pub(crate) coverage: Mutex<Coverage>,
@@ -42,6 +44,7 @@ impl Survey {
             notes: Vec::new(),
             setup: setup.clone(),
             doubts: Vec::new(),
+            refusal: None,
             has_own_ports: false,
             twists: Vec::new(),
             coverage: Mutex::default(),
@@ -69,7 +72,8 @@ impl Survey {
         if has_crashed(&clean) || !self.doubts.is_empty() {
             return Ok(());
         }
-        self.notes.extend(clean.refusal());
+        self.refusal = clean.refusal();
+        self.notes.extend(self.refusal.clone());
         self.note("looked for, and not among the samples", clean.never_found());
 
         // Objects that are there from the start show how long it takes to begin work.

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+const DYING_TIME_MAX: Duration = Duration::from_secs(1);
 const EXIT_TRACE_LINES: usize = 15;
 
 /// One copy of the subject, with its own ports and private folder. Dropping it stops it.
@@ -157,7 +158,12 @@ impl Program {
     /// The crashes that it has printed since the last call. A trace that it has begun to print is
     /// waited for, so a crash that was logged before a reply is never tied to a later case.
     pub fn crashes(&mut self) -> Vec<Sighting> {
-        self.output.as_ref().map(Output::take_sightings).unwrap_or_default()
+        let sightings = self.output.as_ref().map(Output::take_sightings).unwrap_or_default();
+        // An exit that was seen apart from its trace would look like a second crash.
+        if sightings.iter().any(Sighting::ends_the_process) {
+            self.wait(DYING_TIME_MAX);
+        }
+        sightings
     }
 
     /// An end that left no trace, as a crash whose evidence is the last output.

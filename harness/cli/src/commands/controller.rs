@@ -80,7 +80,7 @@ fn setup(options: &SubjectOptions, manifests: Manifests) -> Result<Setup, Failur
     setup.is_real = options.cluster == ClusterKind::Real;
     setup.settle = options.settle;
     setup.starts = options.starts.unwrap_or(setup.starts);
-    setup.on_wait = progress::interject;
+    setup.on_news = progress::interject;
     Ok(setup)
 }
 

@@ -36,7 +36,9 @@ pub(super) fn merge(layout: Layout, target: &mut Value, patch: &Value) -> Result
         } else if !matches!(name.as_str(), DIRECTIVE | "$retainKeys") {
             let layout = layout.field(name);
             let merges = layout.schema().is_some_and(|schema| schema.patch_merges());
+            let replaces = layout.schema().is_some_and(|schema| schema.patch_replaces());
             match value {
+                Value::Object(_) if replaces => target.set(name, value.clone()),
                 Value::Object(_) if !value[DIRECTIVE].is_null() && target.get(name).is_none() => {}
                 Value::Object(_) => merge(layout, target.slot(name), value)?,
                 Value::Array(items) if merges && target[name].is_array() => {

@@ -55,6 +55,8 @@ pub(super) struct Record {
     pub has_met_twist: bool,
     /// Since the process was last started.
     pub has_met_fault: bool,
+    /// Since the process was last started. Its exit may be seen some time after the trace.
+    pub has_left_a_trace: bool,
     pub has_excused_a_trace: bool,
     pub has_outlasted_a_hold: bool,
 }
@@ -138,6 +140,7 @@ impl Host for Stage {
         async {
             lock(&self.gate.activity).forgive();
             lock(&self.record).has_met_fault = false;
+            lock(&self.record).has_left_a_trace = false;
             self.owe(Debt::Readiness, self.has_probe.then(|| self.settle.unwrap_or(START_MAX)));
             let started = lock(&self.program).start();
             if let Err(cause) = started {

@@ -108,9 +108,12 @@ impl Stage {
         let is_garbled = self.staging.twist.as_ref().is_some_and(|twist| twist.is_outage());
         let (reports, crashes): (Vec<_>, Vec<_>) =
             sightings.into_iter().partition(|it| blame::only_reports(it, is_garbled));
-        let is_fatal = |it: &Sighting| it.kind != CrashKind::Race;
-        let crash = exit
-            .and_then(|exit| self.judge_exit(exit, crashes.iter().any(is_fatal), reports.last()));
+        let has_trace = {
+            let mut record = lock(&self.record);
+            record.has_left_a_trace |= crashes.iter().any(|it| it.kind != CrashKind::Race);
+            record.has_left_a_trace
+        };
+        let crash = exit.and_then(|exit| self.judge_exit(exit, has_trace, reports.last()));
         for report in reports {
             if !std::mem::replace(&mut lock(&self.record).has_excused_a_trace, true) {
                 self.happened(CONTROLLER, Happening::Note(format!("logs {}", report.crash)));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crashloop_controller::{Coverage, Setup};
 use crashloop_core::{Search, Verdict};
 
-use crate::support::{go, path, run, setup};
+use crate::support::{first_finding, go, hasty, path, run, setup};
 
 const SIDE_BY_SIDE_MAX: usize = 10;
 
@@ -75,10 +75,11 @@ fn a_kopf_operator_holds() {
 /// `CRASHLOOP_FULL` gives it its 30 s, and crashloop no hint of them.
 #[test]
 #[ignore = "needs Go"]
-fn a_controller_that_retries_late_is_waited_for() {
+fn a_controller_that_never_retries_fails_and_one_that_retries_late_is_waited_for() {
     let pause = if is_full() { "-pause=30s" } else { "-pause=6s" };
     let mut setup = manager(&["-portless", pause], &["crd.yaml", "sample.yaml"]);
     setup.settle = (!is_full()).then_some(Duration::from_secs(20));
-    let finding = crashloop_core::Finding::load(path("tests/fixtures/failed-create.json")).unwrap();
+    let careless = manager(&["-portless", "-flaw=never-retries"], &["crd.yaml", "sample.yaml"]);
+    let (finding, _) = first_finding(&hasty(careless), 1);
     assert_eq!(setup.replay(&finding).unwrap().verdict(), Verdict::Held);
 }

@@ -10,6 +10,15 @@ fn flawed(flaw: &str) -> Setup {
     hasty(manager(&["-portless", "-flaw", flaw], &["crd.yaml", "sample.yaml"]))
 }
 
+/// The sound operator, under a CRD with another pattern for `spec.refresh`.
+fn with_pattern(name: &str, pattern: &str) -> Setup {
+    let strict = std::fs::read_to_string(path("tests/operators/manager/crd.yaml")).unwrap();
+    let (before, after) = strict.split_once("^([0-9]{1,4}[smh]){1,3}$").unwrap();
+    let crd = format!("{}/{name}-boards.yaml", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&crd, [before, pattern, after].concat()).unwrap();
+    hasty(manager(&["-portless"], &[&crd, "sample.yaml"]))
+}
+
 #[test]
 #[ignore = "needs Go"]
 fn each_flaw_is_found_and_shrunk() {
@@ -32,11 +41,7 @@ fn each_flaw_is_found_and_shrunk() {
 #[test]
 #[ignore = "needs Go"]
 fn an_object_that_cannot_be_decoded_blocks_the_others() {
-    let strict = std::fs::read_to_string(path("tests/operators/manager/crd.yaml")).unwrap();
-    let (before, after) = strict.split_once(", pattern: '^[0-9]{1,4}[smh]$'").unwrap();
-    let lax = concat!(env!("CARGO_TARGET_TMPDIR"), "/lax-boards.yaml");
-    std::fs::write(lax, [before, after].concat()).unwrap();
-    let (finding, _) = first_finding(&hasty(manager(&["-portless"], &[lax, "sample.yaml"])), 1);
+    let (finding, _) = first_finding(&with_pattern("lax", ".*"), 1);
     assert_eq!(finding.check, "others-go-on", "{finding}");
     assert!(finding.steps.iter().any(|step| step.contains("spec.refresh")), "{finding}");
 }
@@ -53,4 +58,15 @@ fn a_controller_that_never_reacts_is_inconclusive() {
     let (outcome, _) = run(&flawed("ignores-boards"), &Search::new(1));
     assert_eq!(outcome.verdict(), Verdict::Inconclusive);
     assert!(outcome.doubts()[0].contains("wrote nothing"), "{:?}", outcome.doubts());
+}
+
+/// Go writes the sample's `5m` back as `5m0s`.
+#[test]
+#[ignore = "needs Go"]
+fn a_controller_whose_first_write_is_always_refused_is_inconclusive() {
+    let mut search = Search::new(1);
+    search.cases_max = Some(2);
+    let (outcome, _) = run(&with_pattern("narrow", "^[0-9]+m$"), &search);
+    assert_eq!(outcome.verdict(), Verdict::Inconclusive);
+    assert!(outcome.doubts().concat().contains("refuses to update"), "{:?}", outcome.doubts());
 }

@@ -8,6 +8,8 @@ use similar::{ChangeTag, TextDiff};
 use std::time::Duration;
 
 const DIFF_TIME_MAX: Duration = Duration::from_secs(1);
+/// A longer exhibit is folded, so that the timeline stays in sight.
+const OPEN_LINES_MAX: usize = 25;
 
 pub(super) fn render(finding: &Finding, known: bool, to: &Destination) -> Markup {
     html! {
@@ -47,7 +49,11 @@ fn block(text: &str) -> Markup {
 
 fn exhibit(exhibit: &Exhibit) -> Markup {
     let Some(sample) = exhibit.sample.as_ref().filter(|sample| **sample != exhibit.text) else {
-        return html! { h4 { (inert(&exhibit.title)) } (block(&exhibit.text)) };
+        let (title, text) = (inert(&exhibit.title), block(&exhibit.text));
+        return match exhibit.text.lines().count() {
+            ..=OPEN_LINES_MAX => html! { h4 { (title) } (text) },
+            _ => html! { details { summary { (title) } (text) } },
+        };
     };
     let diff = TextDiff::configure().timeout(DIFF_TIME_MAX).diff_lines(sample, &exhibit.text);
     html! {

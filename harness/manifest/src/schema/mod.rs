@@ -148,6 +148,11 @@ impl Schema {
         self.has_patch_strategy("merge")
     }
 
+    /// Whether a strategic merge patch replaces this object, and does not merge it.
+    pub fn patch_replaces(&self) -> bool {
+        self.has_patch_strategy("replace")
+    }
+
     /// The key by which a strategic merge patch matches this list's items.
     pub fn patch_merge_key(&self) -> Option<&str> {
         self.go.as_ref()?.field?.fact("mergekey")

@@ -33,8 +33,10 @@ fn place(line: &str) -> Option<(&str, &str)> {
     Some((found.get(1)?.as_str(), found.get(2)?.as_str()))
 }
 
-pub(super) fn has_frames(lines: &[String]) -> bool {
-    lines.iter().any(|line| place(line).is_some())
+/// The runtime prints a trace word by word, so a busy machine can pause it anywhere.
+pub(super) fn has_last_frame(lines: &[String]) -> bool {
+    let is_last = |call: &str| call.contains("created by ") || call.starts_with("main.main(");
+    lines.windows(2).any(|pair| is_last(&pair[0]) && place(&pair[1]).is_some())
 }
 
 /// A trace ends with the first goroutine, which is the one that failed.
@@ -72,6 +74,7 @@ pub(super) fn read(lines: &[String]) -> Option<Sighting> {
         pattern!(r"^panic: (.*?)(?: \[recovered.*\])?$"),
         pattern!(r"panic serving \S+ (.*)"),
         pattern!(r#"panic"?[=:] ?"(.*?)"(?:[, }]|$)"#),
+        pattern!(r#""Observed a panic(?: in reconciler)?: ((?:[^"\\]|\\.)*)""#),
         pattern!(r"Observed a panic(?: in reconciler)?: ([^\t]*)"),
     ];
     let value = forms.iter().find_map(|form| Some(form.captures(first)?.get(1)?.as_str()));

@@ -62,6 +62,12 @@ impl Sighting {
         Self { crash: Crash { message, location, trace }, kind, at: Instant::now() }
     }
 
+    /// Whether the runtime itself printed it, which it does only on the way out.
+    pub(crate) fn ends_the_process(&self) -> bool {
+        let mut lines = self.crash.trace.iter().flat_map(|trace| trace.lines());
+        self.kind == CrashKind::Fatal || lines.any(|line| line.starts_with("panic: "))
+    }
+
     /// Whether it is an exception that only reports a lost or refused connection.
     pub fn is_about_a_connection(&self) -> bool {
         let words = pattern!(

@@ -80,7 +80,7 @@ impl Scanner {
     /// Whether enough of the trace has come for a short silence to mean its end.
     pub fn has_frames(&self) -> bool {
         self.trace.as_ref().is_none_or(|trace| match trace.language {
-            Language::Go => go::has_frames(&trace.lines),
+            Language::Go => go::has_last_frame(&trace.lines),
             Language::GoRace => false,
             Language::Python => python::is_whole(&trace.lines),
             Language::Rust | Language::Stack => trace.lines.len() > 1,

@@ -1,4 +1,4 @@
-use crate::{PATIENCE, shell, started};
+use crate::{PATIENCE, eventually, shell, started};
 use crashloop_process::crashes_in;
 
 fn seen(text: &str) -> Vec<String> {
@@ -34,6 +34,11 @@ fn go_panics_are_one_crash_in_every_log_format() {
             "T\tERROR\tObserved a panic\t{{\"panic\": \"boom\", \"stacktrace\": \"{folded}\"}}"
         ),
         format!("E1 panic.go:262] \"Observed a panic\" panic=\"boom\" stacktrace=<\n\t{indented}>"),
+        format!(
+            "{{\"msg\":\"Observed a panic in reconciler: boom\",\"name\":\"db\"}}\n\
+             panic: boom [recovered, repanicked]\n\n{GOROUTINE}"
+        ),
+        format!("I1 c.go:9] \"Observed a panic in reconciler: boom\" name=\"db\"\n{GOROUTINE}"),
         format!("E1 runtime.go:79] Observed a panic: \"boom\" (boom)\n{GOROUTINE}"),
     ] {
         assert_eq!(seen(&text), ["panic: boom (pods.go:88)"], "{text}");
@@ -130,4 +135,12 @@ fn a_real_traceback_is_recognised() {
     let crashes = program.crashes();
     assert!(crashes[0].crash.message.starts_with("json.decoder.JSONDecodeError"), "{crashes:?}");
     assert_eq!(crashes[0].crash.location.as_deref(), Some("<string>:1"));
+}
+
+#[test]
+fn a_trace_that_ends_the_process_comes_with_its_exit() {
+    let script = format!("cat >&2 <<'E'\npanic: boom\n\n{GOROUTINE}E\nsleep 0.1; exit 2");
+    let mut program = started(&shell(&script));
+    eventually("it has crashed", || !program.crashes().is_empty());
+    assert!(program.exit().is_some());
 }

@@ -32,6 +32,13 @@ claims! {
         server.patch(STRATEGIC, &path, &json!({})).refused(415, "UnsupportedMediaType");
     }
 
+    fn a_strategic_patch_replaces_the_selector_of_a_disruption_budget(server) {
+        let budget = "{metadata: {name: a}, spec: {selector: {matchLabels: {app: a}}}}";
+        let (path, _) = server.create("policy/v1", "poddisruptionbudgets", budget);
+        let patch = yaml("spec: {selector: {matchLabels: {tier: b}}}");
+        assert_eq!(server.patch(STRATEGIC, &path, &patch).ok()["spec"], patch["spec"]);
+    }
+
     fn apply_creates_and_later_removes_what_its_manager_no_longer_says(server) {
         let path = server.widgets("/a?fieldManager=one");
         assert_eq!(server.patch(APPLY, &path, &widget("a", "spec: {colour: red, parts: [{name: x}]}")).code, 201);

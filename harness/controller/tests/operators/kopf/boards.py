@@ -15,9 +15,10 @@ def configure(**_: Any) -> None:
 
 @kopf.on.create(*BOARDS, backoff=1)
 @kopf.on.update(*BOARDS, backoff=1)
-def publish(spec: kopf.Spec, patch: kopf.Patch, **_: Any) -> None:
+def publish(name: str, spec: kopf.Spec, patch: kopf.Patch, **_: Any) -> None:
     notices = spec.get("notices") or [""]
     page: dict[str, Any] = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"notice": notices[0]}}
+    page["metadata"] = {"name": name}
     kopf.adopt(page)
     kubernetes.client.CoreV1Api().patch_namespaced_config_map(
         page["metadata"]["name"],

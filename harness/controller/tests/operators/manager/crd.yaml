@@ -18,7 +18,7 @@ spec:
               type: object
               properties:
                 notices: {type: array, items: {type: string}}
-                refresh: {type: string, pattern: '^[0-9]{1,4}[smh]$'}
+                refresh: {type: string, pattern: '^([0-9]{1,4}[smh]){1,3}$'}
             status:
               type: object
               properties:
