@@ -138,6 +138,15 @@ impl Subject for Controller {
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
         let (trial, twist) = Step::split(case);
+        if let Some(signature) = history.sought_crash() {
+            let mut staging = Staging::new(self.examiner.rig.lessons.tempo, twist);
+            staging.last_crash = Some(signature.to_owned());
+            let (run, _) = self.examiner.rig.stage(&trial, staging)?;
+            if run.doubts.is_empty() {
+                self.examiner.conclude(&trial, run, history);
+            }
+            return Ok(());
+        }
         let run = self.try_patiently(&trial, twist.clone())?;
         let has_met_twist = self.examiner.rig.last.has_met_twist;
         match twist {

@@ -53,6 +53,13 @@ pub struct Crash {
     pub trace: Option<String>,
 }
 
+impl Crash {
+    /// Equal for crashes with one cause.
+    pub fn signature(&self) -> String {
+        self.location.clone().unwrap_or_else(|| text::normalise(&self.message))
+    }
+}
+
 impl Display for Crash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.location {
@@ -77,6 +84,7 @@ pub struct Moment {
 pub struct History<F> {
     checks: Vec<Box<dyn Check<F>>>,
     timeline: Option<Timeline>,
+    pub(crate) sought_crash: Option<String>,
     pub(crate) turns: Option<Vec<Turn>>,
     pub(crate) tags: BTreeSet<String>,
     pub(crate) doubts: Vec<String>,
@@ -85,7 +93,8 @@ pub struct History<F> {
 impl<F: Display> History<F> {
     /// A history that feeds `checks`.
     pub fn new(checks: Vec<Box<dyn Check<F>>>) -> Self {
-        Self { checks, timeline: None, turns: None, tags: BTreeSet::new(), doubts: Vec::new() }
+        let (tags, doubts) = Default::default();
+        Self { checks, timeline: None, sought_crash: None, turns: None, tags, doubts }
     }
 
     /// Also keeps the start and the end of the history, in words.
@@ -98,6 +107,11 @@ impl<F: Display> History<F> {
     /// Whether anyone will read notes. If not, a subject need not make them.
     pub fn is_narrated(&self) -> bool {
         self.timeline.is_some()
+    }
+
+    /// The signature of the crash that is being shrunk. A slow subject may stop once it is seen.
+    pub fn sought_crash(&self) -> Option<&str> {
+        self.sought_crash.as_deref()
     }
 
     /// Records an event that the checks need, and that would only bury the others in a timeline.

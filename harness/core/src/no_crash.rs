@@ -1,6 +1,6 @@
 //! The check that every sort of subject shares.
 
-use crate::{Check, CheckInfo, Event, Happening, Judgement, Violation, text};
+use crate::{Check, CheckInfo, Event, Happening, Judgement, Violation};
 
 const CAUSES_MAX: usize = 16;
 
@@ -29,8 +29,7 @@ impl<F> Check<F> for NoCrash {
             Happening::Fact(_) => self.active = true,
             Happening::Note(_) => {}
             Happening::Crash(crash) => {
-                let signature =
-                    crash.location.clone().unwrap_or_else(|| text::normalise(&crash.message));
+                let signature = crash.signature();
                 let known = self.causes.iter().any(|cause| cause.signature == signature);
                 if !known && self.causes.len() < CAUSES_MAX {
                     let mut violation = Violation::new(signature, crash.to_string());

@@ -1,7 +1,7 @@
 //! Shrinking a case: its steps, their values and its schedule.
 
 use crate::subject::Attempt;
-use crate::{Case, History, Schedule, Step, Subject, Trouble, Turn, minimize};
+use crate::{Case, History, NoCrash, Schedule, Step, Subject, Trouble, Turn, minimize};
 
 /// Removing a step can spoil a schedule, so the shortest cases are also tried under fresh ones.
 const RESCHEDULE_STEPS_MAX: usize = 12;
@@ -43,7 +43,9 @@ impl<S: Subject> Shrinker<'_, S> {
         }
         self.runs_left -= 1;
         let case = Case { steps: steps.to_vec(), schedule: schedule.clone() };
-        let history = History::new(self.subject.checks());
+        let mut history = History::new(self.subject.checks());
+        history.sought_crash =
+            (self.check == NoCrash::INFO.name).then(|| self.signature.to_owned());
         match Attempt::run(self.subject, &case, history) {
             Ok(attempt) => {
                 attempt.violation(self.check, self.signature)?;

@@ -36,6 +36,7 @@ pub(crate) struct Call {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every call is of the large sort")]
 pub(crate) enum Question {
     Admission(Arc<Webhook>, Request),
     Conversion(Endpoint, ConversionRequest),

@@ -12,9 +12,9 @@ pub use cases::mutator;
 pub use controller::Release;
 
 use cases::{ANNOTATIONS, search_then, six, with_annotations, without_annotations};
-use crashloop_core::{Case, Scenario, Trouble, Variant, Violation};
+use crashloop_core::{Case, Scenario, Trouble, Variant};
 use crashloop_manifest::Mutant;
-use crashloop_peers::{Wire, first_violation};
+use crashloop_peers::{Violated, Wire, first_violation};
 use serde_json::{Value, json};
 use subject::Catalog;
 
@@ -59,9 +59,7 @@ pub fn scenario() -> Scenario {
 }
 
 /// For fuzzers: creates a binding and then its instance, and gives the check that fails, if any.
-pub fn probe(
-    release: Release,
-) -> Result<impl FnMut(&Value) -> Option<(&'static str, Violation)>, Trouble> {
+pub fn probe(release: Release) -> Result<impl FnMut(&Value) -> Violated, Trouble> {
     let mut catalog = Catalog::start(release, Wire::Direct)?;
     Ok(move |binding: &Value| {
         let steps = cases::pair(Mutant::unchanged(binding.clone()), 1, false);

@@ -14,8 +14,8 @@ pub use hook::healthy_reply;
 
 use cases::NullChildren::{Sent, Withheld};
 use cases::Step;
-use crashloop_core::{Scenario, Trouble, Variant, Violation};
-use crashloop_peers::{Wire, first_violation};
+use crashloop_core::{Scenario, Trouble, Variant};
+use crashloop_peers::{Violated, Wire, first_violation};
 use subject::Composite;
 
 /// The scenario, with its variants.
@@ -50,9 +50,7 @@ pub fn scenario() -> Scenario {
 }
 
 /// For fuzzers: has the hook answer 200 with a body, and gives the check that fails, if any.
-pub fn probe(
-    release: Release,
-) -> Result<impl FnMut(&[u8]) -> Option<(&'static str, Violation)>, Trouble> {
+pub fn probe(release: Release) -> Result<impl FnMut(&[u8]) -> Violated, Trouble> {
     let mut composite = Composite::start(release, Wire::Direct)?;
     Ok(move |body: &[u8]| {
         let steps = vec![Step::Verbatim { code: 200, body: body.to_vec() }];

@@ -32,11 +32,14 @@ impl Inputs {
     }
 }
 
+/// The name of a check that failed, and how.
+pub type Violated = Option<(&'static str, Violation)>;
+
 /// Runs `steps` once, and gives the first check that they violate, with its name.
 pub fn first_violation<S: Subject>(
     subject: &mut S,
     steps: Vec<S::Step>,
-) -> Result<Option<(&'static str, Violation)>, Trouble> {
+) -> Result<Violated, Trouble> {
     let mut history = History::new(subject.checks());
     subject.run(&Case::new(steps), &mut history)?;
     Ok(history.judgements().into_iter().find_map(|(check, judgement)| match judgement {

@@ -5,7 +5,7 @@ mod kube;
 mod mock;
 mod supervisor;
 
-pub use cases::{Inputs, first_violation};
+pub use cases::{Inputs, Violated, first_violation};
 pub use crashloop_cluster::{ApiServer, Call, Status};
 pub use kube::{Kube, custom_resource};
 pub use mock::Mock;

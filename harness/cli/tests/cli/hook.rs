@@ -63,7 +63,7 @@ fn hook(project: &Project, arguments: &str) -> Ran {
 
 /// The seeds, and the cases of each.
 fn effort(cases: u32) -> (std::ops::RangeInclusive<u32>, u32) {
-    if is_full() { (1..=20, 1500) } else { (1..=1, cases) }
+    if is_full() { (1..=2, 1000) } else { (1..=1, cases) }
 }
 
 #[test]

@@ -55,9 +55,8 @@ impl Varying {
                 |how: &str, words| Difference { signature: format!("{kind} {how}"), words };
             match end.objects.get(name) {
                 _ if self.has(kind, NAME) => {
-                    if counted.insert(kind) {
-                        objects.extend(miscount(kind, end, references));
-                    }
+                    let is_first = counted.insert(kind);
+                    objects.extend(is_first.then(|| miscount(kind, end, references)).flatten());
                 }
                 None if twins.len() == references.len() => objects.push(differ(
                     "missing",

@@ -70,6 +70,8 @@ pub(crate) struct Staging {
     pub reaction_max: Option<Duration>,
     /// How long to wait for one more write, once the faults have healed.
     pub late_write_max: Option<Duration>,
+    /// The signature of a crash after which nothing more is of interest.
+    pub last_crash: Option<String>,
     steps: usize,
 }
 

@@ -53,6 +53,7 @@ pub(super) struct Record {
     pub changes: usize,
     pub is_healed: bool,
     pub has_met_twist: bool,
+    pub has_last_crash: bool,
     /// Since the process was last started.
     pub has_met_fault: bool,
     /// Since the process was last started. Its exit may be seen some time after the trace.

@@ -44,7 +44,7 @@ impl Stage {
             if stop.load(Ordering::Relaxed) {
                 record.doubts.push("the search was interrupted".to_owned());
             }
-            if record.trouble.is_some() || !record.doubts.is_empty() {
+            if record.trouble.is_some() || !record.doubts.is_empty() || record.has_last_crash {
                 return;
             }
         }
@@ -152,6 +152,7 @@ impl Stage {
     }
 
     fn crashed(&self, crash: Crash) {
+        lock(&self.record).has_last_crash |= self.staging.last_crash == Some(crash.signature());
         let times = {
             let record = lock(&self.record);
             let since_start =

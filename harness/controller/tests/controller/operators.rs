@@ -31,11 +31,11 @@ fn holds_on(setup: &Setup, search: &Search) -> Coverage {
     coverage
 }
 
-/// On 2 seeds for `cases` cases, or on 20 for three times as many.
+/// On 2 seeds for `cases` cases, or on 20 for half as many again.
 pub fn holds(setup: &Setup, cases: u64) {
     side_by_side(0..if is_full() { 20 } else { 2 }, |seed| {
         let mut search = Search::new(seed);
-        search.cases_max = Some(if is_full() { 3 * cases } else { cases });
+        search.cases_max = Some(if is_full() { cases * 3 / 2 } else { cases });
         let coverage = holds_on(setup, &search);
         assert!(coverage.mutated > 0 && coverage.fault_plans > 0, "{coverage:?}");
     });

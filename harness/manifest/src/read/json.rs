@@ -29,9 +29,12 @@ pub(super) fn has_comment(text: &str, line: usize) -> bool {
     unquoted.any(|part| part.contains("/*") || part.replace("://", "").contains("//"))
 }
 
+/// The line on which a document starts, and those of its items.
+type Outline = (usize, Vec<usize>);
+
 /// Checks the nesting before the parser recurses, and finds where documents and items start.
-fn outline(text: &str) -> Result<Vec<(usize, Vec<usize>)>, (usize, Problem)> {
-    let mut outlines: Vec<(usize, Vec<usize>)> = Vec::new();
+fn outline(text: &str) -> Result<Vec<Outline>, (usize, Problem)> {
+    let mut outlines: Vec<Outline> = Vec::new();
     let (mut line, mut open, mut quoted, mut escaped) = (1, Vec::new(), false, false);
     for byte in text.bytes() {
         match byte {

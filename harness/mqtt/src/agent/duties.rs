@@ -60,8 +60,10 @@ impl Trial<'_> {
         let is_subscribed = |trial: &Self| {
             trial.agent.tap.subscriptions().count() >= trial.agent.life.subscriptions_owed
         };
-        let duties: [(Duty, &dyn Fn(&Self) -> bool); 2] =
-            [(Duty::Reconnect, &is_connected), (Duty::Resubscribe, &is_subscribed)];
+        let duties = [
+            (Duty::Reconnect, &is_connected as &dyn Fn(&Self) -> bool),
+            (Duty::Resubscribe, &is_subscribed),
+        ];
         let resets = self.resets;
         for (duty, is_done) in duties {
             let (started, patience) = (Instant::now(), self.patience_for(duty, profile));

@@ -8,8 +8,8 @@ mod subject;
 pub use cases::healthy_spec;
 pub use program::Agent;
 
-use crashloop_core::{CheckInfo, Trouble, Variant, Violation};
-use crashloop_peers::{Wire, first_violation};
+use crashloop_core::{CheckInfo, Trouble, Variant};
+use crashloop_peers::{Violated, Wire, first_violation};
 use subject::Edge;
 
 pub(crate) fn check_infos() -> Vec<CheckInfo> {
@@ -33,9 +33,7 @@ pub(crate) fn variants() -> [Variant; 4] {
 }
 
 /// For fuzzers: sends a spec event with this data, and gives the check that fails, if any.
-pub fn probe(
-    agent: Agent,
-) -> Result<impl FnMut(&[u8]) -> Option<(&'static str, Violation)>, Trouble> {
+pub fn probe(agent: Agent) -> Result<impl FnMut(&[u8]) -> Violated, Trouble> {
     let mut edge = Edge::start(agent, Wire::Direct)?;
     Ok(move |data: &[u8]| {
         let steps = vec![cases::Step::Verbatim(data.to_vec())];
