@@ -53,17 +53,18 @@ fn main() {
         }
     }
     for (name, upstream) in INCIDENTS {
-        let mut search = Search::new(1);
-        search.time_max = Some(Duration::from_secs(60));
-        let (outcome, it) = support::run(&support::incident(name, upstream, true), &search);
-        let rate = |count: u64, time: Duration| 60.0 * count as f64 / time.as_secs_f64();
-        println!(
-            "{name}, fixed, one job: {}; {:.0} fault plans and {:.0} mutated objects a minute, of {} and {}",
-            outcome.verdict(),
-            rate(it.fault_plans, it.faulting),
-            rate(it.mutated, it.mutating),
-            it.fault_plans,
-            it.mutated,
-        );
+        let (setup, mut search) = (support::incident(name, upstream, true), Search::new(1));
+        for (jobs, seconds) in [(1, 60), (setup.jobs_default(), 30)] {
+            search.time_max = Some(Duration::from_secs(seconds));
+            let (outcome, it) = support::run_jobs(&setup, &search, jobs);
+            println!(
+                "{name}, fixed, --jobs {jobs}: {}; {:.0} fault plans and {:.0} mutated objects a minute, of {} and {}",
+                outcome.verdict(),
+                it.fault_rate(),
+                it.mutation_rate(),
+                it.fault_plans,
+                it.mutated,
+            );
+        }
     }
 }

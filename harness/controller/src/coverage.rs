@@ -15,12 +15,12 @@ pub struct Coverage {
     pub mutated: u64,
     /// Those that it or a webhook refused.
     pub refused: u64,
-    /// Spent on both, over all jobs.
-    pub mutating: Duration,
+    /// Spent on both, by the average job.
+    pub(crate) mutating: Duration,
     /// Cases with one fault.
     pub fault_plans: u64,
-    /// Spent on those, over all jobs.
-    pub faulting: Duration,
+    /// Spent on those, by the average job.
+    pub(crate) faulting: Duration,
     /// Altered replies of upstreams.
     pub twists: u64,
     /// When a check first failed.
@@ -32,6 +32,16 @@ pub struct Coverage {
 }
 
 impl Coverage {
+    /// Mutated objects a minute, while they were being tried.
+    pub fn mutation_rate(&self) -> f64 {
+        60.0 * self.mutated as f64 / self.mutating.as_secs_f64()
+    }
+
+    /// Fault plans a minute, while they were being tried.
+    pub fn fault_rate(&self) -> f64 {
+        60.0 * self.fault_plans as f64 / self.faulting.as_secs_f64()
+    }
+
     pub(crate) fn merge(&mut self, other: Self) {
         self.mutated += other.mutated;
         self.refused += other.refused;

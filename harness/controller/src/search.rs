@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use crashloop_cluster::trial::FAULT_TAG;
 use crashloop_core::{Origin, Outcome, Search, Shard};
 
 use crate::cases::{Cases, Sort};
@@ -22,6 +23,7 @@ impl Survey {
         origin: &Origin,
         jobs: usize,
     ) -> Result<(Outcome, Coverage), Error> {
+        let jobs = if self.has_own_ports { 1 } else { jobs.max(1) };
         let mut outcome = Outcome::default();
         self.doubts.iter().for_each(|doubt| outcome.doubt(doubt));
         if self.doubts.is_empty() {
@@ -35,12 +37,20 @@ impl Survey {
             }
             search.cases_max = search.cases_max.map(|cases| cases.saturating_sub(1));
             if !has_failed {
-                let jobs = if self.has_own_ports { 1 } else { jobs };
-                outcome.merge(search.in_parallel(jobs, |slice| self.search_rest(slice, origin))?);
+                outcome.merge(
+                    search.in_parallel(jobs, |slice| self.search_rest(slice, origin, jobs))?,
+                );
+                let has_faulted = outcome.tags.keys().any(|tag| tag.starts_with(FAULT_TAG));
+                if !has_faulted && search.shard == Shard::WHOLE {
+                    outcome.doubt("the budget ended before any fault was injected");
+                }
             }
         }
         self.refusal.iter().for_each(|refusal| outcome.doubt(refusal));
-        Ok((outcome, std::mem::take(&mut *lock(&self.coverage))))
+        let mut coverage = std::mem::take(&mut *lock(&self.coverage));
+        coverage.mutating /= jobs as u32;
+        coverage.faulting /= jobs as u32;
+        Ok((outcome, coverage))
     }
 
     fn search_clean(&self, search: &Search, origin: &Origin) -> Result<Outcome, Error> {
@@ -55,9 +65,11 @@ impl Survey {
         Ok(outcome?)
     }
 
-    fn search_rest(&self, search: &Search, origin: &Origin) -> Result<Outcome, Error> {
+    fn search_rest(&self, search: &Search, origin: &Origin, jobs: usize) -> Result<Outcome, Error> {
         let (mut controller, plan) = (self.controller(&search.skip)?, self.plan()?);
-        let mut cases = Cases::new(&plan, &self.twists, self.setup.starts, search.seed);
+        let affordable =
+            search.time_max.map_or(usize::MAX, |time| self.cases_in(time * jobs as u32));
+        let mut cases = Cases::new(&plan, &self.twists, self.setup.starts, search.seed, affordable);
         let tally = Rc::clone(&controller.tally);
         let (mut handed_out, mut drawn, mut planned) = (0, 0, 0);
         let mut unfinished = Vec::new();

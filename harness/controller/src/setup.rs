@@ -10,6 +10,7 @@ use crashloop_process::Launch;
 
 use crate::{Error, Manifests, Survey};
 
+const JOBS_DEFAULT_MAX: usize = 4;
 /// Only code can state an invariant.
 pub(crate) const NOT_FOR_PROGRAMS: &str = "invariant";
 
@@ -51,6 +52,13 @@ impl Setup {
             starts: 2,
             on_news: |_| {},
         }
+    }
+
+    /// How many copies to run unless the user says. Most of a case is the controller's own
+    /// back-offs, so they can outnumber the cores. A real control plane is too heavy to multiply.
+    pub fn jobs_default(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        if self.is_real { 1 } else { JOBS_DEFAULT_MAX.min(2 * cores) }
     }
 
     /// Runs the case of `finding` again. The manifests should be [`Manifests::of`] it.

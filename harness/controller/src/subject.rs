@@ -3,17 +3,18 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use crashloop_cluster::trial::{self, Examiner, Fact, Pace, Run};
 use crashloop_core::{Case, Check, Exhibit, History, Judgement, Subject, Trouble};
 use crashloop_process::Twist;
 use serde_json::Value;
 
-use crate::Setup;
 use crate::coverage::Tally;
 use crate::rig::{Rig, Staging, Tempo};
 use crate::setup::NOT_FOR_PROGRAMS;
 use crate::step::Step;
+use crate::{Setup, lock};
 
 /// No amount of waiting undoes what these have seen.
 const CERTAIN: [&str; 2] = ["no-crash", "no-hot-loop"];
@@ -24,20 +25,26 @@ pub(crate) struct Controller {
     setup: Setup,
     /// The causes that have outlasted the longest wait.
     confirmed: BTreeSet<Cause>,
-    announced: BTreeSet<Cause>,
+    /// By any job.
+    announced: Arc<Mutex<BTreeSet<Cause>>>,
     /// It has put something right after a long pause, so no cause may be taken on trust.
     is_slow: bool,
     is_replay: bool,
 }
 
 /// A check and a signature.
-type Cause = (&'static str, String);
+pub(crate) type Cause = (&'static str, String);
 
 impl Controller {
-    pub fn new(setup: &Setup, rig: Rig, skipped: &[String]) -> Self {
+    pub fn new(
+        setup: &Setup,
+        rig: Rig,
+        skipped: &[String],
+        announced: Arc<Mutex<BTreeSet<Cause>>>,
+    ) -> Self {
         let mut examiner = Examiner::new(rig);
         examiner.skipped = [skipped, &[NOT_FOR_PROGRAMS.to_owned()]].concat();
-        let (tally, confirmed, announced) = Default::default();
+        let (tally, confirmed) = Default::default();
         let setup = setup.clone();
         Self { examiner, tally, setup, confirmed, announced, is_slow: false, is_replay: false }
     }
@@ -72,13 +79,15 @@ impl Controller {
     }
 
     /// Shrinking takes a while, so each cause is told when first seen. Says whether any failed.
-    fn announce_failures(&mut self, history: &History<Fact>) -> bool {
+    fn announce_failures(&self, history: &History<Fact>) -> bool {
         let mut has_failed = false;
         for (check, judgement) in history.judgements() {
             let Judgement::Violated(violations) = judgement else { continue };
             has_failed = true;
             for violation in violations {
-                if !self.is_replay && self.announced.insert((check.name, violation.signature)) {
+                if !self.is_replay
+                    && lock(&self.announced).insert((check.name, violation.signature))
+                {
                     (self.setup.on_news)(&format!("{} fails: {}", check.name, violation.summary));
                 }
             }

@@ -10,7 +10,7 @@ use crashloop_core::Case;
 use crashloop_process::{Twist, UpstreamCall};
 
 use crate::rig::{Lessons, Rig, Staging, Tempo, has_crashed};
-use crate::subject::Controller;
+use crate::subject::{Cause, Controller};
 use crate::{Coverage, Error, Setup, lock};
 
 /// For its first write, after the samples are applied.
@@ -28,6 +28,7 @@ pub struct Survey {
     pub(crate) has_own_ports: bool,
     pub(crate) twists: Vec<(Twist, usize)>,
     pub(crate) coverage: Mutex<Coverage>,
+    announced: Arc<Mutex<BTreeSet<Cause>>>,
     lifecycle: Run,
     lessons: Lessons,
     stop: Arc<AtomicBool>,
@@ -48,6 +49,7 @@ impl Survey {
             has_own_ports: false,
             twists: Vec::new(),
             coverage: Mutex::default(),
+            announced: Arc::default(),
             lifecycle: Run::default(),
             lessons,
             stop: Arc::clone(stop),
@@ -116,6 +118,12 @@ impl Survey {
             .extend((!things.is_empty()).then(|| format!("{heading}: {}", things.join(", "))));
     }
 
+    /// About how many cases fit into `time`.
+    pub(crate) fn cases_in(&self, time: Duration) -> usize {
+        let one = self.lifecycle.events.last().map_or(Duration::ZERO, |event| event.at);
+        time.div_duration_f64(one) as usize
+    }
+
     pub(crate) fn plan(&self) -> Result<Plan, Error> {
         let mut plan = self.setup.manifests.plan()?;
         plan.learn(&self.lifecycle);
@@ -125,7 +133,7 @@ impl Survey {
     pub(crate) fn controller(&self, skipped: &[String]) -> Result<Controller, Error> {
         let spare = lock(&self.spare).take();
         let rig = spare.map_or_else(|| Rig::new(&self.setup, self.lessons, &self.stop), Ok)?;
-        Ok(Controller::new(&self.setup, rig, skipped))
+        Ok(Controller::new(&self.setup, rig, skipped, Arc::clone(&self.announced)))
     }
 
     pub(crate) fn retire(&self, controller: Controller) {

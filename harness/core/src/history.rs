@@ -87,14 +87,15 @@ pub struct History<F> {
     pub(crate) sought_crash: Option<String>,
     pub(crate) turns: Option<Vec<Turn>>,
     pub(crate) tags: BTreeSet<String>,
+    pub(crate) fields: Vec<String>,
     pub(crate) doubts: Vec<String>,
 }
 
 impl<F: Display> History<F> {
     /// A history that feeds `checks`.
     pub fn new(checks: Vec<Box<dyn Check<F>>>) -> Self {
-        let (tags, doubts) = Default::default();
-        Self { checks, timeline: None, sought_crash: None, turns: None, tags, doubts }
+        let (tags, fields, doubts) = Default::default();
+        Self { checks, timeline: None, sought_crash: None, turns: None, tags, fields, doubts }
     }
 
     /// Also keeps the start and the end of the history, in words.
@@ -162,6 +163,11 @@ impl<F: Display> History<F> {
     /// Says that this case tried something, such as a fault that fired. Reports count cases by tag.
     pub fn tag(&mut self, tag: impl Into<String>) {
         self.tags.insert(tag.into());
+    }
+
+    /// Says that the subject was given a sample with these fields changed.
+    pub fn changed(&mut self, fields: impl IntoIterator<Item = String>) {
+        self.fields.extend(fields);
     }
 
     /// Says that this case cannot be judged in full, which keeps the whole run from passing.

@@ -3,10 +3,11 @@
 use crate::subject::Attempt;
 use crate::{Finding, Judgement, Replay, Verdict, text};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 const DOUBTS_MAX: usize = 20;
+const FIELDS_MAX: usize = 10_000;
 
 /// The result of a [`Search`](crate::Search).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +17,9 @@ pub struct Outcome {
     pub total: Tally,
     /// The cases that carried each tag.
     pub tags: BTreeMap<String, Tally>,
+    /// The fields of the samples that some case changed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub fields: BTreeSet<String>,
     /// How each check fared.
     pub checks: Vec<CheckTally>,
     /// One for each cause. A report keeps them in files of their own.
@@ -148,6 +152,7 @@ impl Outcome {
         for (tag, tally) in other.tags {
             self.tags.entry(tag).or_default().add(tally);
         }
+        self.add_fields(&other.fields);
         for check in other.checks {
             self.add_check(check);
         }
@@ -169,12 +174,21 @@ impl Outcome {
         self.findings.sort_by_key(|finding| finding.first_case);
     }
 
+    fn add_fields<'a>(&mut self, fields: impl IntoIterator<Item = &'a String>) {
+        for field in fields {
+            if self.fields.len() < FIELDS_MAX && !self.fields.contains(field) {
+                self.fields.insert(field.clone());
+            }
+        }
+    }
+
     pub(crate) fn count(&mut self, attempt: &Attempt) {
         let case = Tally { cases: 1, failing: attempt.violations().next().is_some().into() };
         self.total.add(case);
         for tag in &attempt.tags {
             self.tags.entry(tag.clone()).or_default().add(case);
         }
+        self.add_fields(&attempt.fields);
         for doubt in &attempt.doubts {
             self.doubt(doubt);
         }

@@ -83,6 +83,7 @@ pub(crate) struct Attempt {
     pub schedule: Schedule,
     pub timeline: Vec<Moment>,
     pub tags: BTreeSet<String>,
+    pub fields: Vec<String>,
     pub doubts: Vec<String>,
 }
 
@@ -101,6 +102,7 @@ impl Attempt {
                 None => case.schedule.clone(),
             },
             tags: history.tags,
+            fields: history.fields,
             doubts: history.doubts,
         })
     }

@@ -121,6 +121,7 @@ impl Subject for Trial<'_> {
             return Ok(());
         }
         let trace = self.play(&case.steps, history)?;
+        history.changed(case.steps.iter().filter_map(Step::mutant).flat_map(|it| it.fields()));
         if let Some(doubt) = self.caller.doubt.get() {
             history.doubt(doubt);
         }

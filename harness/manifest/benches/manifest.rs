@@ -43,7 +43,8 @@ fn measure<T>(
 fn generation(criterion: &mut Criterion, inputs: &Path) {
     let files = ["crds", "samples"].map(|it| inputs.join(it).join("cert-manager-certificate.yaml"));
     let bundle = Bundle::load(&files, &[]).unwrap();
-    let (kind, sample) = (&bundle.kinds()[0], bundle.samples[0].value.clone());
+    let sample = bundle.samples.iter().find(|it| it.kind() == Some("Certificate")).unwrap();
+    let (kind, sample) = (&bundle.kinds()[0], sample.value.clone());
     let mutators = [
         ("from a sample", Mutator::new(kind, sample, Stage::Stored).unwrap()),
         ("from the schema", Mutator::from_schema(kind, Stage::Stored).unwrap()),

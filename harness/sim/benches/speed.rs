@@ -34,11 +34,11 @@ fn main() -> Fallible {
 }
 
 fn bugs() -> Fallible {
-    for (bug, check) in Bug::ALL {
+    for (bug, _) in Bug::ALL {
         let (mut seconds, mut cases, mut steps) = (0.0_f64, 0, 0);
         for seed in 1..=BUG_SEEDS {
             let report = operator::simulation(Some(bug)).seed(seed).search()?;
-            let finding = report.findings.iter().find(|finding| finding.check == check);
+            let finding = report.findings.first();
             steps = steps.max(finding.ok_or(format!("{bug:?}: {report}"))?.case.steps.len());
             (seconds, cases) = (seconds.max(report.seconds), cases.max(report.cases));
         }

@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     search.time_max = search.time_max.map(|max| max.saturating_sub(began.elapsed()).max(max / 2));
     let searching = Instant::now();
     let status = || progress::of(&search, searching);
-    let jobs = options.jobs(&args.search);
+    let jobs = options.jobs(&args.search, setup.jobs_default());
     let (outcome, coverage) = progress::during(status, || survey.search(&search, &origin, jobs))?;
     session.add(&origin, outcome);
     session.report.figures.extend(figures(&coverage, began));
@@ -85,14 +85,13 @@ fn setup(options: &SubjectOptions, manifests: Manifests) -> Result<Setup, Failur
 }
 
 fn figures(coverage: &Coverage, began: Instant) -> Vec<Figure> {
-    let rate = |count: u64, time: Duration| (60.0 * count as f64 / time.as_secs_f64()).round();
     let first_failure = coverage.first_failure.map_or(0.0, |at| (at - began).as_secs_f64());
     let figures = [
         ("mutated objects", coverage.mutated as f64, ""),
         ("mutated objects refused", coverage.refused as f64, ""),
-        ("rate of mutated objects", rate(coverage.mutated, coverage.mutating), "a minute"),
+        ("rate of mutated objects", coverage.mutation_rate().round(), "a minute"),
         ("fault plans", coverage.fault_plans as f64, ""),
-        ("rate of fault plans", rate(coverage.fault_plans, coverage.faulting), "a minute"),
+        ("rate of fault plans", coverage.fault_rate().round(), "a minute"),
         ("upstream replies altered", coverage.twists as f64, ""),
         ("first violation after", first_failure, "s"),
     ];

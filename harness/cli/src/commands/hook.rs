@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
 
     let (origin, (teller, told)) = (args.subject.origin(NAME), mpsc::channel());
     let job = |search: &Search| Ok(hook.search(search, &origin, |note| drop(teller.send(note)))?);
-    session.explore(&origin, args.subject.jobs(&args.search), job)?;
+    session.explore(&origin, args.subject.jobs(&args.search, 1), job)?;
     told.try_iter().collect::<BTreeSet<_>>().into_iter().for_each(|note| session.note(note));
     session.finish()
 }

@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
         let agent = Agent::new(setup.clone())?;
         agent.reporting(&live.recorder, move |news| listener.tell(news)).search(search, &origin)
     };
-    let jobs = args.subject.jobs(&args.search);
+    let jobs = args.subject.jobs(&args.search, 1);
     let outcome = progress::during(|| live.status(search), || search.in_parallel(jobs, job))?;
     let tried = outcome.tags.iter().map(|(tag, tally)| format!("{tag} ({})", tally.cases));
     let tried = tried.collect::<Vec<_>>().join(", ");

@@ -35,7 +35,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit, Failure> {
     let Args { search, subject } = args;
     let mut setup = setup(subject)?;
-    (setup.jobs, setup.starts) = (subject.jobs(search), subject.starts);
+    (setup.jobs, setup.starts) = (subject.jobs(search, 1), subject.starts);
     setup.starts_are_extra = search.time.is_none();
     let manifests = Manifests::new(Bundle::load(&subject.files, &subject.kustomize)?)?;
     let mut session = Session::begin(NAME, search, &checks(), Some(TIME_DEFAULT))?;

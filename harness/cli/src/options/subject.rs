@@ -83,9 +83,9 @@ impl SubjectOptions {
     }
 
     /// How many copies run side by side. Copies cannot share a fixed port or certificate folder.
-    pub fn jobs(&self, search: &SearchOptions) -> usize {
+    pub fn jobs(&self, search: &SearchOptions, default: usize) -> usize {
         let fixed = self.port.is_some() || self.cert_dir.is_some();
-        if fixed { 1 } else { search.jobs.map_or(1, usize::from) }
+        if fixed { 1 } else { search.jobs.map_or(default, usize::from) }
     }
 
     /// What `replay` needs after a finding, which holds its own inputs, to start this subject.

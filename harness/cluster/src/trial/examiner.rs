@@ -10,6 +10,8 @@ use super::references::References;
 use super::state::JUDGE;
 use super::{Fact, ObjectName, Pace, Rig, Run, Step, checks};
 
+/// How the tag of a case in which a fault fired begins.
+pub const FAULT_TAG: &str = "fault: ";
 const EXHIBITS_MAX: usize = 6;
 
 /// Runs each case on a [`Rig`], along with the runs that it must be compared with.
@@ -77,11 +79,18 @@ impl<R: Rig> Examiner<R> {
                     .doubt(format!("the case needs {call}, which the controller no longer makes"));
             }
         }
+        for change in run.changes() {
+            if let Some(Step::Apply { object, .. }) = case.steps.get(change.step) {
+                history.changed(object.fields());
+            }
+        }
         let is_loop = run.facts().any(|fact| *fact == Fact::CrashLoop);
         run.doubts.into_iter().for_each(|doubt| history.doubt(doubt));
         for mut event in run.events {
             match &mut event.what {
-                Happening::Fact(Fact::Fired { sort, .. }) => history.tag(format!("fault: {sort}")),
+                Happening::Fact(Fact::Fired { sort, .. }) => {
+                    history.tag(format!("{FAULT_TAG}{sort}"))
+                }
                 Happening::Fact(Fact::CutOff(reason)) => history.tag(format!("cut off: {reason}")),
                 Happening::Crash(crash) if is_loop => crash.message += ", again after each restart",
                 _ => {}

@@ -30,7 +30,7 @@ mod user;
 mod watch;
 
 pub use checks::CHECKS;
-pub use examiner::Examiner;
+pub use examiner::{Examiner, FAULT_TAG};
 pub use fact::{Action, Called, Changed, Difference, Fact};
 pub use fault::{CallClass, Effect, Expiry, NthCall, Outage};
 pub use host::{Host, Patience, Settings};

@@ -18,9 +18,11 @@ use crate::step::Step;
 /// The likeliest mutations come first, and a small batch is quick to shrink.
 const BATCH_MIN: usize = 8;
 const BATCH_MAX: usize = 64;
-/// So many cases of mutations, and of twists, come before the rest. The others take turns with the
+/// Up to so many cases of mutations, and of twists, come before the rest. The others take turns with the
 /// faults, or a large schema would leave no time for those.
-const OPENING_CASES: usize = 12;
+const OPENING_CASES_MAX: usize = 12;
+/// Nor do those take more than one of so many parts of the time each.
+const OPENING_PARTS: usize = 6;
 const BURSTS: [usize; 2] = [4, 20];
 /// So many random cases in a row share a workload, and with it a run with no faults.
 const CASES_PER_WORKLOAD: u64 = 8;
@@ -57,10 +59,18 @@ pub(crate) struct Cases<'a> {
 }
 
 impl<'a> Cases<'a> {
-    pub fn new(plan: &'a Plan, twists: &[(Twist, usize)], starts: u32, seed: u64) -> Self {
+    /// `affordable` is about how many cases the budget has time for.
+    pub fn new(
+        plan: &'a Plan,
+        twists: &[(Twist, usize)],
+        starts: u32,
+        seed: u64,
+        affordable: usize,
+    ) -> Self {
+        let opening_cases = (affordable / OPENING_PARTS).clamp(1, OPENING_CASES_MAX);
         let [mutations, faults, twist] =
             [Sort::Mutations, Sort::Faults, Sort::Twists].map(Turn::Of);
-        let opening = [mutations, twist].into_iter().cycle().take(2 * OPENING_CASES);
+        let opening = [mutations, twist].into_iter().cycle().take(2 * opening_cases);
         let warm = BURSTS.map(|copies| Turn::Burst { copies, is_cold: false });
         let cold = BURSTS.map(|copies| Turn::Burst { copies, is_cold: true });
         let bursts = warm.into_iter().chain(cold.into_iter().cycle().take(starts as usize));

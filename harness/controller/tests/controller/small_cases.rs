@@ -60,6 +60,16 @@ fn a_controller_that_never_reacts_is_inconclusive() {
     assert!(outcome.doubts()[0].contains("wrote nothing"), "{:?}", outcome.doubts());
 }
 
+#[test]
+#[ignore = "needs Go"]
+fn a_budget_that_ends_before_any_fault_is_inconclusive() {
+    let mut search = Search::new(1);
+    search.cases_max = Some(3);
+    let (outcome, _) = run(&flawed(""), &search);
+    assert_eq!(outcome.doubts(), ["the budget ended before any fault was injected"]);
+    assert!(outcome.fields.contains("Board spec.notices"), "{:?}", outcome.fields);
+}
+
 /// Go writes the sample's `5m` back as `5m0s`.
 #[test]
 #[ignore = "needs Go"]

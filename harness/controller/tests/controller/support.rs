@@ -44,8 +44,12 @@ pub fn incident(name: &str, upstream: &str, is_fixed: bool) -> Setup {
 }
 
 pub fn run(setup: &Setup, search: &Search) -> (Outcome, Coverage) {
+    run_jobs(setup, search, 1)
+}
+
+pub fn run_jobs(setup: &Setup, search: &Search, jobs: usize) -> (Outcome, Coverage) {
     let survey = Survey::take(setup, &search.stop).unwrap();
-    survey.search(search, &Origin::new("controller", "test"), 1).unwrap()
+    survey.search(search, &Origin::new("controller", "test"), jobs).unwrap()
 }
 
 /// The first finding, which must come within 400 cases.

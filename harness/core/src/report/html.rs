@@ -73,6 +73,7 @@ fn tested(report: &Report, parts: &[Part]) -> Markup {
             @for part in parts.iter().filter(|part| !part.outcome.checks.is_empty()) { (checks(part)) }
         }
         @for part in parts.iter().filter(|part| !part.outcome.tags.is_empty()) { (tags(part)) }
+        @for part in parts.iter().filter(|part| !part.outcome.fields.is_empty()) { (fields(part)) }
     }
 }
 
@@ -133,6 +134,15 @@ fn tags(part: &Part) -> Markup {
                 tr { th { "Tried" } th { "Cases that fail" } }
                 @for (tag, tally) in tags { tr { td { (inert(tag)) } td { (tally) } } }
             }
+        }
+    }
+}
+
+fn fields(part: &Part) -> Markup {
+    html! {
+        details {
+            summary { "Fields that were removed, added or changed (" (part.outcome.fields.len()) ")" }
+            pre { @for field in &part.outcome.fields { (inert(field)) "\n" } }
         }
     }
 }

@@ -1,7 +1,10 @@
 //! The report as Markdown, for a repository or a CI summary. It names no files.
 
 use super::{Part, Report};
-use crate::{Tally, text};
+use crate::{Finding, Tally, text};
+
+/// This report is a summary. A longer timeline is left to the other reports.
+const TIMELINE_SHOWN_MAX: usize = 100;
 
 pub(super) fn render(report: &Report) -> String {
     let mut blocks = vec![
@@ -20,12 +23,19 @@ pub(super) fn render(report: &Report) -> String {
         for finding in parts.iter().flat_map(|part| &part.outcome.findings) {
             blocks
                 .push(format!("### {}", plain(&format!("{}: {}", finding.subject, finding.check))));
-            // Nothing can close an indented block from inside.
-            let lines: Vec<_> = finding.to_string().lines().map(|it| format!("    {it}")).collect();
-            blocks.push(lines.join("\n"));
+            blocks.push(indented(finding));
         }
     }
     blocks.join("\n\n") + "\n"
+}
+
+/// Nothing can close an indented block from inside.
+fn indented(finding: &Finding) -> String {
+    let mut finding = finding.clone();
+    if finding.timeline.len() > TIMELINE_SHOWN_MAX {
+        finding.timeline.clear();
+    }
+    Vec::from_iter(finding.to_string().lines().map(|it| format!("    {it}"))).join("\n")
 }
 
 fn variants(parts: &[Part]) -> Option<String> {

@@ -37,6 +37,12 @@ impl Mutant {
         value
     }
 
+    /// The field of each edit, after the sample's kind, for a report of what was tried.
+    pub fn fields(&self) -> impl Iterator<Item = String> {
+        let kind = self.sample["kind"].as_str().unwrap_or("body");
+        self.edits.iter().map(move |edit| format!("{kind} {}", edit.path()))
+    }
+
     /// The fewest and smallest edits of which `fails` is still true.
     pub fn shrink(&self, mut fails: impl FnMut(&Self) -> bool) -> Self {
         minimize(vec![self.clone()], Self::simpler, |one| one.first().is_some_and(&mut fails))

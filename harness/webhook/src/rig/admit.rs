@@ -24,6 +24,7 @@ impl Rig<'_> {
                 let slash = if step.subresource.is_empty() { "" } else { "/" };
                 let Admission { operation, subresource, .. } = step;
                 self.log.tag(format!("{operation} {}{slash}{subresource}", kind.plural));
+                self.log.changed(step.object.mutant.fields());
             }
         }
         if self.answered.len() == calls_before && !self.log.has_failure() {

@@ -37,6 +37,7 @@ impl Rig<'_> {
         let from = self.kind_of(objects.first()?);
         let to = self.manifests.bundle.kind(&step.to, &from.kind);
         self.log.tag(format!("convert {} from {} to {}", from.plural, from.version, to.version));
+        self.log.changed(step.objects.iter().flat_map(|object| object.mutant.fields()));
         if step.edits.is_empty() {
             return self.trip(step, objects, &to);
         }

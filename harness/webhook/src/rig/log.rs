@@ -15,13 +15,15 @@ pub(crate) struct Log {
     /// Each with whether a timeline shows it.
     events: Vec<(Event<Fact>, bool)>,
     tags: Vec<String>,
+    fields: Vec<String>,
     /// While set, what goes well stays out of the timeline.
     pub is_quiet: bool,
 }
 
 impl Log {
     pub fn new() -> Self {
-        Self { began: Instant::now(), events: Vec::new(), tags: Vec::new(), is_quiet: false }
+        let (events, tags, fields) = Default::default();
+        Self { began: Instant::now(), events, tags, fields, is_quiet: false }
     }
 
     pub fn fact(&mut self, fact: Fact) {
@@ -36,6 +38,10 @@ impl Log {
         if !self.crash_signatures().contains(&signature(&crash)) {
             self.push("crash", Happening::Crash(crash), true);
         }
+    }
+
+    pub fn changed(&mut self, fields: impl Iterator<Item = String>) {
+        self.fields.extend(fields);
     }
 
     pub fn tag(&mut self, tag: impl Into<String>) {
@@ -92,6 +98,7 @@ impl Log {
             if is_told { history.record(event) } else { history.record_quietly(&event) }
         }
         self.tags.into_iter().for_each(|tag| history.tag(tag));
+        history.changed(self.fields);
     }
 }
 
