@@ -129,7 +129,7 @@ impl fmt::Display for Replay {
                 f.write_str(if *identical {
                     "reproduced exactly"
                 } else {
-                    "still fails, with a history that differs from the saved one"
+                    "it fails, with a history that differs from the saved one"
                 })
             }
             Self::Holds { tries: 1 } => f.write_str("HELD: the case no longer fails"),

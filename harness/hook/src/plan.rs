@@ -53,7 +53,7 @@ impl<'a> Target<'a> {
             }
         }
         for object in manifests.objects.iter().filter(|it| trace.related.contains(&it.identity())) {
-            self.disturbances.push(Step::Unrelate(object.identity()));
+            self.disturbances.insert(0, Step::Unrelate(object.identity()));
             let kind = manifests.catalog.kind(object.api_version(), object.kind());
             self.related.extend(kind.and_then(|kind| {
                 let mutator = Mutator::new(kind, object.clone(), Stage::Stored).ok()?;

@@ -31,7 +31,7 @@ mod serving;
 mod sockets;
 mod upstream;
 
-pub use crash::{CrashKind, Sighting, crashes_in};
+pub use crash::{CrashKind, Sighting, crashes_in, is_runtime_error};
 pub use cutoff::Cutoff;
 pub use exit::Exit;
 pub use launch::{ApiAccess, Launch, LaunchError, Surroundings};

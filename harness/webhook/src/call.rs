@@ -4,6 +4,7 @@ use crate::step::Quirk;
 use crate::wire::Received;
 use crashloop_core::text::abridge;
 use crashloop_net::SendError;
+use crashloop_process::is_runtime_error;
 use crashloop_review::{
     Breach, ConversionRequest, Converted, Decision, Endpoint, Operation, Request, ReviewVersion,
     Webhook,
@@ -136,6 +137,7 @@ impl Call {
         let Question::Admission(_, request) = &self.question else { return false };
         let is_delete = request.operation == Operation::Delete;
         is_delete && NOTHING_TO_DECODE.is_match(message)
+            || is_runtime_error(message) && !self.is_about_an_invalid_object()
             || code >= 500
                 && (FAILURE.is_match(message) || is_delete && message.contains("object"))
                 && !message.contains("not found")

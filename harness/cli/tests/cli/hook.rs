@@ -8,7 +8,7 @@ const HOOKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../hook");
 const FAULTY: &str = "-- python3 faulty.py";
 
 /// Each fault, the check that it violates, and words of its finding.
-const FAULTS: [(&str, &str, &str); 21] = [
+const FAULTS: [(&str, &str, &str); 22] = [
     ("absent-annotations", "no-crash", "without metadata.annotations"),
     ("empty-list", "no-crash", "IndexError"),
     ("fresh-child", "no-crash", "KeyError: 'readyReplicas'"),
@@ -16,6 +16,7 @@ const FAULTS: [(&str, &str, &str); 21] = [
     ("absent-related", "no-crash", "delete ConfigMap.v1 default/shop-settings"),
     ("exits", "no-crash", "exited with status 3"),
     ("internal-error", "valid-reply", "has status 500"),
+    ("swallows", "valid-reply", "an error of the hook's own"),
     ("children-by-name", "valid-reply", "children must be a list of objects"),
     ("no-kind", "valid-reply", "with spec.public = true"),
     ("undeclared-child", "valid-reply", "never reads back"),

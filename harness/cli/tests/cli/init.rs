@@ -57,3 +57,11 @@ fn an_empty_folder_gets_a_file_to_fill_in_and_no_file_is_overwritten() {
     project.line("init").refuses("crashloop.toml exists already");
     assert_eq!(project.read("crashloop.toml"), "seed = 1");
 }
+
+#[test]
+fn a_node_project_is_run_by_node() {
+    let project = Project::new();
+    project.write("package.json", "{}");
+    project.write("server.js", "");
+    project.line("init").exits(0).says(r#"command = ["node", "server.js"]"#);
+}

@@ -11,5 +11,6 @@ mod mqtt;
 mod replay;
 mod run;
 mod soak;
+mod stored;
 mod support;
 mod webhook;

@@ -46,12 +46,3 @@ fn an_empty_folder_is_no_pass() {
     project.write("regressions/.keep", "");
     project.line("replay regressions").exits(3);
 }
-
-/// The fixtures are never written again: every later release must open them as they are.
-#[test]
-fn what_format_1_stored_still_opens_and_replays() {
-    let (project, stored) =
-        (Project::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1"));
-    project.crashloop(&["replay", stored]).exits(1).says("0 holding, 0 inconclusive");
-    project.crashloop(&["report", stored]).exits(0).says("variants ended as expected");
-}

@@ -63,6 +63,14 @@ impl Plan {
         case
     }
 
+    /// The clean case; then each sample is deleted for good, the last one first.
+    pub fn deletion(&self) -> Case<Step> {
+        let mut case = self.clean();
+        let names = self.samples.iter().rev().map(|sample| ObjectName::of(&sample.plain.sample));
+        case.steps.extend(names.map(Step::delete));
+        case
+    }
+
     /// Each single mutation of each sample, the samples taking turns.
     pub fn mutants(&self) -> impl Iterator<Item = Mutant> {
         let mut sweeps: std::collections::VecDeque<_> =

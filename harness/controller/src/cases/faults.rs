@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, VecDeque};
 use crashloop_cluster::trial::{Effect, Outage, Plan, Step};
 use crashloop_core::Choices;
 
-/// A kill after each write, and then the other sorts in turn.
+/// A kill after each write, a failure of each write, and then the other sorts in turn.
 pub(super) fn in_order(plan: &Plan, seed: u64) -> VecDeque<Vec<Step>> {
     let mut all = plan.faulted();
     Choices::from_seed(seed).shuffle(&mut all);
     // What a controller misses of a deletion, no later event makes up for.
     all.sort_by_key(|steps| !matches!(steps.last(), Some(Step::Delete { .. })));
-    let is_kill = |step: &Step| matches!(step, Step::Fault { effect: Effect::Kill, .. });
-    let (kills, mut others): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|it| it.iter().any(is_kill));
+    let (mut first, mut others): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|steps| urgency(steps).is_some());
+    first.sort_by_key(|steps| urgency(steps));
     let mut turns = BTreeMap::new();
     let turns: Vec<u32> = others
         .iter()
@@ -21,7 +21,15 @@ pub(super) fn in_order(plan: &Plan, seed: u64) -> VecDeque<Vec<Step>> {
         .collect();
     let mut others: Vec<_> = turns.into_iter().zip(others.drain(..)).collect();
     others.sort_by_key(|(turn, _)| *turn);
-    kills.into_iter().chain(others.into_iter().map(|(_, steps)| steps)).collect()
+    first.into_iter().chain(others.into_iter().map(|(_, steps)| steps)).collect()
+}
+
+fn urgency(steps: &[Step]) -> Option<u8> {
+    steps.iter().find_map(|step| match step {
+        Step::Fault { effect: Effect::Kill, .. } => Some(0),
+        Step::Fault { effect: Effect::Fail, on } if on.class.is_write() => Some(1),
+        _ => None,
+    })
 }
 
 /// Empty where a step overtakes a call.

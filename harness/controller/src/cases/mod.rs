@@ -39,7 +39,12 @@ pub(crate) enum Sort {
 #[derive(Clone, Copy)]
 enum Turn {
     Lifecycle,
-    Burst { copies: usize, is_cold: bool },
+    /// What a deletion leaves behind, the lifecycle hides by creating the object again.
+    Deletion,
+    Burst {
+        copies: usize,
+        is_cold: bool,
+    },
     Of(Sort),
 }
 
@@ -81,7 +86,13 @@ impl<'a> Cases<'a> {
         Self {
             plan,
             seed,
-            turns: Box::new([Turn::Lifecycle].into_iter().chain(opening).chain(bursts).chain(rest)),
+            turns: Box::new(
+                [Turn::Lifecycle, Turn::Deletion]
+                    .into_iter()
+                    .chain(opening)
+                    .chain(bursts)
+                    .chain(rest),
+            ),
             mutants: mutants.peekable(),
             batch_size: BATCH_MIN,
             batches: VecDeque::new(),
@@ -130,6 +141,7 @@ impl<'a> Cases<'a> {
     fn take(&mut self, turn: Turn) -> Option<Case<Step>> {
         Some(Step::case(match turn {
             Turn::Lifecycle | Turn::Of(Sort::Other) => self.plan.lifecycle().steps,
+            Turn::Deletion => self.plan.deletion().steps,
             Turn::Burst { copies, is_cold: false } => self.plan.burst(copies),
             Turn::Burst { copies, .. } => {
                 self.plan.burst(copies).into_iter().map(|it| it.at(When::AtOnce)).collect()

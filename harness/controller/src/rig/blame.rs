@@ -17,6 +17,8 @@ const CALL_FAILURES: [&str; 12] = [
     "fetcherror",
     "watchingerror",
 ];
+/// A client's `ApiKeyError` and its kin are the caller's own.
+const MISTAKES: [&str; 4] = ["typeerror", "valueerror", "keyerror", "attributeerror"];
 const DECODING_FAILURES: [&str; 3] = ["json", "contenttype", "syntaxerror"];
 
 /// Whether a logged exception only reports a call that failed. Whether the controller recovers from
@@ -28,10 +30,18 @@ pub(super) fn only_reports(sighting: &Sighting, is_garbled: bool) -> bool {
     let name = name.rsplit('.').next().unwrap_or(name);
     let names = |words: &[&str]| words.iter().any(|word| name.contains(word));
     sighting.kind == CrashKind::Exception
+        && !names(&MISTAKES)
         && (names(&CALL_FAILURES)
+            || begins_with_a_status(&message)
             || is_garbled && names(&DECODING_FAILURES)
             || message.contains("injected by crashloop")
             || sighting.is_about_a_connection())
+}
+
+/// Generated clients have a class for each status, and write `NotFoundException: (404)`.
+fn begins_with_a_status(message: &str) -> bool {
+    let status = message.split_once(": (").and_then(|(_, rest)| rest.split_once(')'));
+    status.is_some_and(|(status, _)| matches!(status.parse(), Ok(400..600)))
 }
 
 /// Whether it chose to end, and to leave the rest to its next start.
@@ -58,6 +68,8 @@ mod tests {
     #[test]
     fn only_a_failed_call_is_excused() {
         assert!(excuses("kubernetes.client.exceptions.ApiException: (500)", false));
+        assert!(excuses("kubernetes.client.exceptions.NotFoundException: (404)", false));
+        assert!(!excuses("kubernetes.client.exceptions.ApiValueError: Missing `name`", false));
         assert!(excuses("json.decoder.JSONDecodeError: Expecting value", true));
         assert!(!excuses("json.decoder.JSONDecodeError: Expecting value", false));
         assert!(!excuses("KeyError: 'status'", true));

@@ -52,7 +52,7 @@ pub fn manager(flags: &[&str], files: &[&str]) -> Setup {
 #[test]
 #[ignore = "needs Go, kube-apiserver and etcd"]
 fn a_scaffolded_manager_is_spared_what_its_own_webhook_denies() {
-    for (is_real, cases) in [(false, 18), (true, 4)] {
+    for (is_real, cases) in [(false, 18), (true, 5)] {
         let mut setup =
             manager(&["-flaw=indexes-first"], &["crd.yaml", "webhook.yaml", "sample.yaml"]);
         setup.is_real = is_real;

@@ -50,7 +50,12 @@ impl Report {
     fn absorb(&mut self, other: Self) {
         self.seconds += other.seconds;
         self.baseline.extend(other.baseline);
-        self.figures.extend(other.figures);
+        for figure in other.figures {
+            match self.figures.iter_mut().find(|it| it.name == figure.name && it.unit.is_empty()) {
+                Some(count) => count.value += figure.value,
+                None => self.figures.push(figure),
+            }
+        }
         self.charts.extend(other.charts);
         for note in other.notes {
             if !self.notes.contains(&note) {

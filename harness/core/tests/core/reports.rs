@@ -1,5 +1,5 @@
 use crate::toy::{budget, origin, overflowing, run, sound};
-use crashloop_core::report::{Destination, Ending, Part, Report};
+use crashloop_core::report::{Destination, Ending, Figure, Part, Report};
 use crashloop_core::{Outcome, Shard};
 use std::path::Path;
 use std::process::Command;
@@ -96,6 +96,13 @@ fn merged_shards_hold_the_finding_of_the_whole_run() {
     let whole = shard(0, 1, failing);
     assert_eq!(merged.cases(), 40);
     assert_eq!(merged.findings().collect::<Vec<_>>(), whole.findings().collect::<Vec<_>>());
+}
+
+#[test]
+fn a_merge_adds_up_the_counts_of_its_shards() {
+    let mut shards = [0, 1].map(|index| shard(index, 2, |search| run(search, &mut sound())));
+    shards.iter_mut().for_each(|it| it.figures.push(Figure::new("requests", 3.0, "")));
+    assert_eq!(Report::merge(shards.into()).unwrap().figures, [Figure::new("requests", 6.0, "")]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::input::{Endpoint, Role};
 use crate::object::masked;
 use crate::protocol::Flaw;
 use crashloop_core::text;
+use crashloop_process::is_runtime_error;
 use serde_json::Value;
 
 const REPLY_CHARS_MAX: usize = 2000;
@@ -31,6 +32,14 @@ impl Play<'_> {
             Answer::Reply { status: 200, body } => {
                 self.trace.reply_bytes_max = self.trace.reply_bytes_max.max(body.len());
                 return Ok(Some(body));
+            }
+            Answer::Reply { status: status @ (400..500 | 503), body }
+                if !is_twisted && is_runtime_error(&String::from_utf8_lossy(&body)) =>
+            {
+                let words = format!("has status {status}, with an error of the hook's own");
+                let mut flaw = Flaw::refused("an error of its own".to_owned(), words);
+                flaw.is_advice = true;
+                self.object(endpoint.role, flaw, &body);
             }
             Answer::Reply { status, body } if is_twisted || matches!(status, 400..500 | 503) => {
                 let words = text::abridge(&shown(&body), REFUSAL_CHARS_MAX);

@@ -15,7 +15,8 @@ use crate::caller::Caller;
 use crate::cluster::{Cluster, Verb, Write};
 use crate::fact::{Fact, Site};
 use crate::input::{Declaration, Manifests, Role};
-use crate::protocol::Rule;
+use crate::object::Object;
+use crate::protocol::{Excuse, Rule};
 use crate::step::Step;
 use blame::Blame;
 use churn::Churn;
@@ -145,11 +146,13 @@ impl<'a> Play<'a> {
                 return Err(self.give_up(sync.role, write.clone()));
             }
             patience.observe(&writes);
-            if sync.causes_another {
+            // The collector does not wait for a hook to fall silent.
+            let is_being_collected = self.churn.is_repetitive() && self.parent().is_terminating();
+            if sync.causes_another && !is_being_collected {
                 continue;
             }
             let news = self.cluster.advance();
-            if self.tell(news) || self.urge(&sync, &mut patience)? {
+            if self.tell(news) || sync.causes_another || self.urge(&sync, &mut patience)? {
                 continue;
             }
             if sync.is_accepted {
@@ -164,6 +167,8 @@ impl<'a> Play<'a> {
         let could_end = !write.is_parent && write.verb != Verb::Replace;
         if could_end && self.blame.sets_a_number(churn::may_explain_repeats) {
             self.history.tag("cut short: a large number is approached step by step");
+        } else if write.verb == Verb::Replace && self.blame.excuses(&Excuse::Setting) {
+            self.history.tag("the hook passes on a value that the API server drops");
         } else {
             self.record("cluster", Fact::Restless { site: self.site(role), write });
         }

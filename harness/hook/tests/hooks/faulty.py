@@ -84,6 +84,14 @@ def internal_error(request: Json, reply: Json) -> Reply:
 
 
 @fault("/sync")
+def swallows(request: Json, reply: Json) -> Reply:
+    try:
+        return with_status(reply, replicas=spec(request)["replicas"])
+    except KeyError as error:
+        return 400, repr(error).encode()
+
+
+@fault("/sync")
 def children_by_name(_: Json, reply: Json) -> Reply:
     return reply | {"children": {child["kind"]: child for child in reply["children"]}}
 

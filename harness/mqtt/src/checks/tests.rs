@@ -64,3 +64,11 @@ fn an_event_that_lost_its_specversion_is_known_by_its_topic() {
         assert_eq!(violations(&[], &messages), ["missing attribute"]);
     }
 }
+
+#[test]
+fn a_time_needs_its_offset() {
+    let at =
+        |time| violations(&[], &[event("1", "1").with("time", time).encode("a", Mode::Binary)]);
+    assert_eq!(at("2026-01-01T10:00:00.5+01:00"), [""; 0]);
+    assert_eq!(at("2026-01-01T10:00:00.5"), ["time with no offset"]);
+}

@@ -5,6 +5,8 @@ use crate::cloudevent::REQUIRED;
 use crate::fact::in_full;
 use crate::{CloudEvent, EventError, Fact, Message, Mode};
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
 use serde_json::{Map, Value};
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -38,11 +40,11 @@ impl Check<Fact> for WholeEvents {
         let Some(Fact::Published { message, event, .. }) = event.fact() else { return };
         let carries_events = self.topics.contains(&message.topic);
         let defect = match event {
-            Ok(_) => {
+            Ok(event) => {
                 if !carries_events && self.topics.len() < TOPICS_MAX {
                     self.topics.insert(message.topic.clone());
                 }
-                None
+                local_time(event)
             }
             Err(EventError::NotAnEvent) if !carries_events => None,
             Err(EventError::NotAnEvent) => {
@@ -64,6 +66,13 @@ impl Check<Fact> for WholeEvents {
         }
         Judgement::of(self.causes.clone(), true, "")
     }
+}
+
+/// Any other bad time may be one of ours, which the agent has copied into its answer.
+fn local_time(event: &CloudEvent) -> Option<EventError> {
+    let time = event.attribute("time")?;
+    let is_local = time.parse::<Timestamp>().is_err() && time.parse::<DateTime>().is_ok();
+    is_local.then(|| EventError::LocalTime(time.to_owned()))
 }
 
 /// The mode of an event that has lost the very attributes that mark it as one.

@@ -25,6 +25,9 @@ pub enum EventError {
     /// `specversion` names no release of the specification.
     #[error("the specversion {0:?} does not exist")]
     Version(String),
+    /// `time` is a local time.
+    #[error("the time {0:?} has no offset from UTC, which RFC 3339 requires")]
+    LocalTime(String),
     /// In structured mode, the payload is no JSON object.
     #[error("the payload is not an event in JSON: {0}")]
     Envelope(String),
@@ -49,6 +52,7 @@ impl EventError {
             Self::Repeated(_) => "repeated attribute",
             Self::WrongType(_) => "attribute of the wrong type",
             Self::Version(_) => "unknown specversion",
+            Self::LocalTime(_) => "time with no offset",
             Self::Envelope(_) => "broken envelope",
             Self::Data { .. } => "data unlike its content type",
         }

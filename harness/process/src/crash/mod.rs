@@ -14,7 +14,7 @@ use crashloop_core::{Crash, text};
 use std::time::Instant;
 
 const MESSAGE_CHARS_MAX: usize = 300;
-const TRACE_CHARS_MAX: usize = 16_000;
+const TRACE_END_BYTES_MAX: usize = 8_000;
 
 /// A pattern that is compiled once, on first use.
 macro_rules! pattern {
@@ -56,8 +56,7 @@ pub enum CrashKind {
 
 impl Sighting {
     fn new(kind: CrashKind, message: &str, location: Option<String>, trace: &[String]) -> Self {
-        let trace =
-            (trace.len() > 1).then(|| text::abridge(trace.join("\n").trim_end(), TRACE_CHARS_MAX));
+        let trace = (trace.len() > 1).then(|| both_ends(trace.join("\n").trim_end()));
         let message = text::abridge(message.trim(), MESSAGE_CHARS_MAX);
         Self { crash: Crash { message, location, trace }, kind, at: Instant::now() }
     }
@@ -86,6 +85,25 @@ pub fn crashes_in(text: &str) -> Vec<Sighting> {
     }
     sightings.extend(scanner.finish());
     sightings
+}
+
+/// Whether `text` is a runtime's own words for a bug, as a catch-all handler passes them on.
+pub fn is_runtime_error(text: &str) -> bool {
+    let words = pattern!(
+        r#"Cannot (read|set) propert|Cannot destructure|is not (a function|iterable)\b|'NoneType' object|list index out of range|\b(Key|Index|Attribute|Reference|UnboundLocal)Error[:(]|NullPointerException|Cannot invoke "|\bruntime error: "#
+    );
+    words.is_match(text)
+}
+
+/// Go's cause comes first, and Python's last.
+fn both_ends(trace: &str) -> String {
+    let head = trace.floor_char_boundary(TRACE_END_BYTES_MAX);
+    let tail = trace.ceil_char_boundary(trace.len().saturating_sub(TRACE_END_BYTES_MAX));
+    if head < tail {
+        format!("{}\n…\n{}", &trace[..head], &trace[tail..])
+    } else {
+        trace.to_owned()
+    }
 }
 
 /// `file:line`, without the folders, which differ between machines.

@@ -1,5 +1,5 @@
 use crate::{PATIENCE, eventually, shell, started};
-use crashloop_process::crashes_in;
+use crashloop_process::{crashes_in, is_runtime_error};
 
 fn seen(text: &str) -> Vec<String> {
     crashes_in(text).iter().map(|sighting| sighting.crash.to_string()).collect()
@@ -143,4 +143,26 @@ fn a_trace_that_ends_the_process_comes_with_its_exit() {
     let mut program = started(&shell(&script));
     eventually("it has crashed", || !program.crashes().is_empty());
     assert!(program.exit().is_some());
+}
+
+#[test]
+fn a_long_trace_keeps_its_last_line() {
+    let frames = format!("  File \"{}.py\", line 3, in f\n", "é".repeat(60)).repeat(200);
+    let seen = crashes_in(&format!("Traceback (most recent call last):\n{frames}KeyError: 'a'"));
+    let trace = seen[0].crash.trace.as_ref().unwrap();
+    assert!(trace.len() < frames.len() && trace.ends_with("KeyError: 'a'"));
+}
+
+#[test]
+fn a_runtime_s_error_is_told_from_a_refusal() {
+    for bug in [
+        "TypeError: Cannot read properties of undefined (reading 'template')",
+        "'NoneType' object is not subscriptable",
+        "KeyError('spec')",
+    ] {
+        assert!(is_runtime_error(bug), "{bug}");
+    }
+    for refusal in ["spec.image is undefined", "error: replicas is out of range", "it is null"] {
+        assert!(!is_runtime_error(refusal), "{refusal}");
+    }
 }

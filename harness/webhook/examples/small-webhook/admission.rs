@@ -80,6 +80,9 @@ pub fn validate(request: &Value) -> Value {
         assert!(has("delete-errors"), "invalid memory address or nil pointer dereference");
         return deny(500, "cannot decode the Pod");
     }
+    if has("swallows") && is_delete {
+        return deny(403, "TypeError: Cannot read properties of null (reading 'metadata')");
+    }
     if has("hangs-on-delete") && is_delete {
         thread::sleep(Duration::MAX);
     }

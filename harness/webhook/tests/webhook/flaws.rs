@@ -148,3 +148,8 @@ fn an_upstream_reply_that_lacks_a_field_is_found() {
     assert_holds(&sound);
     assert!(sound.outcome.tags["upstream reply changed"].cases > 5);
 }
+
+#[test]
+fn a_bug_that_a_catch_all_turns_into_a_denial_is_found() {
+    find(("swallows", PODS, "no-internal-error", "DELETE Pod web", "Cannot read properties"));
+}

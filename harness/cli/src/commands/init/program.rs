@@ -11,6 +11,9 @@ pub fn guess(files: &[PathBuf]) -> Vec<String> {
     if let Some(name) = crate_name().filter(|_| has("src/main.rs")) {
         return vec![format!("./target/debug/{name}")];
     }
+    if let Some(script) = node_script(&has) {
+        return vec!["node".to_owned(), script];
+    }
     let has_handlers = |file: &&PathBuf| {
         file.extension().is_some_and(|it| it == "py")
             && std::fs::read_to_string(file).is_ok_and(|source| source.contains("@kopf."))
@@ -19,6 +22,11 @@ pub fn guess(files: &[PathBuf]) -> Vec<String> {
     let kopf = ["kopf", "run", "--standalone", "--all-namespaces"].map(str::to_owned);
     let handlers: Vec<String> = handlers.collect();
     if handlers.is_empty() { handlers } else { [&kopf[..], &handlers].concat() }
+}
+
+fn node_script(has: &dyn Fn(&str) -> bool) -> Option<String> {
+    let scripts = ["server.js", "index.js", "app.js"];
+    scripts.into_iter().find(|script| has("package.json") && has(script)).map(str::to_owned)
 }
 
 fn crate_name() -> Option<String> {
