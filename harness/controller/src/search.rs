@@ -28,7 +28,7 @@ impl Survey {
         self.doubts.iter().for_each(|doubt| outcome.doubt(doubt));
         if self.doubts.is_empty() {
             let mut search = search.clone();
-            search.shrink_time_max = SHRINK_TIME_MAX;
+            search.shrink_time_max = search.shrink_time_max.max(SHRINK_TIME_MAX);
             let clean = self.search_clean(&search, origin)?;
             let has_failed = !clean.findings.is_empty() || search.is_stopped();
             // Every shard must know that it holds, and one must count it.

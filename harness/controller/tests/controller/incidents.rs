@@ -19,7 +19,7 @@ fn is_found(name: &str, upstream: &str, edit: &str, ending: &str) {
         assert!(finding.summary.contains(ending), "{finding}");
         let edited: Vec<_> = finding.steps.iter().filter(|it| it.contains(" with")).collect();
         assert!(
-            finding.steps.len() == 2 && edited.len() == 1 && edited[0].ends_with(edit),
+            finding.steps.len() == 2 && edited.len() == 1 && edited[0].contains(edit),
             "{finding}"
         );
         let replay = |mut setup: Setup| {

@@ -81,5 +81,6 @@ fn a_controller_that_never_retries_fails_and_one_that_retries_late_is_waited_for
     setup.settle = (!is_full()).then_some(Duration::from_secs(20));
     let careless = manager(&["-portless", "-flaw=never-retries"], &["crd.yaml", "sample.yaml"]);
     let (finding, _) = first_finding(&hasty(careless), 1);
-    assert_eq!(setup.replay(&finding).unwrap().verdict(), Verdict::Held);
+    let replay = setup.replay(&finding).unwrap();
+    assert_eq!(replay.verdict(), Verdict::Held, "{finding}\n{replay}");
 }

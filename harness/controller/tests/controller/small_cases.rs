@@ -64,7 +64,7 @@ fn a_controller_that_never_reacts_is_inconclusive() {
 #[ignore = "needs Go"]
 fn a_budget_that_ends_before_any_fault_is_inconclusive() {
     let mut search = Search::new(1);
-    search.cases_max = Some(3);
+    search.cases_max = Some(4);
     let (outcome, _) = run(&flawed(""), &search);
     assert_eq!(outcome.doubts(), ["the budget ended before any fault was injected"]);
     assert!(outcome.fields.contains("Board spec.notices"), "{:?}", outcome.fields);

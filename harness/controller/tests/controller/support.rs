@@ -56,6 +56,8 @@ pub fn run_jobs(setup: &Setup, search: &Search, jobs: usize) -> (Outcome, Covera
 pub fn first_finding(setup: &Setup, seed: u64) -> (Finding, Coverage) {
     let mut search = Search::new(seed);
     (search.cases_max, search.findings_max) = (Some(400), 1);
+    // A busy machine must not cut the shrinking short.
+    search.shrink_time_max = Duration::from_secs(600);
     let (mut outcome, coverage) = run(setup, &search);
     assert!(!outcome.findings.is_empty(), "{:?}: {outcome:#?}", setup.launch.command);
     (outcome.findings.remove(0), coverage)
