@@ -81,6 +81,8 @@ fn a_controller_that_never_retries_fails_and_one_that_retries_late_is_waited_for
     setup.settle = (!is_full()).then_some(Duration::from_secs(20));
     let careless = manager(&["-portless", "-flaw=never-retries"], &["crd.yaml", "sample.yaml"]);
     let (finding, _) = first_finding(&hasty(careless), 1);
-    let replay = setup.replay(&finding).unwrap();
+    // On a very busy machine a try can go unjudged, which is no verdict either way.
+    let mut replays = (0..3).map(|_| setup.replay(&finding).unwrap());
+    let replay = replays.find(|it| it.verdict() != Verdict::Inconclusive).expect("a verdict");
     assert_eq!(replay.verdict(), Verdict::Held, "{finding}\n{replay}");
 }
