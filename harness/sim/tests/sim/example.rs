@@ -40,7 +40,10 @@ fn each_bug_is_found_and_shrunk_to_at_most_six_steps() {
     for (bug, check) in Bug::ALL {
         for seed in 1..=if is_full() { 20 } else { 1 } {
             let report = simulation(Some(bug)).seed(seed).search().unwrap();
-            let finding = report.findings.iter().find(|finding| finding.check == check);
+            // An error that is never retried can also be that of the cleanup.
+            let fits =
+                |it: &str| it == check || bug == Bug::NeverRetries && it == "no-stuck-finalizer";
+            let finding = report.findings.iter().find(|finding| fits(&finding.check));
             let finding = finding.unwrap_or_else(|| panic!("{bug:?}: {report}"));
             let (steps, seconds) = (finding.case.steps.len(), report.seconds);
             println!("{bug:?}, seed {seed}: case {}, {steps} steps, {seconds:.2}s", report.cases);
