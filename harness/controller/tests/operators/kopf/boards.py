@@ -13,6 +13,8 @@ def configure(**_: Any) -> None:
     kubernetes.config.load_kube_config()
 
 
+# kopf marks an object as handled before it saves the status, so a restart must handle it again.
+@kopf.on.resume(*BOARDS, backoff=1)
 @kopf.on.create(*BOARDS, backoff=1)
 @kopf.on.update(*BOARDS, backoff=1)
 def publish(name: str, spec: kopf.Spec, patch: kopf.Patch, **_: Any) -> None:
