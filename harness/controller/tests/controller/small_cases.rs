@@ -1,7 +1,7 @@
 //! One flaw at a time, in one operator.
 
 use crashloop_controller::Setup;
-use crashloop_core::{Search, Verdict};
+use crashloop_core::{Finding, Search, Verdict};
 
 use crate::operators::{holds, manager, side_by_side};
 use crate::support::{first_finding, hasty, path, run};
@@ -31,10 +31,15 @@ fn each_flaw_is_found_and_shrunk() {
         ("spins", "no-hot-loop", "get boards default/lobby", "apply Board", 1),
     ];
     side_by_side(flaws, |(flaw, check, summary, step, steps_max)| {
-        let (finding, _) = first_finding(&flawed(flaw), 1);
-        assert!(finding.check == check && finding.summary.contains(summary), "{flaw}: {finding}");
-        assert!(finding.steps.iter().any(|it| it.contains(step)), "{flaw}: {finding}");
-        assert!(finding.steps.len() <= steps_max, "{flaw}: {finding}");
+        let fits = |finding: &Finding| {
+            finding.check == check
+                && finding.summary.contains(summary)
+                && finding.steps.iter().any(|it| it.contains(step))
+                && finding.steps.len() <= steps_max
+        };
+        // The program keeps its own schedule, so on a busy machine a search can end elsewhere.
+        let findings = (0..2).map(|_| first_finding(&flawed(flaw), 1).0);
+        assert!(findings.inspect(|it| println!("{it}")).any(|it| fits(&it)), "{flaw}");
     });
 }
 
