@@ -18,7 +18,7 @@ impl<Input: ?Sized> Probe<Input> {
     /// Turns a violated check into the crash that libFuzzer looks for.
     pub fn assert_holds(&self, input: &Input) {
         if let Some((check, violation)) = self.0.borrow_mut()(input) {
-            panic!("VIOLATED {check}: {}", text::inert(&violation.summary));
+            panic!("VIOLATED {check}: {}", text::escape_controls(&violation.summary));
         }
     }
 }

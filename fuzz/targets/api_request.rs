@@ -5,7 +5,7 @@
 
 #![no_main]
 
-use crashloop_cluster::{ApiServer, Call, Reply};
+use crashloop_apiserver::{ApiServer, Call, Reply};
 use crashloop_fuzz::{json, mutate_bytes, mutate_list, mutate_with, protobuf};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use serde_json::value::RawValue;

@@ -3,7 +3,7 @@
 #![no_main]
 
 use crashloop_fuzz::{json, mutate_list, mutate_text, mutate_with};
-use crashloop_process::crashes_in;
+use crashloop_program::crashes_in;
 
 mutate_with!(|bytes, choices| {
     let mut lines: Vec<String> = String::from_utf8_lossy(bytes).lines().map(Into::into).collect();

@@ -6,11 +6,11 @@
 #![no_main]
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use crashloop_fuzz::{json, mutate_with};
-use crashloop_manifest::Kind;
-use crashloop_review::{
+use crashloop_apiserver::review::{
     Conversion, ConversionRequest, Converted, Decision, Operation, Request, Webhook,
 };
+use crashloop_fuzz::{json, mutate_with};
+use crashloop_manifest::Kind;
 use serde_json::{Value, json};
 
 const UID: &str = "1";

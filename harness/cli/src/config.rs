@@ -22,9 +22,9 @@ const FILE_BYTES_MAX: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
-    #[error("{}: cannot be read: {}", text::inert_path(.0), .1)]
+    #[error("{}: cannot be read: {}", text::escape_path(.0), .1)]
     Unreadable(PathBuf, std::io::Error),
-    #[error("{}:{line}: {cause}", text::inert_path(path))]
+    #[error("{}:{line}: {cause}", text::escape_path(path))]
     Invalid { path: PathBuf, line: usize, cause: String },
 }
 

@@ -45,5 +45,5 @@ pub fn interject(line: &str) {
     if std::io::stderr().is_terminal() {
         anstream::eprint!("\r\x1b[2K");
     }
-    terminal::say(text::inert(line));
+    terminal::say(text::escape_controls(line));
 }

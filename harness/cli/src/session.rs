@@ -65,7 +65,7 @@ impl Session {
     /// Says now, and in the reports, what was assumed or left out.
     pub fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
-        terminal::say(text::inert(&note));
+        terminal::say(text::escape_controls(&note));
         self.report.notes.push(note);
     }
 

@@ -10,7 +10,7 @@ use std::io::Write;
 
 pub const BOLD: Style = Style::new().bold();
 
-/// Prints a line. Whatever came from a subject or a file must have been through `text::inert`.
+/// Prints a line. Whatever came from a subject or a file must have been through `text::escape_controls`.
 pub fn say(line: impl Display) {
     say_unmasked(&secrets::mask(&line.to_string()));
 }
@@ -30,7 +30,7 @@ pub fn warn(words: &str) {
 
 fn complain(heading: &str, colour: AnsiColor, words: &str) {
     let style = colour.on_default().bold();
-    let lines: Vec<String> = secrets::mask(words).lines().map(text::inert).collect();
+    let lines: Vec<String> = secrets::mask(words).lines().map(text::escape_controls).collect();
     let _ = writeln!(anstream::stderr(), "{style}{heading}:{style:#} {}", lines.join("\n"));
 }
 
@@ -47,17 +47,21 @@ pub fn style(ending: &Ending) -> Style {
 pub fn report(report: &Report, to: &Destination) {
     report.parts.iter().for_each(|part| findings(report, part, to));
     for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
-        say(format!("\n{BOLD}{}{BOLD:#}", text::inert(&parts[0].subject.name)));
+        say(format!("\n{BOLD}{}{BOLD:#}", text::escape_controls(&parts[0].subject.name)));
         for part in parts {
             if part.expectation.is_some() { variant(report, part) } else { checks(part) }
         }
     }
     for figure in &report.figures {
-        say(text::inert(&format!("  {:<28} {}", figure.name, figure.amount())));
+        say(text::escape_controls(&format!("  {:<28} {}", figure.name, figure.amount())));
     }
     let style = style(&report.ending());
-    say(format!("\n{style}{}{style:#} · {}", text::inert(&report.headline()), report.extent()));
-    say_unmasked(&format!("report: {}", text::inert_path(&to.folder.join("report.html"))));
+    say(format!(
+        "\n{style}{}{style:#} · {}",
+        text::escape_controls(&report.headline()),
+        report.extent()
+    ));
+    say_unmasked(&format!("report: {}", text::escape_path(&to.folder.join("report.html"))));
 }
 
 /// Among several variants, one that failed as expected shows only its first finding.
@@ -66,7 +70,7 @@ fn findings(report: &Report, part: &Part, to: &Destination) {
     let is_expected = part.expectation.is_some() && part.ending(&report.baseline) == Ending::Passed;
     let shown = if is_expected && report.parts.len() > 1 { 1 } else { all.len() };
     for finding in all.iter().take(shown) {
-        let subject = text::inert(&finding.subject.to_string());
+        let subject = text::escape_controls(&finding.subject.to_string());
         let known = if report.is_known(finding) { " (in the baseline)" } else { "" };
         say(format!("\n{BOLD}{subject}{known}{BOLD:#}\n{finding}"));
         say_unmasked(&format!("replay: {}", to.replay_command(finding)));
@@ -84,22 +88,22 @@ fn variant(report: &Report, part: &Part) {
     let style = style(&ending);
     let remark = match &ending {
         Ending::Passed => "as expected".to_owned(),
-        Ending::Inconclusive(reason) => format!("INCONCLUSIVE: {}", text::inert(reason)),
-        Ending::Failed(reason) => format!("UNEXPECTED: {}", text::inert(reason)),
+        Ending::Inconclusive(reason) => format!("INCONCLUSIVE: {}", text::escape_controls(reason)),
+        Ending::Failed(reason) => format!("UNEXPECTED: {}", text::escape_controls(reason)),
     };
-    let name = text::inert(part.subject.variant.as_deref().unwrap_or_default());
+    let name = text::escape_controls(part.subject.variant.as_deref().unwrap_or_default());
     let (verdict, total) = (part.outcome.verdict(), part.outcome.total);
     say(format!("  {name:<28} {verdict:<9} {total:>16} cases fail  {style}{remark}{style:#}"));
     for (tag, tally) in part.outcome.tags_in_order() {
-        say(format!("    {:<36} {tally:>16}", text::inert(tag)));
+        say(format!("    {:<36} {tally:>16}", text::escape_controls(tag)));
     }
 }
 
 fn checks(part: &Part) {
     for check in &part.outcome.checks {
-        say(text::inert(&format!("  {:<28} {check}", check.name)));
+        say(text::escape_controls(&format!("  {:<28} {check}", check.name)));
     }
     for doubt in part.outcome.doubts() {
-        say(format!("  INCONCLUSIVE: {}", text::inert(&doubt)));
+        say(format!("  INCONCLUSIVE: {}", text::escape_controls(&doubt)));
     }
 }

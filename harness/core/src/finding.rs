@@ -228,19 +228,24 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "VIOLATED {}: {}", text::inert(&self.check), text::inert(&self.summary))?;
+        writeln!(
+            f,
+            "VIOLATED {}: {}",
+            text::escape_controls(&self.check),
+            text::escape_controls(&self.summary)
+        )?;
         if self.advice {
             writeln!(f, "  ({})", Self::ADVICE)?;
         }
         for step in &self.steps {
-            writeln!(f, "  given {}", text::inert(step))?;
+            writeln!(f, "  given {}", text::escape_controls(step))?;
         }
         if let more @ 1.. = self.case.steps.len().saturating_sub(self.steps.len()) {
             writeln!(f, "  and {more} more")?;
         }
         f.write_str(&text::timeline(&self.timeline))?;
         for line in self.detail.iter().flat_map(|detail| detail.lines()).take(DETAIL_LINES_MAX) {
-            writeln!(f, "  | {}", text::inert(&line.replace('\t', "    ")))?;
+            writeln!(f, "  | {}", text::escape_controls(&line.replace('\t', "    ")))?;
         }
         f.write_str(&self.provenance())
     }

@@ -13,7 +13,7 @@ const NESTING_OWN: usize = 16;
 
 /// Why a file is not a finding, or a report, that can be used.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {fault}", text::inert_path(path))]
+#[error("{}: {fault}", text::escape_path(path))]
 pub struct FileError {
     path: PathBuf,
     fault: Fault,
@@ -75,7 +75,7 @@ pub(crate) fn parse(
         Some((_, Some(found))) if found == known => return Ok(content),
         Some((_, Some(found))) if found > known => Fault::Newer { found, known },
         Some((format, _)) => {
-            Fault::UnknownFormat(text::inert(&text::abridge(&format.to_string(), 40)))
+            Fault::UnknownFormat(text::escape_controls(&text::abridge(&format.to_string(), 40)))
         }
         None => Fault::Lacks { noun, field: "format" },
     };
@@ -87,8 +87,9 @@ pub(crate) fn typed<T: DeserializeOwned>(
     path: &Path,
     noun: &'static str,
 ) -> Result<T, FileError> {
-    serde_json::from_value(content)
-        .map_err(|cause| Fault::Malformed { noun, cause: text::inert(&cause.to_string()) }.at(path))
+    serde_json::from_value(content).map_err(|cause| {
+        Fault::Malformed { noun, cause: text::escape_controls(&cause.to_string()) }.at(path)
+    })
 }
 
 fn parse_json(bytes: &[u8]) -> Result<Value, Fault> {

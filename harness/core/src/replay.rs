@@ -74,7 +74,7 @@ pub fn replay_until<S: Subject>(
     let steps = finding.case.steps.iter().zip(1..).map(|(saved, step)| {
         serde_json::from_value(saved.clone()).map_err(|cause| ReplayError::ForeignStep {
             step,
-            cause: text::inert(&cause.to_string()),
+            cause: text::escape_controls(&cause.to_string()),
         })
     });
     let case =
@@ -193,8 +193,8 @@ impl fmt::Display for Replay {
                 writeln!(
                     f,
                     "VIOLATED {}: {}",
-                    text::inert(check),
-                    text::inert(&violation.summary)
+                    text::escape_controls(check),
+                    text::escape_controls(&violation.summary)
                 )?;
                 f.write_str(&text::timeline(timeline))?;
                 f.write_str(if *is_different {
@@ -210,7 +210,9 @@ impl fmt::Display for Replay {
                 let rate = 300.0 / f64::from(*tries);
                 write!(f, "HELD in {tries} tries, which rules out a rate above {rate:.1}% (at 95%)")
             }
-            Self::Inconclusive(reason) => write!(f, "INCONCLUSIVE: {}", text::inert(reason)),
+            Self::Inconclusive(reason) => {
+                write!(f, "INCONCLUSIVE: {}", text::escape_controls(reason))
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ const LINKS_MAX: usize = 40;
 
 /// A file could not be written. Whatever was there before is untouched.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}", text::inert_path(path))]
+#[error("cannot write {}: {cause}", text::escape_path(path))]
 pub struct WriteError {
     path: PathBuf,
     cause: io::Error,

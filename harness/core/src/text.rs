@@ -8,7 +8,7 @@ const TIMELINE_HEAD: usize = 15;
 const TIMELINE_TAIL: usize = 35;
 
 /// One line that a terminal, or an XML parser, can only display: controls become escapes.
-pub fn inert(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
         let steers = matches!(c,
@@ -54,14 +54,14 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// As [`inert`], for a path.
-pub fn inert_path(path: &Path) -> String {
-    inert(&path.to_string_lossy())
+/// As [`escape_controls`], for a path.
+pub fn escape_path(path: &Path) -> String {
+    escape_controls(&path.to_string_lossy())
 }
 
 /// One word of a shell command.
 pub fn shell_word(word: &str) -> String {
-    if inert(word) == word
+    if escape_controls(word) == word
         && let Ok(quoted) = shlex::try_quote(word)
     {
         return quoted.into_owned();
@@ -99,7 +99,7 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 /// A numbered table of moments, one a line. Of a long one, the middle is left out.
 pub fn timeline(moments: &[Moment]) -> String {
     let lanes: Vec<String> =
-        moments.iter().map(|moment| abridge(&inert(&moment.lane), 40)).collect();
+        moments.iter().map(|moment| abridge(&escape_controls(&moment.lane), 40)).collect();
     let width = lanes.iter().map(|lane| lane.chars().count()).max().unwrap_or(0);
     let left_out = moments.len().saturating_sub(TIMELINE_HEAD + TIMELINE_TAIL);
     let mut table = String::new();
@@ -111,8 +111,11 @@ pub fn timeline(moments: &[Moment]) -> String {
             continue;
         }
         let seconds = moment.at_ms as f64 / 1000.0;
-        let _ =
-            writeln!(table, "{number:>3} {seconds:>5.1}s  {lane:<width$}  {}", inert(&moment.text));
+        let _ = writeln!(
+            table,
+            "{number:>3} {seconds:>5.1}s  {lane:<width$}  {}",
+            escape_controls(&moment.text)
+        );
     }
     table
 }

@@ -24,7 +24,9 @@ pub mod sim {
 /// A model of the Kubernetes API server.
 #[cfg(feature = "cluster")]
 pub mod cluster {
-    pub use crashloop_cluster::{ApiServer, ApiService, Background, Cluster, Key, Object, Status};
+    pub use crashloop_apiserver::{
+        ApiServer, ApiService, Background, Cluster, Key, Object, Status,
+    };
 }
 
 /// Reading Kubernetes objects, admitting them as the API server does, and mutating them.

@@ -3,7 +3,7 @@
 mod builtin;
 mod bundle;
 mod field_error;
-mod json;
+pub mod json;
 mod kind;
 mod mutate;
 mod path;

@@ -68,7 +68,7 @@ impl Path {
 
     /// The items or entries of `value`, which stands at this place.
     pub(crate) fn children<'a>(&self, value: &'a Value) -> Vec<(Self, &'a Value)> {
-        let items = value.list().iter().enumerate().map(|(index, item)| (self.index(index), item));
+        let items = value.items().iter().enumerate().map(|(index, item)| (self.index(index), item));
         items.chain(value.entries().map(|(key, value)| (self.key(key), value))).collect()
     }
 

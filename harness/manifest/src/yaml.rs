@@ -21,7 +21,7 @@ fn write(value: &Value, indent: usize, text: &mut String) {
         text.push('\n');
         return;
     }
-    let items = value.list().iter().map(|item| (None, item));
+    let items = value.items().iter().map(|item| (None, item));
     let entries = value.entries().map(|(key, value)| (Some(key), value));
     for (position, (key, child)) in items.chain(entries).enumerate() {
         text.push_str(&" ".repeat(if position == 0 { 0 } else { indent }));

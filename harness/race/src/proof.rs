@@ -72,10 +72,10 @@ impl fmt::Display for Proof {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.failure, self.reason_to_doubt()) {
             (Some((check, violation, timeline)), _) => {
-                writeln!(f, "VIOLATED {check}: {}", text::inert(&violation.summary))?;
+                writeln!(f, "VIOLATED {check}: {}", text::escape_controls(&violation.summary))?;
                 f.write_str(&text::timeline(timeline))?;
                 for line in violation.detail.iter().flat_map(|detail| detail.lines()) {
-                    writeln!(f, "  | {}", text::inert(line))?;
+                    writeln!(f, "  | {}", text::escape_controls(line))?;
                 }
             }
             (None, Some(reason)) => writeln!(f, "INCONCLUSIVE: {reason}")?,

@@ -13,7 +13,7 @@ pub use server::{
 use crashloop_core::{
     Case, Check, Choices, Happening, History, Scenario, Subject, Trouble, Variant,
 };
-use crashloop_net::{Protocol, Relay};
+use crashloop_program::net::{Protocol, Relay};
 
 const KINDS: [&str; 6] = ["core", "portal", "registry", "jobservice", "chartmuseum", "trivy"];
 const STARTS: u64 = 200;

@@ -1,7 +1,7 @@
 //! The mock API server, and a blocking client of it.
 
 use crate::Wire;
-use crashloop_cluster::{Answer, Api, ApiServer, Call, Cluster, Loopback, Remote, Reply, Status};
+use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster, Loopback, Remote, Reply, Status};
 use crashloop_core::Trouble;
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, PoisonError};

@@ -6,7 +6,7 @@ mod mock;
 mod supervisor;
 
 pub use cases::{Inputs, Violated, first_violation};
-pub use crashloop_cluster::{ApiServer, Call, Status};
+pub use crashloop_apiserver::{ApiServer, Call, Status};
 pub use kube::{Kube, custom_resource};
 pub use mock::Mock;
 pub use supervisor::Supervisor;

@@ -2,7 +2,7 @@
 
 use crate::Wire;
 use crashloop_core::Trouble;
-use crashloop_net::{Abort, Client, Server};
+use crashloop_program::net::{Abort, Client, Server};
 use serde_json::Value;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;

@@ -10,7 +10,7 @@ use std::time::Duration;
 /// Kubernetes gives a rollout this long.
 const PROGRESS_DEADLINE: Duration = Duration::from_secs(600);
 
-/// Runs the program that `library` and `main` make, in the surroundings that `steps` describe.
+/// Runs the program that `library` and `main` make, in the endpoints that `steps` describe.
 pub fn deploy(library: Library, main: Main, steps: &[Step], journal: Journal<Fact>) {
     let manager = Manager::new(library);
     let mut set_up = SetUp { paths: Vec::new(), sleep: Duration::ZERO };

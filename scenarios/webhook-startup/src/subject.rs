@@ -2,7 +2,7 @@
 
 use crate::{Fact, Http, Library, Main, Step, checks, deploy, hook};
 use crashloop_core::{Case, Check, Happening, History, Subject, Trouble};
-use crashloop_net::{Protocol, Relay};
+use crashloop_program::net::{Protocol, Relay};
 
 pub(crate) struct Deployment {
     library: Library,

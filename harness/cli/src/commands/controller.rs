@@ -93,7 +93,7 @@ fn figures(coverage: &Coverage, began: Instant) -> Vec<Figure> {
         ("rate of mutated objects", coverage.mutation_rate().round(), "a minute"),
         ("fault plans", coverage.fault_plans as f64, ""),
         ("rate of fault plans", coverage.fault_rate().round(), "a minute"),
-        ("upstream replies altered", coverage.twists as f64, ""),
+        ("upstream replies altered", coverage.mock_faults as f64, ""),
         ("first violation after", first_failure, "s"),
     ];
     let measured = figures.into_iter().filter(|(_, value, _)| *value > 0.0);

@@ -5,7 +5,7 @@ use crate::exit::{Exit, Failure};
 use crate::options::{SearchOptions, SubjectOptions};
 use crate::session::{Session, Stop};
 use crashloop_core::{Finding, Replay, Search};
-use crashloop_hook::{Hook, Manifests, checks};
+use crashloop_metacontroller::{Hook, Manifests, checks};
 use std::collections::BTreeSet;
 use std::sync::mpsc;
 use std::time::Duration;

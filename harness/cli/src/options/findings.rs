@@ -13,7 +13,7 @@ pub fn findings_in(path: &Path) -> Result<Vec<(PathBuf, Finding)>, Failure> {
     let folder = if inner.is_dir() { &inner } else { path };
     let mut files = std::fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
-        .map_err(|cause| format!("{}: cannot be read: {cause}", text::inert_path(folder)))?;
+        .map_err(|cause| format!("{}: cannot be read: {cause}", text::escape_path(folder)))?;
     files.retain(|file| {
         let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         !hidden && file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))

@@ -30,5 +30,9 @@ pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
             choices.push(choice);
         }
     }
-    format!("unknown {what} \"{}\"; choose from: {}", text::inert(name), choices.join(", "))
+    format!(
+        "unknown {what} \"{}\"; choose from: {}",
+        text::escape_controls(name),
+        choices.join(", ")
+    )
 }

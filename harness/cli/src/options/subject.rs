@@ -6,7 +6,7 @@ use crate::unused;
 use clap::{Args, ValueEnum, value_parser};
 use crashloop_core::{Origin, secrets};
 use crashloop_manifest::{Bundle, Secrets};
-use crashloop_process::{Launch, LaunchError};
+use crashloop_program::{Launch, LaunchError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! `--env`. Its values may be secret, so they are never printed.
 
 use crashloop_core::{secrets, text};
-use crashloop_process::{leads_to_a_cluster, without_placeholders};
+use crashloop_program::{leads_to_a_cluster, without_placeholders};
 use url::Url;
 
 /// How the name of a variable ends if its value is masked in the subject's output too.
@@ -41,7 +41,7 @@ impl Variable {
 
     /// The error for one that has no value.
     pub fn missing(&self) -> String {
-        let name = text::inert(&self.name);
+        let name = text::escape_controls(&self.name);
         if leads_to_a_cluster(&self.name) {
             return format!("--env {name} is never taken from your environment: give {name}=VALUE");
         }

@@ -1,4 +1,4 @@
-//! `crashloop controller`. The tests of `harness/controller` cover its checks.
+//! `crashloop controller`. The tests of `harness/targets/controller` cover its checks.
 
 use crate::docs::commands;
 use crate::support::{Project, Ran, root};

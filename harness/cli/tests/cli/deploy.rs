@@ -1,7 +1,7 @@
 //! The files under `deploy/`.
 
 use crate::support::{Project, root};
-use crashloop_cluster::{Call, ControlPlane};
+use crashloop_apiserver::{Call, ControlPlane};
 use serde_json::Value;
 
 fn read(name: &str) -> Value {

@@ -14,7 +14,7 @@ const IGNORED: [(&str, i32, &[&str]); 6] = [
 
 fn project() -> Project {
     let project = Project::new();
-    project.copy("harness/hook/examples/website/manifests.yaml", "hook.yaml");
+    project.copy("harness/targets/metacontroller/examples/website/manifests.yaml", "hook.yaml");
     project.write("none/.keep", "");
     project
 }

@@ -4,7 +4,7 @@ use crate::support::{Project, Ran, is_full};
 use std::path::Path;
 use std::process::Command;
 
-const HOOKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../hook");
+const HOOKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../targets/metacontroller");
 const FAULTY: &str = "-- python3 faulty.py";
 
 /// Each fault, the check that it violates, and words of its finding.

@@ -21,8 +21,8 @@ const VARIABLES: [(&str, &str); 7] = [
 
 fn project() -> Project {
     let project = Project::new();
-    project.copy("harness/webhook/tests/fixtures/pods.yaml", "webhook.yaml");
-    project.copy("harness/hook/examples/website/manifests.yaml", "hook.yaml");
+    project.copy("harness/targets/webhook/tests/fixtures/pods.yaml", "webhook.yaml");
+    project.copy("harness/targets/metacontroller/examples/website/manifests.yaml", "hook.yaml");
     project.copy("scenarios/missing-status/upstream/manifests.yaml", "controller.yaml");
     project.write("mqtt.yaml", "topic: a/b\npayload: hello\n");
     project.write("reply.json", r#"{"ok": true}"#);

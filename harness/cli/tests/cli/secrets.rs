@@ -11,7 +11,7 @@ fn project() -> Project {
     for file in ["guard.yaml", "secret.yaml", "program.py", "unmasked-finding.json"] {
         project.copy(&format!("harness/cli/tests/secrets/{file}"), file);
     }
-    project.copy("harness/hook/tests/hooks/styles/mirror.yaml", "mirror.yaml");
+    project.copy("harness/targets/metacontroller/tests/hooks/styles/mirror.yaml", "mirror.yaml");
     std::os::unix::fs::symlink(small_webhook(), project.path("webhook")).unwrap();
     project
 }

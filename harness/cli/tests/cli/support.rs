@@ -20,7 +20,7 @@ pub fn format_1(relative: &str) -> String {
     format!("{}/tests/format-1/{relative}", env!("CARGO_MANIFEST_DIR"))
 }
 
-/// The example of `harness/webhook`, which takes a flaw as its argument.
+/// The example of `harness/targets/webhook`, which takes a flaw as its argument.
 pub fn small_webhook() -> PathBuf {
     Path::new(env!("CARGO_BIN_EXE_crashloop")).with_file_name("examples/small-webhook")
 }

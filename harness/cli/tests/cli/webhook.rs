@@ -5,7 +5,7 @@ use crate::support::{Project, is_full, root};
 use serde_json::Value;
 use std::time::Instant;
 
-const KUBEBUILDER: &str = "harness/webhook/tests/kubebuilder";
+const KUBEBUILDER: &str = "harness/targets/webhook/tests/kubebuilder";
 const CONFIG: &str = "-f config/webhook -f config/crd -f config/samples";
 
 fn with_manifests(file: &str) -> Project {
@@ -46,7 +46,7 @@ fn first_saying(project: &Project, starts: u32, words: &str) -> (Value, f64) {
 
 #[test]
 fn bad_input_is_refused_before_anything_starts() {
-    let project = with_manifests("harness/webhook/tests/fixtures/pods.yaml");
+    let project = with_manifests("harness/targets/webhook/tests/fixtures/pods.yaml");
     project.line("webhook -- true").refuses("no webhook to test");
     project.line("webhook -f manifests.yaml").refuses("no command to run");
     project.line("webhook -f manifests.yaml -- ./absent").refuses("cannot start ./absent");
@@ -55,7 +55,7 @@ fn bad_input_is_refused_before_anything_starts() {
 
 #[test]
 fn a_program_that_never_listens_is_inconclusive() {
-    let project = with_manifests("harness/webhook/tests/fixtures/pods.yaml");
+    let project = with_manifests("harness/targets/webhook/tests/fixtures/pods.yaml");
     (project.line("webhook -f manifests.yaml --time 500ms -- sleep 600").exits(3))
         .says("1 sample: Pod web")
         .says("it never listened on port");

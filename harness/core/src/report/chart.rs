@@ -1,6 +1,6 @@
 //! Measurements over time, drawn as inline SVG.
 
-use crate::text::inert;
+use crate::text::escape_controls;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
@@ -38,12 +38,12 @@ pub(super) fn render(chart: &Chart) -> Markup {
     html! {
         figure {
             figcaption {
-                (inert(&chart.title))
+                (escape_controls(&chart.title))
                 @for (index, series) in chart.series.iter().enumerate() {
-                    span class={ "legend s" (index % 4) } { (inert(&series.name)) }
+                    span class={ "legend s" (index % 4) } { (escape_controls(&series.name)) }
                 }
             }
-            svg viewBox="0 0 520 196" role="img" aria-label=(inert(&chart.title)) {
+            svg viewBox="0 0 520 196" role="img" aria-label=(escape_controls(&chart.title)) {
                 @for n in 0..=TICKS {
                     @let (seconds, value) = (tick(seconds_max, n), tick(value_max, n));
                     line x1=(LEFT) x2=(LEFT + WIDTH) y1=(y(value)) y2=(y(value)) {}

@@ -57,10 +57,10 @@ pub enum LoadError {
     #[error(transparent)]
     File(#[from] FileError),
     /// The report lists a finding that is not its own.
-    #[error("{}: lists {}, which is no finding of that run", text::inert_path(.0), text::inert_path(.1))]
+    #[error("{}: lists {}, which is no finding of that run", text::escape_path(.0), text::escape_path(.1))]
     Stray(PathBuf, PathBuf),
     /// The report holds a number that no run gives.
-    #[error("{}: is damaged: no run has such a {}", text::inert_path(.0), .1)]
+    #[error("{}: is damaged: no run has such a {}", text::escape_path(.0), .1)]
     Impossible(PathBuf, &'static str),
 }
 

@@ -1,7 +1,7 @@
 //! `report.html`: one file, with no script and nothing to fetch.
 
 use super::{Destination, Ending, Part, Report, chart, html_finding};
-use crate::text::inert;
+use crate::text::escape_controls;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 /// A longer list of what was tried starts folded.
@@ -15,13 +15,13 @@ pub(super) fn render(report: &Report, to: &Destination) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "crashloop: " (inert(&report.headline())) }
+                title { "crashloop: " (escape_controls(&report.headline())) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
                 header class=(class(&report.ending())) {
-                    h1 { (inert(&report.headline())) }
-                    p { "crashloop " (inert(&report.command)) " · " (report.extent()) }
+                    h1 { (escape_controls(&report.headline())) }
+                    p { "crashloop " (escape_controls(&report.command)) " · " (report.extent()) }
                 }
                 (untested(report))
                 h2 { "What was tested" }
@@ -55,16 +55,16 @@ fn untested(report: &Report) -> Markup {
     html! {
         @if !lines.is_empty() {
             h2 { "What was assumed, or not tested" }
-            ul { @for line in &lines { li { (inert(line)) } } }
+            ul { @for line in &lines { li { (escape_controls(line)) } } }
         }
     }
 }
 
 fn tested(report: &Report, parts: &[Part]) -> Markup {
     html! {
-        h3 { (inert(&parts[0].subject.name)) }
+        h3 { (escape_controls(&parts[0].subject.name)) }
         @if let Some(expectation) = &parts[0].expectation {
-            p { (inert(&expectation.incident)) }
+            p { (escape_controls(&expectation.incident)) }
             table.variants {
                 tr { th { "Variant" } th { "Verdict" } th { "Cases that fail" } th { "Findings" } }
                 @for part in parts { (variant(report, part)) }
@@ -82,14 +82,14 @@ fn variant(report: &Report, part: &Part) -> Markup {
     html! {
         tr {
             td {
-                code { (inert(part.subject.variant.as_deref().unwrap_or_default())) }
-                @if let Some(expectation) = &part.expectation { small { (inert(&expectation.about)) } }
+                code { (escape_controls(part.subject.variant.as_deref().unwrap_or_default())) }
+                @if let Some(expectation) = &part.expectation { small { (escape_controls(&expectation.about)) } }
             }
             td {
                 b class=(verdict) { (verdict) }
                 @match part.ending(&report.baseline) {
                     Ending::Passed => small { "as expected" },
-                    Ending::Inconclusive(why) | Ending::Failed(why) => small.violated { (inert(&why)) },
+                    Ending::Inconclusive(why) | Ending::Failed(why) => small.violated { (escape_controls(&why)) },
                 }
             }
             td { (part.outcome.total) }
@@ -104,9 +104,9 @@ fn checks(part: &Part) -> Markup {
             tr { th { "Check" } th { "Result" } th { "Findings" } }
             @for check in &part.outcome.checks {
                 tr {
-                    td { code { (inert(&check.name)) } }
+                    td { code { (escape_controls(&check.name)) } }
                     td.violated[check.violated > 0].inconclusive[check.untested.is_some()] {
-                        (inert(&check.to_string()))
+                        (escape_controls(&check.to_string()))
                     }
                     td { (links(part, Some(&check.name))) }
                 }
@@ -120,7 +120,7 @@ fn links(part: &Part, check: Option<&str>) -> Markup {
         part.outcome.findings.iter().filter(|it| check.is_none_or(|name| it.check == name));
     html! {
         @for finding in findings {
-            div { a href={ "#" (inert(&finding.id)) } { (inert(&finding.summary)) } }
+            div { a href={ "#" (escape_controls(&finding.id)) } { (escape_controls(&finding.summary)) } }
         }
     }
 }
@@ -129,10 +129,10 @@ fn tags(part: &Part) -> Markup {
     let tags = part.outcome.tags_in_order();
     html! {
         details open[tags.len() <= TAGS_UNFOLDED_MAX && part.expectation.is_none()] {
-            summary { "What was tried on " (inert(&part.subject.to_string())) " (" (tags.len()) ")" }
+            summary { "What was tried on " (escape_controls(&part.subject.to_string())) " (" (tags.len()) ")" }
             table {
                 tr { th { "Tried" } th { "Cases that fail" } }
-                @for (tag, tally) in tags { tr { td { (inert(tag)) } td { (tally) } } }
+                @for (tag, tally) in tags { tr { td { (escape_controls(tag)) } td { (tally) } } }
             }
         }
     }
@@ -142,7 +142,7 @@ fn fields(part: &Part) -> Markup {
     html! {
         details {
             summary { "Fields that were removed, added or changed (" (part.outcome.fields.len()) ")" }
-            pre { @for field in &part.outcome.fields { (inert(field)) "\n" } }
+            pre { @for field in &part.outcome.fields { (escape_controls(field)) "\n" } }
         }
     }
 }
@@ -153,7 +153,7 @@ fn measured(report: &Report) -> Markup {
             h2 { "Measured" }
             dl.figures {
                 @for figure in &report.figures {
-                    div { dt { (inert(&figure.name)) } dd { (inert(&figure.amount())) } }
+                    div { dt { (escape_controls(&figure.name)) } dd { (escape_controls(&figure.amount())) } }
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! One finding in the HTML report.
 
 use super::Destination;
-use crate::text::inert;
+use crate::text::escape_controls;
 use crate::{Exhibit, Finding, Moment};
 use maud::{Markup, html};
 use similar::{ChangeTag, TextDiff};
@@ -13,16 +13,16 @@ const OPEN_LINES_MAX: usize = 25;
 
 pub(super) fn render(finding: &Finding, known: bool, to: &Destination) -> Markup {
     html! {
-        article id=(inert(&finding.id)) {
-            h3 { code.violated { (inert(&finding.check)) } " " (inert(&finding.summary)) }
+        article id=(escape_controls(&finding.id)) {
+            h3 { code.violated { (escape_controls(&finding.check)) } " " (escape_controls(&finding.summary)) }
             p.quiet {
-                (inert(&finding.subject.to_string())) " · " (finding.provenance())
+                (escape_controls(&finding.subject.to_string())) " · " (finding.provenance())
                 @if finding.advice { " · " (Finding::ADVICE) }
                 @if known { " · in the baseline" }
             }
             @if !finding.steps.is_empty() {
                 h4 { "Given" }
-                ol { @for step in &finding.steps { li { (inert(step)) } } }
+                ol { @for step in &finding.steps { li { (escape_controls(step)) } } }
             }
             @for it in &finding.exhibits { (exhibit(it)) }
             @if !finding.timeline.is_empty() {
@@ -40,7 +40,7 @@ pub(super) fn render(finding: &Finding, known: bool, to: &Destination) -> Markup
 }
 
 fn line(text: &str) -> String {
-    inert(&text.trim_end_matches(['\r', '\n']).replace('\t', "    ")) + "\n"
+    escape_controls(&text.trim_end_matches(['\r', '\n']).replace('\t', "    ")) + "\n"
 }
 
 fn block(text: &str) -> Markup {
@@ -49,7 +49,7 @@ fn block(text: &str) -> Markup {
 
 fn exhibit(exhibit: &Exhibit) -> Markup {
     let Some(sample) = exhibit.sample.as_ref().filter(|sample| **sample != exhibit.text) else {
-        let (title, text) = (inert(&exhibit.title), block(&exhibit.text));
+        let (title, text) = (escape_controls(&exhibit.title), block(&exhibit.text));
         return match exhibit.text.lines().count() {
             ..=OPEN_LINES_MAX => html! { h4 { (title) } (text) },
             _ => html! { details { summary { (title) } (text) } },
@@ -57,7 +57,7 @@ fn exhibit(exhibit: &Exhibit) -> Markup {
     };
     let diff = TextDiff::configure().timeout(DIFF_TIME_MAX).diff_lines(sample, &exhibit.text);
     html! {
-        h4 { (inert(&exhibit.title)) ", as a diff from the sample" }
+        h4 { (escape_controls(&exhibit.title)) ", as a diff from the sample" }
         pre {
             @for change in diff.iter_all_changes() {
                 @match change.tag() {
@@ -80,12 +80,12 @@ fn lanes(timeline: &[Moment]) -> Markup {
     html! {
         div.scroll {
             table.lanes {
-                tr { th { "Time" } @for lane in &lanes { th { (inert(lane)) } } }
+                tr { th { "Time" } @for lane in &lanes { th { (escape_controls(lane)) } } }
                 @for moment in timeline {
                     tr {
                         td.quiet { (format!("{:.1} s", moment.at_ms as f64 / 1000.0)) }
                         @for lane in &lanes {
-                            td { @if *lane == moment.lane { div { (inert(&moment.text)) } } }
+                            td { @if *lane == moment.lane { div { (escape_controls(&moment.text)) } } }
                         }
                     }
                 }

@@ -6,10 +6,11 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use std::time::Duration;
 
 pub(super) fn render(report: &Report, to: &Destination) -> String {
-    let mut junit = quick_junit::Report::new(format!("crashloop {}", text::inert(&report.command)));
+    let mut junit =
+        quick_junit::Report::new(format!("crashloop {}", text::escape_controls(&report.command)));
     junit.set_time(time(report.seconds));
     for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
-        let name = text::inert(&parts[0].subject.name);
+        let name = text::escape_controls(&parts[0].subject.name);
         let mut suite = TestSuite::new(name.as_str());
         suite.add_property(("seed", report.seed.to_string().as_str()));
         suite.set_time(time(parts.iter().map(|part| part.seconds).sum()));
@@ -54,10 +55,10 @@ fn cases(report: &Report, part: &Part, to: &Destination) -> Vec<TestCase> {
             None if check.held + check.violated > 0 => test(&check.name, Ending::Passed, findings),
             None => {
                 let mut skipped = TestCaseStatus::skipped();
-                skipped.set_message(text::inert(
+                skipped.set_message(text::escape_controls(
                     check.untested.as_deref().unwrap_or("does not apply"),
                 ));
-                TestCase::new(text::inert(&check.name), skipped)
+                TestCase::new(text::escape_controls(&check.name), skipped)
             }
         });
     }
@@ -73,11 +74,11 @@ fn why_inconclusive(report: &Report, part: &Part) -> String {
     let doubts = part.outcome.doubts().into_iter().map(|doubt| format!("INCONCLUSIVE: {doubt}"));
     let checks = part.outcome.checks.iter().map(|check| format!("{}: {check}", check.name));
     let all = doubts.chain(checks).chain(report.notes.iter().cloned()).chain([report.extent()]);
-    Vec::from_iter(all).join("\n").lines().map(|line| text::inert(line) + "\n").collect()
+    Vec::from_iter(all).join("\n").lines().map(|line| text::escape_controls(line) + "\n").collect()
 }
 
 fn case(name: &str, ending: Ending, body: String) -> TestCase {
-    let mut case = TestCase::new(text::inert(name), TestCaseStatus::success());
+    let mut case = TestCase::new(text::escape_controls(name), TestCaseStatus::success());
     let (kind, message) = match ending {
         Ending::Failed(reason) => (NonSuccessKind::Failure, reason),
         Ending::Inconclusive(reason) => (NonSuccessKind::Error, format!("inconclusive: {reason}")),
@@ -87,6 +88,6 @@ fn case(name: &str, ending: Ending, body: String) -> TestCase {
         }
     };
     case.status = TestCaseStatus::non_success(kind);
-    case.status.set_message(text::inert(&message)).set_description(body);
+    case.status.set_message(text::escape_controls(&message)).set_description(body);
     case
 }

@@ -80,7 +80,7 @@ fn table<const N: usize>(
 
 fn plain(words: &str) -> String {
     let mut plain = String::new();
-    for c in text::inert(words).chars() {
+    for c in text::escape_controls(words).chars() {
         if "\\`*_[]<>|&~#$".contains(c) {
             plain.push('\\');
         }

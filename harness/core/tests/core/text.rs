@@ -1,9 +1,9 @@
-use crashloop_core::text::{inert, normalise, shell_path, shell_word};
+use crashloop_core::text::{escape_controls, normalise, shell_path, shell_word};
 use std::path::Path;
 
 #[test]
 fn control_characters_cannot_steer_a_terminal() {
-    assert_eq!(inert("é\u{1b}[2J\r\n\u{202e}"), r"é\u{1b}[2J\r\n\u{202e}");
+    assert_eq!(escape_controls("é\u{1b}[2J\r\n\u{202e}"), r"é\u{1b}[2J\r\n\u{202e}");
 }
 
 #[test]

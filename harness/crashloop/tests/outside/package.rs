@@ -51,8 +51,8 @@ pub fn write(root: &Path, repository: &Path, user: &Path) -> usize {
         fs::write(user.join(path), text).unwrap();
     };
     let _ = fs::remove_dir_all(user);
-    copy(&root.join("harness/sim/examples/operator"), &user.join("src"));
-    copy(&root.join("harness/sim/tests/findings"), &user.join("tests/findings"));
+    copy(&root.join("harness/targets/sim/examples/operator"), &user.join("src"));
+    copy(&root.join("harness/targets/sim/tests/findings"), &user.join("tests/findings"));
     copy(&root.join("Cargo.lock"), &user.join("Cargo.lock"));
     write("src/lib.rs", LIBRARY);
 

@@ -16,7 +16,7 @@ pub(crate) fn run_pod_plugins(spec: &mut Value) {
     }
     for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
         let covers = |it: &Value, field, wanted| !it.has(field) || it[field] == wanted;
-        let mut all = spec["tolerations"].list().to_vec();
+        let mut all = spec["tolerations"].items().to_vec();
         if !all.iter().any(|it| covers(it, "key", key) && covers(it, "effect", "NoExecute")) {
             all.push(json!({
                 "key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300,
@@ -53,7 +53,7 @@ fn pod_status(pod: &Value) -> Value {
 }
 
 fn qos_class(spec: &Value) -> &'static str {
-    let containers = spec["containers"].list().iter().chain(spec["initContainers"].list());
+    let containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
     let pairs = containers.flat_map(|container| {
         let of = |side: &str, name: &str| amount(container["resources"][side][name].text());
         ["cpu", "memory"]

@@ -113,7 +113,7 @@ fn pod(pod: &mut Value) {
 fn pod_spec(spec: &mut Value) {
     // Unless a feature gate is on, the server keeps it only in init containers.
     for container in items(spec, "containers") {
-        container.remove_key("restartPolicy");
+        container.remove("restartPolicy");
     }
     if let Some(name) = spec.get("serviceAccountName").or(spec.get("serviceAccount")).cloned() {
         spec["serviceAccountName"] = name.clone();
@@ -134,7 +134,7 @@ fn resources(resources: &mut Value) {
 }
 
 fn secret(secret: &mut Value) {
-    for (key, text) in secret.remove_key("stringData").unwrap_or_default().entries() {
+    for (key, text) in secret.remove("stringData").unwrap_or_default().entries() {
         secret["data"][key] = BASE64_STANDARD.encode(text.text()).into();
     }
 }
@@ -149,13 +149,13 @@ fn service(spec: &mut Value) {
     if spec["sessionAffinity"] == "ClientIP" {
         fill(&mut spec["sessionAffinityConfig"]["clientIP"], "timeoutSeconds", 10800);
     } else if spec["sessionAffinity"] == "None" {
-        spec.remove_key("sessionAffinityConfig");
+        spec.remove("sessionAffinityConfig");
     }
     if is_external(spec) {
         fill(spec, "externalTrafficPolicy", "Cluster");
     }
     if spec["type"] == "ExternalName" {
-        spec.remove_key("internalTrafficPolicy");
+        spec.remove("internalTrafficPolicy");
     } else {
         fill(spec, "internalTrafficPolicy", "Cluster");
     }

@@ -30,14 +30,14 @@ pub fn apply_service_account(pod: &mut Value, account: &Value, volume_suffix: &s
 }
 
 fn mount_token(spec: &mut Value, volume_suffix: &str) {
-    let mut names = spec["volumes"].list().iter().map(|volume| volume["name"].text());
+    let mut names = spec["volumes"].items().iter().map(|volume| volume["name"].text());
     let existing = names.find(|name| name.starts_with(TOKEN_VOLUME_PREFIX)).map(String::from);
     let has_volume = existing.is_some();
     let name = existing.unwrap_or_else(|| format!("{TOKEN_VOLUME_PREFIX}{volume_suffix}"));
     let mut is_needed = false;
     for list in ["initContainers", "containers"] {
         for container in items(spec, list) {
-            if container["volumeMounts"].list().iter().all(|it| it["mountPath"] != TOKEN_PATH) {
+            if container["volumeMounts"].items().iter().all(|it| it["mountPath"] != TOKEN_PATH) {
                 let mount = json!({ "name": name, "readOnly": true, "mountPath": TOKEN_PATH });
                 append(container, "volumeMounts", mount);
                 is_needed = true;
@@ -57,5 +57,5 @@ fn mount_token(spec: &mut Value, volume_suffix: &str) {
 }
 
 fn append(parent: &mut Value, list: &str, item: Value) {
-    parent[list] = [parent[list].list(), &[item]].concat().into();
+    parent[list] = [parent[list].items(), &[item]].concat().into();
 }

@@ -20,7 +20,7 @@ pub(super) fn split(bundle: &Bundle, documents: Vec<Document>) -> (Vec<Document>
     let own = own_workloads(bundle, &documents);
     let files: BTreeSet<_> = own.iter().map(|workload| &workload.file).collect();
     let namespaces: BTreeSet<_> = own.iter().map(|workload| namespace(workload)).collect();
-    let rules = hooks(bundle).flat_map(|hook| hook["rules"].list());
+    let rules = hooks(bundle).flat_map(|hook| hook["rules"].items());
     let admitted: BTreeSet<_> = rules.flat_map(|rule| rule["resources"].strings()).collect();
     let installs = |document: &Document| {
         let kind = bundle.kind_of(&document.value);
@@ -66,7 +66,7 @@ fn own_workloads<'a>(bundle: &Bundle, documents: &'a [Document]) -> Vec<&'a Docu
     let bindings =
         documents.iter().filter(|it| it.kind().is_some_and(|it| it.ends_with("RoleBinding")));
     let accounts: BTreeSet<_> = bindings
-        .flat_map(|it| it.value["subjects"].list())
+        .flat_map(|it| it.value["subjects"].items())
         .filter_map(|it| it["name"].as_str())
         .collect();
     let is_own = |document: &&Document| {
@@ -81,7 +81,7 @@ fn own_workloads<'a>(bundle: &Bundle, documents: &'a [Document]) -> Vec<&'a Docu
 }
 
 fn hooks(bundle: &Bundle) -> impl Iterator<Item = &Value> {
-    bundle.webhooks.iter().flat_map(|configuration| configuration.value["webhooks"].list())
+    bundle.webhooks.iter().flat_map(|configuration| configuration.value["webhooks"].items())
 }
 
 fn namespace(document: &Document) -> &str {

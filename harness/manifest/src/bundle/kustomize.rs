@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crashloop_core::text::inert;
+use crashloop_core::text::escape_controls;
 use serde_json::Value;
 
 use super::BundleError;
@@ -30,7 +30,7 @@ pub(super) fn render(folder: &Path) -> Result<Vec<Document>, BundleError> {
     let output = Command::new("kubectl").arg("kustomize").arg(path).stdin(Stdio::null()).output();
     let output = output.map_err(|error| failed(format!("kubectl must be on PATH ({error})")))?;
     if !output.status.success() {
-        return Err(failed(inert(String::from_utf8_lossy(&output.stderr).trim())));
+        return Err(failed(escape_controls(String::from_utf8_lossy(&output.stderr).trim())));
     }
     Ok(read_bytes(&format!("{name} (rendered)"), &output.stdout)?)
 }
@@ -41,7 +41,7 @@ pub(super) fn set_aside(documents: Vec<Document>) -> (Vec<Document>, Vec<String>
     for kustomization in documents.iter().filter(|document| is_kustomization(document)) {
         let folder = tidy(Path::new(&kustomization.file).parent().unwrap_or(Path::new("")));
         let files = |list: &str| {
-            let entries = kustomization.value[list].list().iter();
+            let entries = kustomization.value[list].items().iter();
             let names = entries.filter_map(|entry| entry.as_str().or(entry["path"].as_str()));
             names.map(|name| tidy(&folder.join(name))).collect::<Vec<_>>()
         };
@@ -75,7 +75,7 @@ fn is_kustomization(document: &Document) -> bool {
 }
 
 fn is_patch(value: &Value) -> bool {
-    value.has("$patch") || value.list().first().is_some_and(|it| it.has("op") && it.has("path"))
+    value.has("$patch") || value.items().first().is_some_and(|it| it.has("op") && it.has("path"))
 }
 
 /// Resolves `.` and `..` without looking at the disk.

@@ -7,7 +7,7 @@ mod spelling;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crashloop_core::text::{count, inert};
+use crashloop_core::text::{count, escape_controls};
 use serde_json::Value;
 
 use crate::json::Json;
@@ -85,7 +85,7 @@ impl Bundle {
         for path in paths {
             let found = read_path(path)?;
             if found.is_empty() {
-                notes.push(inert(&format!("{} holds no documents", path.display())));
+                notes.push(escape_controls(&format!("{} holds no documents", path.display())));
             }
             notes.extend(broken_link_notes(path));
             documents.extend(found);
@@ -119,7 +119,7 @@ impl Bundle {
         }
         spelling::check(&bundle, &rest)?;
         (bundle.install, bundle.samples) = install::split(&bundle, rest);
-        bundle.notes = bundle.summary(&skipped).iter().map(|note| inert(note)).collect();
+        bundle.notes = bundle.summary(&skipped).iter().map(|note| escape_controls(note)).collect();
         Ok(bundle)
     }
 

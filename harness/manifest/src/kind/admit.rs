@@ -98,13 +98,13 @@ impl Kind {
             builtin::run_pod_plugins(&mut object["spec"]);
         }
         if let Some(metadata) = object.get_mut("metadata").filter(|_| !self.namespaced) {
-            metadata.remove_key("namespace");
+            metadata.remove("namespace");
         }
         if stage == Stage::Created && self.has_status {
             match self.schema.field("status").filter(|_| self.schema.go.is_some()) {
                 Some(status) => builtin::reset_status(&self.kind, status, &mut object),
                 None => {
-                    object.remove_key("status");
+                    object.remove("status");
                     // The stored object is defaulted again whenever it is read.
                     self.default(&mut object);
                 }

@@ -39,7 +39,7 @@ impl Kind {
             _ => return Err(CrdError::new(&at.key("scope"), "must be Namespaced or Cluster")),
         };
         let only_version = [json!({ "name": spec["version"], "served": true, "storage": true })];
-        let versions = match spec["versions"].list() {
+        let versions = match spec["versions"].items() {
             [] if spec.has("version") => &only_version,
             [] => return Err(CrdError::new(&at.key("versions"), "must list a version")),
             versions => versions,
@@ -58,7 +58,7 @@ impl Kind {
                 compiler.root(&holder["openAPIV3Schema"], &holder_at.key("openAPIV3Schema"))?;
             let own_or_shared = |key| if version.has(key) { &version[key] } else { &spec[key] };
             let subresources = own_or_shared("subresources");
-            let selectable = own_or_shared("selectableFields").list().iter();
+            let selectable = own_or_shared("selectableFields").items().iter();
             let base =
                 Self::schemaless(&format!("{group}/{}", required(version, "name", &here)?), kind);
             Ok(Self {

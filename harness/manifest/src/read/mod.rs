@@ -15,7 +15,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crashloop_core::text::inert_path;
+use crashloop_core::text::escape_path;
 use serde_json::Value;
 
 pub use error::{Problem, ReadError};
@@ -110,7 +110,7 @@ fn located(name: &str) -> impl Fn((usize, Problem)) -> ReadError {
 /// A note for each link under `path` that leads nowhere, and so is not read.
 pub fn broken_link_notes(path: &Path) -> Vec<String> {
     let links = Listing::of(path).map(|listing| listing.broken_links).unwrap_or_default();
-    let note = |link: &PathBuf| format!("skipped {}: the link leads nowhere", inert_path(link));
+    let note = |link: &PathBuf| format!("skipped {}: the link leads nowhere", escape_path(link));
     links.iter().map(note).collect()
 }
 

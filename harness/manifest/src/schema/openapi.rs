@@ -47,7 +47,7 @@ impl Compiler {
             json_type: json_type(source, at)?,
             nullable: flag("nullable"),
             default: source.get("default").filter(|value| !value.is_null()).cloned(),
-            allowed: source["enum"].list().to_vec(),
+            allowed: source["enum"].items().to_vec(),
             format: format::in_schemas(source["format"].text()),
             pattern: source["pattern"].as_str().map(|text| self.pattern(text)),
             length: span(source, "minLength", "maxLength"),
@@ -71,7 +71,11 @@ impl Compiler {
             any_of: self.branches(source, "anyOf", at)?,
             one_of,
             not: self.child(source, "not", at)?,
-            rules: source["x-kubernetes-validations"].list().iter().map(|r| self.rule(r)).collect(),
+            rules: source["x-kubernetes-validations"]
+                .items()
+                .iter()
+                .map(|r| self.rule(r))
+                .collect(),
             go: None,
         };
         Ok(if schema.is_embedded { with_metadata(schema) } else { schema })
@@ -95,7 +99,7 @@ impl Compiler {
     }
 
     fn branches(&mut self, source: &Value, key: &str, at: &Trail) -> Result<Vec<Schema>, CrdError> {
-        let branches = source[key].list().iter().enumerate();
+        let branches = source[key].items().iter().enumerate();
         branches.map(|(index, branch)| self.node(branch, &at.key(key).index(index))).collect()
     }
 

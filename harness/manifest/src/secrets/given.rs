@@ -26,7 +26,7 @@ impl Secrets {
             self.0.push(secret.clone());
         }
         if !self.is_empty() {
-            objects.list().iter().for_each(learn_copies);
+            objects.items().iter().for_each(learn_copies);
         }
     }
 

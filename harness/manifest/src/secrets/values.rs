@@ -53,7 +53,7 @@ pub(super) fn secrets_in(value: &Value) -> Vec<&Value> {
 
 fn walk<'a>(value: &'a Value, visit: &mut impl FnMut(&'a Value)) {
     visit(value);
-    for child in value.list().iter().chain(value.entries().map(|(_, child)| child)) {
+    for child in value.items().iter().chain(value.entries().map(|(_, child)| child)) {
         walk(child, visit);
     }
 }

@@ -47,14 +47,14 @@ pub(crate) fn validate(
         );
     }
     let owners = &metadata["ownerReferences"];
-    if owners.list().iter().filter(|owner| owner["controller"] == true).count() > 1 {
+    if owners.items().iter().filter(|owner| owner["controller"] == true).count() > 1 {
         let detail = "Only one reference can have Controller set to true";
         errors.invalid(&at.key("ownerReferences"), owners, detail);
     }
     if let Some(old) = old.map(|old| &old["metadata"]).filter(|old| old.has("deletionTimestamp")) {
-        let is_new = |finalizer: &&Value| !old["finalizers"].list().contains(finalizer);
+        let is_new = |finalizer: &&Value| !old["finalizers"].items().contains(finalizer);
         let added: Vec<_> =
-            metadata["finalizers"].list().iter().filter(is_new).map(Value::to_string).collect();
+            metadata["finalizers"].items().iter().filter(is_new).map(Value::to_string).collect();
         if !added.is_empty() {
             let detail = format_args!(
                 "no new finalizers can be added if the object is being deleted, \
@@ -69,7 +69,7 @@ pub(crate) fn validate(
 /// Built-in kinds take only the standard finalizers, and those with a domain.
 pub(crate) fn validate_builtin_finalizers(object: &Value, errors: &mut Errors) {
     let metadata = Trail::Root.key("metadata");
-    for (index, finalizer) in object["metadata"]["finalizers"].list().iter().enumerate() {
+    for (index, finalizer) in object["metadata"]["finalizers"].items().iter().enumerate() {
         if !names::is_finalizer(finalizer.text()) {
             let detail = "name is neither a standard finalizer name nor is it fully qualified";
             errors.invalid(&metadata.key("finalizers").index(index), finalizer, detail);

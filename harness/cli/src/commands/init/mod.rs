@@ -40,7 +40,7 @@ pub fn run(_: &Args) -> Result<Exit, Failure> {
     })?;
 
     say(format!("wrote {FILE_NAME}:"));
-    content.lines().for_each(|line| say(format!("  {}", text::inert(line)).trim_end()));
+    content.lines().for_each(|line| say(format!("  {}", text::escape_controls(line)).trim_end()));
     if found.paths.is_empty() {
         say("found no manifests: name them under `file`");
     }

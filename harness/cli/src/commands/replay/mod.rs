@@ -56,14 +56,17 @@ pub fn run(args: &Args, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
     let mut report = Report::new(NAME, findings.first().map_or(0, |(_, it)| it.seed));
     let (mut replays, mut values) = (Vec::new(), Values::default());
     for (path, finding) in &findings {
-        let (path, began) = (text::inert_path(path), Instant::now());
+        let (path, began) = (text::escape_path(path), Instant::now());
         let is_stopped = || stop.load(Ordering::Relaxed);
         let replay = match (!is_stopped()).then(|| replay(finding, args, &mut values, &stop)) {
             Some(Ok(replay)) => replay,
             Some(Err(cause)) if !is_stopped() => return Err(format!("{path}: {cause}").into()),
             _ => Replay::Inconclusive(INTERRUPTED.to_owned()),
         };
-        say(format!("{BOLD}{path}{BOLD:#} ({})", text::inert(&finding.subject.to_string())));
+        say(format!(
+            "{BOLD}{path}{BOLD:#} ({})",
+            text::escape_controls(&finding.subject.to_string())
+        ));
         say(format!("{replay}\n"));
         let mut part = Part::new(finding.subject.clone(), Outcome::of_replay(finding, &replay));
         part.seconds = began.elapsed().as_secs_f64();

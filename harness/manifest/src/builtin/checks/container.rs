@@ -34,7 +34,7 @@ pub(super) fn container(Place { value, at, .. }: Place, errors: &mut Errors) {
         }
     });
     super::each(value, "volumeDevices", at, |device, at| {
-        let mut mounts = value["volumeMounts"].list().iter();
+        let mut mounts = value["volumeMounts"].items().iter();
         if mounts.any(|it| it["name"] == device["name"] || it["mountPath"] == device["devicePath"])
         {
             errors.invalid(
@@ -85,7 +85,7 @@ pub(super) fn resources(Place { value, at, .. }: Place, errors: &mut Errors) {
 }
 
 pub(super) fn security(Place { value, at, .. }: Place, errors: &mut Errors) {
-    let is_admin = value["capabilities"]["add"].list().iter().any(|it| it == "CAP_SYS_ADMIN");
+    let is_admin = value["capabilities"]["add"].items().iter().any(|it| it == "CAP_SYS_ADMIN");
     if value["allowPrivilegeEscalation"] == false && (value["privileged"] == true || is_admin) {
         let detail = "cannot set `allowPrivilegeEscalation` to false and `privileged` to true";
         errors.invalid(&at.key("allowPrivilegeEscalation"), &false.into(), detail);

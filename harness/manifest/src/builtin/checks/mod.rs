@@ -61,7 +61,7 @@ pub(super) fn of(type_name: &str) -> Option<fn(Place, &mut Errors)> {
 
 /// Each item of the list at `key`, with its place.
 fn each(value: &Value, key: &str, at: &Trail, mut visit: impl FnMut(&Value, &Trail)) {
-    for (index, item) in value[key].list().iter().enumerate() {
+    for (index, item) in value[key].items().iter().enumerate() {
         visit(item, &at.key(key).index(index));
     }
 }
@@ -91,7 +91,7 @@ fn metadata(Place { value, at, .. }: Place, errors: &mut Errors) {
 }
 
 fn requirement(place @ Place { value, at, .. }: Place, errors: &mut Errors) {
-    match (value["operator"].text(), value["values"].list().len()) {
+    match (value["operator"].text(), value["values"].items().len()) {
         ("In" | "NotIn", 0) => {
             errors.required(
                 &at.key("values"),

@@ -33,7 +33,7 @@ pub(super) fn service(place @ Place { value, old, at }: Place, errors: &mut Erro
     }
     unique(value, "ports", "name", at, errors);
     each(value, "ports", at, |port, at| {
-        if value["ports"].list().len() > 1 && !port.has("name") {
+        if value["ports"].items().len() > 1 && !port.has("name") {
             errors.required(&at.key("name"), "");
         }
     });

@@ -35,10 +35,10 @@ pub(super) fn pod(Place { value, old, at }: Place, errors: &mut Errors) {
     }
     // Images and a few other fields may change, some of them through subresources.
     let fixed = |spec: &Value| {
-        let mut containers = spec["containers"].list().to_vec();
+        let mut containers = spec["containers"].items().to_vec();
         for container in &mut containers {
-            container.remove_key("image");
-            container.remove_key("resources");
+            container.remove("image");
+            container.remove("resources");
         }
         (containers, spec["volumes"].clone(), spec["restartPolicy"].clone())
     };
@@ -109,7 +109,7 @@ pub(super) fn spec(Place { value: spec, at, .. }: Place, errors: &mut Errors) {
 }
 
 fn references(spec: &Value, Place { value: container, at, .. }: Place, errors: &mut Errors) {
-    let named = |list: &str, name: &Value| spec[list].list().iter().find(|it| it["name"] == *name);
+    let named = |list: &str, name: &Value| spec[list].items().iter().find(|it| it["name"] == *name);
     let mut expect = |found: bool, item: &Value, at: &Trail| {
         if !found {
             errors.add(Cause::NotFound, &at.key("name"), Some(&item["name"]), "");
@@ -194,7 +194,7 @@ pub(super) fn downward_file(Place { value, at, .. }: Place, errors: &mut Errors)
 pub(super) fn projection(Place { value, at, .. }: Place, errors: &mut Errors) {
     let mut paths = BTreeSet::new();
     each(value, "sources", at, |source, at| {
-        for file in source.entries().flat_map(|(_, arm)| arm["items"].list()) {
+        for file in source.entries().flat_map(|(_, arm)| arm["items"].items()) {
             if !paths.insert(file["path"].to_string()) {
                 errors.invalid(at, &file["path"], "conflicting duplicate paths");
             }
@@ -209,7 +209,7 @@ pub(super) fn claim(Place { value, at, .. }: Place, errors: &mut Errors) {
             "must be greater than zero",
         );
     }
-    let modes = value["accessModes"].list();
+    let modes = value["accessModes"].items();
     if modes.iter().any(|mode| mode == "ReadWriteOncePod") && modes.iter().any(|it| *it != modes[0])
     {
         errors.forbidden(

@@ -28,7 +28,7 @@ pub(super) fn spec(place @ Place { value, at, .. }: Place, errors: &mut Errors) 
     // The StatefulSet controller overwrites these two.
     errors.ignore(&pod_at.key("hostname"));
     errors.ignore(&pod_at.key("subdomain"));
-    allow_claims_as_volumes(value["volumeClaimTemplates"].list(), pod, &pod_at, errors);
+    allow_claims_as_volumes(value["volumeClaimTemplates"].items(), pod, &pod_at, errors);
 }
 
 /// Each claim template is a volume of the Pod, and replaces any volume of the same name.

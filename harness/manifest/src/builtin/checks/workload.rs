@@ -52,7 +52,7 @@ pub(super) fn spec(Place { value, at, .. }: Place, errors: &mut Errors) {
 fn selects(selector: &Value, labels: &Value) -> bool {
     let holds = |requirement: &Value| {
         let label = labels.get(requirement["key"].text());
-        let is_listed = label.is_some_and(|label| requirement["values"].list().contains(label));
+        let is_listed = label.is_some_and(|label| requirement["values"].items().contains(label));
         match requirement["operator"].text() {
             "In" => is_listed,
             "NotIn" => !is_listed,
@@ -61,7 +61,7 @@ fn selects(selector: &Value, labels: &Value) -> bool {
         }
     };
     selector["matchLabels"].entries().all(|(key, wanted)| labels[key] == *wanted)
-        && selector["matchExpressions"].list().iter().all(holds)
+        && selector["matchExpressions"].items().iter().all(holds)
 }
 
 pub(super) fn strategy(place: Place, errors: &mut Errors) {
@@ -135,9 +135,9 @@ pub(super) fn job(place @ Place { value, old, at }: Place, errors: &mut Errors) 
     let is_waiting = old["spec"]["suspend"] == true && !old["status"].has("startTime");
     let fixed = |job: &Value| {
         let mut template = job["spec"]["template"].clone();
-        if is_waiting && let Some(mut pod) = template.remove_key("spec") {
+        if is_waiting && let Some(mut pod) = template.remove("spec") {
             for key in ["nodeSelector", "affinity", "tolerations", "schedulingGates"] {
-                pod.remove_key(key);
+                pod.remove(key);
             }
             return pod;
         }
@@ -212,7 +212,7 @@ pub(super) fn job_spec(place @ Place { value, at, .. }: Place, errors: &mut Erro
             );
         }
         let (codes, at) = (&rule["onExitCodes"], at.key("onExitCodes"));
-        let values = codes["values"].list();
+        let values = codes["values"].items();
         if !values.is_sorted_by_key(Value::as_i64)
             || (codes["operator"] == "In" && values.contains(&0.into()))
         {
@@ -223,7 +223,7 @@ pub(super) fn job_spec(place @ Place { value, at, .. }: Place, errors: &mut Erro
             );
         }
         let pod = &value["template"]["spec"];
-        let mut containers = pod["containers"].list().iter().chain(pod["initContainers"].list());
+        let mut containers = pod["containers"].items().iter().chain(pod["initContainers"].items());
         if let Some(name) =
             codes.get("containerName").filter(|name| !containers.any(|it| it["name"] == **name))
         {

@@ -1,0 +1,62 @@
+//! A model of the Kubernetes API server, its admission and its workloads.
+//!
+//! [`ApiServer`] is the model: no clock, no I/O. [`Cluster`] shares one between async callers,
+//! [`ApiService`] serves it in process, and the `loopback` feature serves it to other programs.
+//!
+//! ```
+//! use crashloop_apiserver::ApiServer;
+//! use serde_json::json;
+//!
+//! let mut server = ApiServer::new();
+//! let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}});
+//! let stale = server.create(&map)?;
+//! let mut edited = stale.to_value();
+//! edited["data"] = json!({"colour": "red"});
+//! server.update(&edited)?;
+//! assert_eq!(server.update(&stale).unwrap_err().reason, "Conflict");
+//! # Ok::<(), crashloop_apiserver::Status>(())
+//! ```
+
+mod background;
+mod bootstrap;
+mod call;
+mod catalog;
+mod discovery;
+mod fields;
+mod kinds;
+mod layout;
+mod names;
+mod object;
+mod patch;
+mod protobuf;
+mod resource;
+mod rest;
+pub mod review;
+mod selector;
+mod serve;
+mod server;
+mod status;
+mod store;
+mod user;
+mod watch;
+mod webhooks;
+
+pub use background::Background;
+pub use bootstrap::objects::NAMESPACE_DEFAULTS;
+pub use bootstrap::{complete_cluster, delete_default, is_default_object, service_account_of};
+pub use call::{Call, Verb};
+pub use fields::record_managed_fields;
+pub use object::{Key, Object};
+pub use rest::deletion_grace_seconds;
+pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
+#[cfg(feature = "loopback")]
+pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote};
+pub use server::{ApiServer, Reply};
+pub use status::Status;
+pub use store::Change;
+pub use watch::{Event, EventKind, Watch};
+pub use webhooks::WebhookCall;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/api-server.md")]
+struct Manual;

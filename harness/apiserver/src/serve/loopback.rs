@@ -1,0 +1,66 @@
+//! Any [`Api`] on a port of 127.0.0.1.
+
+use std::convert::Infallible;
+use std::io;
+
+use bytes::Bytes;
+use crashloop_program::ApiAccess;
+use crashloop_program::net::websocket::Upgrade;
+use crashloop_program::net::{Certificates, Incoming, Server};
+use futures::StreamExt;
+use http::{Request, Response, header};
+use http_body_util::combinators::UnsyncBoxBody;
+
+use super::remote::Address;
+use super::service::to_response;
+use crate::status::response;
+use crate::{Answer, Api, ApiService, Remote};
+
+/// Serves an [`Api`] over HTTPS, in HTTP/2 and HTTP/1.1 and with watches over WebSocket, until it is
+/// dropped. It checks no token.
+#[derive(Debug)]
+pub struct Loopback {
+    address: Address,
+    _server: Server,
+}
+
+impl Loopback {
+    /// Starts serving on a free port, on a thread of its own.
+    pub fn serve(api: impl Api) -> io::Result<Self> {
+        let certificates = Certificates::generate(&[]).map_err(io::Error::other)?;
+        let api = ApiService::new(api);
+        let service = tower::service_fn(move |request| respond(api.clone(), request));
+        let server = Server::serve(Some(&certificates), service)?;
+        let address = Address { port: server.port(), certificates, token: "crashloop".into() };
+        Ok(Self { address, _server: server })
+    }
+
+    /// What a subject's kubeconfig should say.
+    pub fn access(&self) -> ApiAccess {
+        self.address.access()
+    }
+
+    /// A blocking client.
+    pub fn client(&self) -> Remote {
+        Remote::new(self.address.clone())
+    }
+}
+
+async fn respond(
+    api: ApiService,
+    mut request: Request<Incoming>,
+) -> io::Result<Response<UnsyncBoxBody<Bytes, Infallible>>> {
+    let upgrade = Upgrade::of(&mut request);
+    let has_origin = request.headers().contains_key(header::ORIGIN);
+    match (api.answer(request).await?, upgrade) {
+        // The real server refuses a handshake with no origin.
+        (Answer::Watch(_), Some(_)) if !has_origin => {
+            to_response(Answer::Done(response(403, "text/plain", Bytes::new())))
+        }
+        (Answer::Watch(events), Some(upgrade)) => {
+            let frames = events.map(|event| String::from_utf8_lossy(&event.to_line()).into_owned());
+            Ok(upgrade.accept(frames).map(|()| UnsyncBoxBody::default()))
+        }
+        (answer, _) => to_response(answer),
+    }
+}

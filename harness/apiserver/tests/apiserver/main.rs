@@ -1,0 +1,13 @@
+//! The API server model, against its specification, a real server and real clients.
+
+mod admissible;
+mod clients;
+mod conformance;
+mod differential;
+mod garbage;
+mod model;
+mod review;
+mod support;
+mod webhooks;
+mod websocket;
+mod workloads;

@@ -1,0 +1,46 @@
+//! Starts, watches and stops an outside program, and recognises crashes in its output.
+//!
+//! A [`Launch`] says what the user asked for, and [`Endpoints`] what crashloop offers. Together
+//! they make a [`Program`], which can be started any number of times.
+//!
+//! ```
+//! use crashloop_program::{Launch, Program, Endpoints};
+//! use std::time::Duration;
+//!
+//! let launch = Launch::new(["sh", "-c", "echo listening on {port}"]);
+//! let mut program = Program::prepare(&launch, &Endpoints::default())?;
+//! program.start()?;
+//! assert!(program.wait(Duration::from_secs(60)).is_some_and(|exit| exit.is_success()));
+//! assert_eq!(program.tail(1), format!("listening on {}", program.port()));
+//! # Ok::<(), crashloop_program::LaunchError>(())
+//! ```
+
+mod cert_dir;
+#[allow(unsafe_code, reason = "std has no fork")]
+mod cleaner;
+mod crash;
+mod cutoff;
+mod exit;
+#[allow(unsafe_code, reason = "std has no fork, kill or poll")]
+mod guardian;
+mod launch;
+mod listeners;
+pub mod net;
+mod output;
+mod placeholders;
+mod probe;
+mod program;
+mod serving;
+mod sockets;
+mod temporary;
+mod upstream;
+mod work_dir;
+
+pub use crash::{CrashKind, DetectedCrash, crashes_in, is_runtime_error};
+pub use cutoff::Cutoff;
+pub use exit::Exit;
+pub use launch::{ApiAccess, Endpoints, Launch, LaunchError, leads_to_a_cluster};
+pub use placeholders::without_placeholders;
+pub use program::Program;
+pub use serving::Unserved;
+pub use upstream::{MockFault, UpstreamCall, UpstreamError, Upstreams};

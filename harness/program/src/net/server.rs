@@ -1,0 +1,157 @@
+//! A loopback server on a thread of its own.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
+
+use bytes::Bytes;
+use http::{Request, Response, StatusCode};
+use http_body::Body;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
+use tokio_rustls::TlsAcceptor;
+use tower::{BoxError, Service, ServiceExt};
+
+use crate::net::Certificates;
+
+/// A larger request to a [`Server::handle`] handler is answered with 413.
+const REQUEST_BYTES_MAX: usize = 64 << 20;
+
+/// Ends an exchange with no reply, as Go's server does after a handler's panic: an HTTP/2 stream
+/// is reset with `INTERNAL_ERROR`, and an HTTP/1.1 connection is closed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the handler aborted the exchange")]
+pub struct Abort;
+
+/// Serves HTTP/1.1 and HTTP/2 on a free port of 127.0.0.1. Dropping it closes every connection.
+#[derive(Debug)]
+pub struct Server {
+    address: SocketAddr,
+    scheme: &'static str,
+    stop: Option<oneshot::Sender<()>>,
+    thread: Option<thread::JoinHandle<()>>,
+}
+
+impl Server {
+    /// Serves a synchronous handler, over TLS if `tls` is given. It is called on the server's one
+    /// thread, so a handler that blocks holds up every other request.
+    pub fn handle<H>(tls: Option<&Certificates>, handler: H) -> io::Result<Self>
+    where
+        H: Fn(Request<Bytes>) -> Result<Response<Bytes>, Abort> + Send + Sync + 'static,
+    {
+        let handler = Arc::new(handler);
+        let service = tower::service_fn(move |request: Request<Incoming>| {
+            let handler = handler.clone();
+            async move {
+                let (head, body) = request.into_parts();
+                match Limited::new(body, REQUEST_BYTES_MAX).collect().await {
+                    Ok(body) => {
+                        Ok(handler(Request::from_parts(head, body.to_bytes()))?.map(Full::new))
+                    }
+                    Err(error) if error.is::<LengthLimitError>() => {
+                        let mut response = Response::new(Full::default());
+                        *response.status_mut() = StatusCode::PAYLOAD_TOO_LARGE;
+                        Ok(response)
+                    }
+                    Err(_) => Err(Abort),
+                }
+            }
+        });
+        Self::serve(tls, service)
+    }
+
+    /// Serves a tower service, over TLS if `tls` is given. An error from the service or from its
+    /// body has the effect of [`Abort`]. The service runs inside a tokio runtime with timers.
+    pub fn serve<S, B>(tls: Option<&Certificates>, service: S) -> io::Result<Self>
+    where
+        S: Service<Request<Incoming>, Response = Response<B>> + Clone + Send + 'static,
+        S::Future: Send,
+        S::Error: Into<BoxError>,
+        B: Body<Data = Bytes> + Send + 'static,
+        B::Error: Into<BoxError>,
+    {
+        let acceptor = tls.map(|tls| TlsAcceptor::from(Arc::new(tls.server_config())));
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let address = listener.local_addr()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = {
+            let _inside = runtime.enter();
+            TcpListener::from_std(listener)?
+        };
+        let (stop, stopped) = oneshot::channel();
+        let thread = thread::Builder::new().name("crashloop-server".into()).spawn(move || {
+            runtime.spawn(async move {
+                loop {
+                    match listener.accept().await {
+                        Ok((socket, _)) => {
+                            tokio::spawn(connection(socket, acceptor.clone(), service.clone()));
+                        }
+                        // Out of descriptors, most likely: wait for connections to close.
+                        Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+                    }
+                }
+            });
+            let _ = runtime.block_on(stopped);
+        })?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        Ok(Self { address, scheme, stop: Some(stop), thread: Some(thread) })
+    }
+
+    /// The port on 127.0.0.1.
+    pub fn port(&self) -> u16 {
+        self.address.port()
+    }
+
+    /// `http://127.0.0.1:PORT` or `https://127.0.0.1:PORT`, with no trailing slash.
+    pub fn url(&self) -> String {
+        format!("{}://{}", self.scheme, self.address)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        drop(self.stop.take());
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+/// A port of 127.0.0.1 that was free a moment ago, for a program that cannot report its own.
+pub fn free_port() -> io::Result<u16> {
+    Ok(std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+}
+
+trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+
+async fn connection<S, B>(socket: TcpStream, acceptor: Option<TlsAcceptor>, service: S)
+where
+    S: Service<Request<Incoming>, Response = Response<B>> + Clone + Send + 'static,
+    S::Future: Send,
+    S::Error: Into<BoxError>,
+    B: Body<Data = Bytes> + Send + 'static,
+    B::Error: Into<BoxError>,
+{
+    let _ = socket.set_nodelay(true);
+    let socket: Box<dyn Socket> = match acceptor {
+        None => Box::new(socket),
+        Some(acceptor) => match acceptor.accept(socket).await {
+            Ok(socket) => Box::new(socket),
+            Err(_) => return,
+        },
+    };
+    let service = hyper::service::service_fn(move |request| service.clone().oneshot(request));
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    // Each watch holds a stream for its whole life.
+    builder.http2().max_concurrent_streams(None);
+    // A broken connection is the peer's to notice.
+    let _ = builder.serve_connection_with_upgrades(TokioIo::new(socket), service).await;
+}

@@ -1,0 +1,253 @@
+//! An outside program that can be started, watched and stopped.
+
+use crate::guardian::Guardian;
+use crate::net::{Certificates, free_port};
+use crate::output::Output;
+use crate::placeholders::Placeholders;
+use crate::probe::{self, Probe};
+use crate::work_dir::WorkDir;
+use crate::{Cutoff, DetectedCrash, Endpoints, Exit, Launch, LaunchError, sockets};
+use crashloop_core::Crash;
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+const DYING_TIME_MAX: Duration = Duration::from_secs(1);
+const EXIT_TRACE_LINES: usize = 15;
+
+/// One copy of the subject, with its own ports and private folder. Dropping it stops it.
+#[derive(Debug)]
+pub struct Program {
+    // Declared first, so that the process has ended before its folder goes.
+    guardian: Option<Guardian>,
+    output: Option<Output>,
+    command: Vec<String>,
+    variables: Vec<(String, String)>,
+    folder: Option<PathBuf>,
+    certificates: Certificates,
+    port: u16,
+    probe_port: u16,
+    probe: Option<Probe>,
+    placeholders: Placeholders,
+    cutoff: Option<Cutoff>,
+    work_dir: WorkDir,
+}
+
+impl Program {
+    /// Chooses its ports, writes its files and fills in the placeholders. It is not yet started.
+    pub fn prepare(launch: &Launch, endpoints: &Endpoints) -> Result<Self, LaunchError> {
+        let program = launch.command.first().ok_or(LaunchError::NoCommand)?;
+        if let Some(token) = launch.service_account_token.as_ref().filter(|token| token.exists()) {
+            return Err(LaunchError::ServiceAccount(token.clone()));
+        }
+        let (port, probe_port) = choose_ports(launch.port, program)?;
+        let certificates =
+            endpoints.certificates.clone().map_or_else(|| Certificates::generate(&[]), Ok)?;
+        let mut work_dir = WorkDir::new()?;
+        let cert_dir = work_dir.write_certificates(&certificates, launch.cert_dir.as_deref())?;
+
+        let mut placeholders = Placeholders::default();
+        placeholders.set("port", port);
+        placeholders.set("probe_port", probe_port);
+        placeholders.set("cert_dir", cert_dir.display());
+        placeholders
+            .set("kubeconfig", work_dir.write_kubeconfig(endpoints.api.as_ref())?.display());
+        if let Some(port) = endpoints.broker_port {
+            placeholders.set("broker", format!("127.0.0.1:{port}"));
+            placeholders.set("broker_host", "127.0.0.1");
+            placeholders.set("broker_port", port);
+        }
+        for (name, url) in &endpoints.upstreams {
+            placeholders.set(&format!("upstream:{name}"), url);
+        }
+        if let Some(template) = &launch.template {
+            work_dir.write_template(template, &mut placeholders)?;
+        }
+
+        let mut variables: Vec<_> = placeholders.variables().collect();
+        variables.push(("TMPDIR".into(), work_dir.path().display().to_string()));
+        // A trace that sat in a buffer would be tied to the wrong case.
+        variables.push(("PYTHONUNBUFFERED".into(), "1".into()));
+        for (name, value) in &launch.env {
+            variables.push((name.clone(), placeholders.fill(value, &format!("--env {name}"))?));
+        }
+        let command = launch.command.iter().map(|word| placeholders.fill(word, "the command"));
+        let ready = launch.ready.as_ref().map(|words| placeholders.fill(words, "--ready"));
+        let probe = ready.map(|words| Probe::parse(&words?, probe_port)).transpose()?;
+        Ok(Self {
+            guardian: None,
+            output: None,
+            command: command.collect::<Result<_, _>>()?,
+            variables,
+            folder: launch.folder.clone(),
+            certificates,
+            port,
+            probe_port,
+            probe,
+            placeholders,
+            cutoff: None,
+            work_dir,
+        })
+    }
+
+    /// From its next start on, it is killed when `cutoff` comes, which ends any call that waits on
+    /// it. So ask [`Program::is_cut_off`] before blaming it for a failed call.
+    pub fn cut_off_at(&mut self, cutoff: Cutoff) {
+        self.cutoff = Some(cutoff);
+    }
+
+    /// Whether its cutoff has come.
+    pub fn is_cut_off(&self) -> bool {
+        self.cutoff.as_ref().is_some_and(Cutoff::has_come)
+    }
+
+    /// Starts it, after stopping it if it runs. Earlier output is forgotten; the ports stay.
+    pub fn start(&mut self) -> Result<(), LaunchError> {
+        self.stop();
+        self.spawn().map_err(|cause| LaunchError::Spawn { program: self.command[0].clone(), cause })
+    }
+
+    fn spawn(&mut self) -> io::Result<()> {
+        let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]);
+        command.stdin(Stdio::null()).stdout(their_stdout).stderr(their_stderr);
+        for (name, _) in std::env::vars_os() {
+            if crate::leads_to_a_cluster(&name.to_string_lossy()) {
+                command.env_remove(name);
+            }
+        }
+        command.envs(self.variables.iter().map(|(name, value)| (name, value)));
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        self.output = Some(Output::watch([stdout, stderr])?);
+        let guardian =
+            self.guardian.insert(Guardian::spawn(command, &self.work_dir.cleaner_pipes())?);
+        self.cutoff.clone().map_or(Ok(()), |cutoff| guardian.kill_at(cutoff))
+    }
+
+    /// Kills it and all that it started, and waits until they are gone. Its output stays readable.
+    pub fn stop(&mut self) {
+        self.guardian = None;
+    }
+
+    /// Sends SIGTERM, as Kubernetes does, and stops it after `grace`. Says how it ended by itself.
+    pub fn terminate(&mut self, grace: Duration) -> Option<Exit> {
+        let mut guardian = self.guardian.take()?;
+        guardian.terminate();
+        guardian.wait(grace)
+    }
+
+    /// Whether it was started, and has neither ended nor been stopped.
+    pub fn is_running(&mut self) -> bool {
+        self.guardian.is_some() && self.exit().is_none()
+    }
+
+    /// How it ended, if it has ended by itself.
+    pub fn exit(&mut self) -> Option<Exit> {
+        self.wait(Duration::ZERO)
+    }
+
+    /// Waits up to `timeout` for it to end by itself.
+    pub fn wait(&mut self, timeout: Duration) -> Option<Exit> {
+        self.guardian.as_mut()?.wait(timeout)
+    }
+
+    /// The crashes that it has printed since the last call. A trace that it has begun to print is
+    /// waited for, so a crash that was logged before a reply is never tied to a later case.
+    pub fn crashes(&mut self) -> Vec<DetectedCrash> {
+        let sightings = self.output.as_ref().map(Output::take_sightings).unwrap_or_default();
+        // An exit that was seen apart from its trace would look like a second crash.
+        if sightings.iter().any(DetectedCrash::ends_the_process) {
+            self.wait(DYING_TIME_MAX);
+        }
+        sightings
+    }
+
+    /// An end that left no trace, as a crash whose evidence is the last output.
+    pub fn exit_as_crash(&self, exit: Exit) -> Crash {
+        let trace = Some(self.tail(EXIT_TRACE_LINES)).filter(|tail| !tail.is_empty());
+        Crash { message: format!("the process {exit}"), location: None, trace }
+    }
+
+    /// The last lines that it printed, of which 200 are kept.
+    pub fn tail(&self, lines_max: usize) -> String {
+        self.output.as_ref().map(|output| output.tail(lines_max)).unwrap_or_default()
+    }
+
+    /// How much it has printed since it was started.
+    pub fn output_bytes(&self) -> u64 {
+        self.output.as_ref().map_or(0, Output::bytes)
+    }
+
+    /// The TCP ports on which it or its descendants listen now. Nothing is sent to find out.
+    pub fn listening_ports(&self) -> Vec<u16> {
+        let ports = self.guardian.as_ref().map(|guardian| sockets::listening_ports(guardian.id()));
+        ports.unwrap_or_default()
+    }
+
+    /// What its readiness probe says now; `None` if it was given none.
+    pub fn is_ready(&self) -> Option<bool> {
+        let status = self.probe.as_ref()?.ask(&self.listening_ports(), &self.certificates);
+        Some(status.is_some_and(probe::passes))
+    }
+
+    /// The same for a probe that nobody declared: `/readyz` on the probe port, or on 8081.
+    /// `None` if it serves no such thing now.
+    pub fn seems_ready(&self) -> Option<bool> {
+        let probe = Probe::conventional(self.probe_port);
+        let status = probe.ask(&self.listening_ports(), &self.certificates)?;
+        let is_unknown = (400..500).contains(&status) || status == 501;
+        (!is_unknown).then(|| probe::passes(status))
+    }
+
+    /// The resident memory of it and its descendants, where the system tells.
+    pub fn memory_bytes(&self) -> Option<u64> {
+        sockets::resident_bytes(self.guardian.as_ref()?.id())
+    }
+
+    /// Whether a thread of it or of a descendant is running, or waiting for a core or the disk.
+    pub fn is_computing(&self) -> bool {
+        self.guardian.as_ref().is_some_and(|guardian| sockets::is_computing(guardian.id()))
+    }
+
+    /// The port that it was told to listen on.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The port that it was told to serve its readiness probe on.
+    pub fn probe_port(&self) -> u16 {
+        self.probe_port
+    }
+
+    /// The certificates that it was given.
+    pub fn certificates(&self) -> &Certificates {
+        &self.certificates
+    }
+
+    /// Fills in the placeholders of `text`. `place` says where it came from, for the error.
+    pub fn fill(&self, text: &str, place: &str) -> Result<String, LaunchError> {
+        self.placeholders.fill(text, place)
+    }
+}
+
+fn choose_ports(fixed: Option<u16>, program: &str) -> Result<(u16, u16), LaunchError> {
+    let failed = |cause| LaunchError::Spawn { program: program.to_owned(), cause };
+    // Held while the second is chosen, so that they differ.
+    let first = match (TcpListener::bind((Ipv4Addr::LOCALHOST, fixed.unwrap_or(0))), fixed) {
+        (Err(cause), Some(port)) if cause.kind() == io::ErrorKind::AddrInUse => {
+            return Err(LaunchError::PortInUse(port));
+        }
+        (first, _) => first,
+    };
+    let port = match (fixed, &first) {
+        (None, Ok(first)) => first.local_addr().map_err(failed)?.port(),
+        (None, Err(_)) => free_port().map_err(failed)?,
+        (Some(port), _) => port,
+    };
+    Ok((port, free_port().map_err(failed)?))
+}

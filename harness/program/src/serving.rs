@@ -1,0 +1,109 @@
+//! A program that serves requests: waiting for its port, and collecting what a request did to it.
+
+use crate::{CrashKind, DetectedCrash, Exit, Program};
+use std::time::{Duration, Instant};
+
+const POLL_MIN: Duration = Duration::from_millis(1);
+const POLL_MAX: Duration = Duration::from_millis(20);
+
+/// Why a program is not serving.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unserved {
+    /// Its process ended.
+    #[error("it {0}")]
+    Ended(Exit),
+    /// It runs, and the time was up or its cutoff came.
+    #[error("it never listened on port {port} in {:.1} s{}", waited.as_secs_f64(), but(open))]
+    NeverListened {
+        /// The port that it was given.
+        port: u16,
+        /// The ports that it did open.
+        open: Vec<u16>,
+        /// For how long it was watched.
+        waited: Duration,
+    },
+    /// Its readiness probe did not pass in this time.
+    #[error("its readiness probe never passed in {:.1} s", .0.as_secs_f64())]
+    NeverReady(Duration),
+}
+
+fn but(open: &[u16]) -> String {
+    let ports: Vec<String> = open.iter().map(u16::to_string).collect();
+    match ports.is_empty() {
+        true => String::new(),
+        false => {
+            format!(", only on {}; give it {{port}}, or name its own with --port", ports.join(", "))
+        }
+    }
+}
+
+impl Program {
+    /// Waits until it listens on its port, or on another of its own of which `serves` is true.
+    pub fn await_port(
+        &mut self,
+        patience: Duration,
+        mut serves: impl FnMut(&mut Self, u16) -> bool,
+    ) -> Result<u16, Unserved> {
+        let (started, port, mut open) = (Instant::now(), self.port(), Vec::new());
+        let found = self.poll(patience, |program| {
+            open = program.listening_ports();
+            let given = open.contains(&port).then_some(port);
+            given.or_else(|| open.iter().copied().find(|other| serves(program, *other)))
+        })?;
+        found.ok_or(Unserved::NeverListened { port, open, waited: started.elapsed() })
+    }
+
+    /// Waits until its readiness probe passes, if it was given one.
+    pub fn await_ready(&mut self, patience: Duration) -> Result<(), Unserved> {
+        let started = Instant::now();
+        let passed = self.poll(patience, |it| (it.is_ready() != Some(false)).then_some(()))?;
+        passed.ok_or(Unserved::NeverReady(started.elapsed()))
+    }
+
+    /// Asks `look` until it gives something, often at first. `None` when the time is up.
+    pub fn poll<T>(
+        &mut self,
+        patience: Duration,
+        mut look: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Result<Option<T>, Unserved> {
+        let started = Instant::now();
+        loop {
+            if let Some(found) = look(self) {
+                return Ok(Some(found));
+            }
+            let exit = self.wait((started.elapsed() / 50).clamp(POLL_MIN, POLL_MAX));
+            match exit {
+                _ if self.is_cut_off() => return Ok(None),
+                Some(exit) => return Err(Unserved::Ended(exit)),
+                None if started.elapsed() >= patience => return Ok(None),
+                None => {}
+            }
+        }
+    }
+
+    /// The crashes that it has printed, and its end if that left no trace; it is then stopped.
+    ///
+    /// A trace can follow the failed reply that it explains, so this waits up to `patience` for
+    /// one. An exception that only reports a lost connection is left out: clients do hang up.
+    pub fn aftermath(&mut self, patience: Duration) -> Vec<DetectedCrash> {
+        let take = |program: &mut Self| {
+            let mut seen = program.crashes();
+            seen.retain(|sighting| !sighting.is_about_a_connection());
+            seen
+        };
+        let mut seen = take(self);
+        if seen.is_empty() && !patience.is_zero() && self.is_running() {
+            let traced = self.poll(patience, |it| Some(take(it)).filter(|seen| !seen.is_empty()));
+            seen = traced.ok().flatten().unwrap_or_default();
+        }
+        if let Some(exit) = self.exit() {
+            seen.extend(take(self));
+            if seen.is_empty() && !self.is_cut_off() {
+                let (crash, at) = (self.exit_as_crash(exit), Instant::now());
+                seen.push(DetectedCrash { crash, kind: CrashKind::Exit, at });
+            }
+            self.stop();
+        }
+        seen
+    }
+}

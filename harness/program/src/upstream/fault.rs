@@ -1,0 +1,94 @@
+//! What can be wrong with an upstream's reply.
+
+use super::UpstreamCall;
+use super::route::Route;
+use crashloop_core::Step;
+use crashloop_manifest::{Mutant, Mutator, Written};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+const MUTANTS_MAX: usize = 2000;
+
+/// A change to one reply of one mock.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MockFault {
+    upstream: String,
+    route: String,
+    change: Change,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Change {
+    Body(Mutant),
+    Text(String),
+    Status(u16),
+    Cut,
+    Stall,
+}
+
+impl MockFault {
+    pub(super) fn all(upstream: &str, route: &Route) -> Vec<Self> {
+        let mut changes = Vec::new();
+        if let Some(body) = &route.body {
+            if !matches!(body, Written::Binary(_)) {
+                let mutants = Mutator::json(body.to_value()).sweep().take(MUTANTS_MAX);
+                changes.extend(mutants.map(|(mutant, _)| Change::Body(mutant)));
+            }
+            let texts = ["", "null", "<html>Bad Gateway</html>"];
+            changes.extend(texts.map(|text| Change::Text(text.to_owned())));
+        }
+        changes.extend([404, 429, 500, 503].map(Change::Status));
+        changes.extend([Change::Cut, Change::Stall]);
+        let mock_fault =
+            |change| Self { upstream: upstream.to_owned(), route: route.name(), change };
+        changes.into_iter().map(mock_fault).collect()
+    }
+
+    pub(super) fn change_to(&self, upstream: &str, route: &Route) -> Option<&Change> {
+        (self.upstream == upstream && self.route == route.name()).then_some(&self.change)
+    }
+
+    /// Whether the call itself fails, so that a subject is right to report an error.
+    pub fn is_outage(&self) -> bool {
+        !matches!(self.change, Change::Body(_))
+    }
+
+    /// Whether it is a failure that passes, so that a subject ought to try again.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.change, Change::Status(429 | 500..) | Change::Cut | Change::Stall)
+    }
+
+    /// Whether it changes the reply to such a call.
+    pub fn meets(&self, call: &UpstreamCall) -> bool {
+        self.upstream == call.name && call.route.as_ref() == Some(&self.route)
+    }
+
+    /// Whether no reply comes while it lasts.
+    pub fn is_stall(&self) -> bool {
+        matches!(self.change, Change::Stall)
+    }
+}
+
+impl Step for MockFault {
+    fn simpler(&self) -> Vec<Self> {
+        let Change::Body(mutant) = &self.change else { return Vec::new() };
+        let with = |mutant| Self { change: Change::Body(mutant), ..self.clone() };
+        mutant.simpler().into_iter().map(with).collect()
+    }
+}
+
+impl fmt::Display for MockFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { upstream, route, change } = self;
+        match change {
+            Change::Body(mutant) => write!(f, "upstream {upstream} answers {route} {mutant}"),
+            Change::Text(text) => write!(f, "upstream {upstream} answers {route} with {text:?}"),
+            Change::Status(status) => {
+                write!(f, "upstream {upstream} answers {route} with {status}")
+            }
+            Change::Cut => write!(f, "upstream {upstream} hangs up on {route}"),
+            Change::Stall => write!(f, "upstream {upstream} does not answer {route}"),
+        }
+    }
+}

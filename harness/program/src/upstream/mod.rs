@@ -1,0 +1,198 @@
+//! Mocks of the HTTP services that a subject calls: `--upstream NAME=FILE`.
+
+mod fault;
+mod file;
+mod route;
+
+pub use fault::MockFault;
+
+use crate::net::{Abort, Incoming, Server};
+use bytes::Bytes;
+use crashloop_manifest::ReadError;
+use fault::Change;
+use http::{Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Full};
+use route::Route;
+use serde_json::Value;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{fmt, io};
+
+const CALLS_MAX: usize = 1000;
+/// How often a stalled reply looks whether the stall is over.
+const STALL_POLL: Duration = Duration::from_millis(20);
+
+/// Why the mocks could not be served.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum UpstreamError {
+    /// The file is not YAML or JSON.
+    #[error("--upstream: {0}")]
+    Read(#[from] ReadError),
+    /// It holds no reply or a malformed route, or could be either a body or a route.
+    #[error("--upstream: {place}: {cause}")]
+    Route {
+        /// The file, and the line if there is one.
+        place: String,
+        /// What is wrong.
+        cause: String,
+    },
+    /// Two have one name.
+    #[error("--upstream: the name {0} is given twice")]
+    Twice(String),
+    /// No port could be opened.
+    #[error("--upstream: cannot listen: {0}")]
+    Listen(#[from] io::Error),
+}
+
+/// A call that a mock answered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UpstreamCall {
+    /// Which mock.
+    pub name: String,
+    /// Its method.
+    pub method: String,
+    /// Its path. The query is left out, unless it is why no route matched.
+    pub path: String,
+    /// The route of the sample that answered it. With none, it got 404.
+    pub route: Option<String>,
+    /// Whether a [`MockFault`] changed the reply.
+    pub is_faulted: bool,
+}
+
+impl fmt::Display for UpstreamCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} to upstream {}", self.method, self.path, self.name)
+    }
+}
+
+/// The running mocks. Each answers with its sample until it is is_faulted. Dropping them stops them.
+#[derive(Debug, Default)]
+pub struct Upstreams {
+    mocks: Vec<Mock>,
+    state: State,
+}
+
+#[derive(Debug)]
+struct Mock {
+    name: String,
+    routes: Arc<[Route]>,
+    server: Server,
+}
+
+#[derive(Clone, Debug, Default)]
+struct State(Arc<Mutex<(Option<MockFault>, Vec<UpstreamCall>)>>);
+
+impl State {
+    fn lock(&self) -> MutexGuard<'_, (Option<MockFault>, Vec<UpstreamCall>)> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Upstreams {
+    /// Serves each file, which is one body or a list of `method`, `path`, `status` and `body`.
+    pub fn serve(files: &[(String, PathBuf)]) -> Result<Self, UpstreamError> {
+        let mut upstreams = Self::default();
+        for (name, file) in files {
+            if upstreams.mocks.iter().any(|mock| mock.name == *name) {
+                return Err(UpstreamError::Twice(name.clone()));
+            }
+            let routes: Arc<[Route]> = file::read(file)?.into();
+            let shared = (name.clone(), routes.clone(), upstreams.state.clone());
+            let service = tower::service_fn(move |request| {
+                let (name, routes, state) = shared.clone();
+                async move { answer(name, &routes, &state, request).await }
+            });
+            upstreams.mocks.push(Mock {
+                name: name.clone(),
+                routes,
+                server: Server::serve(None, service)?,
+            });
+        }
+        Ok(upstreams)
+    }
+
+    /// Each mock's name and URL, for [`Endpoints`](crate::Endpoints).
+    pub fn urls(&self) -> Vec<(String, String)> {
+        self.mocks.iter().map(|mock| (mock.name.clone(), mock.server.url())).collect()
+    }
+
+    /// Fills in `{upstream:NAME}` in each string of `value`.
+    pub fn fill(&self, value: &mut Value) {
+        match value {
+            _ if self.mocks.is_empty() => {}
+            Value::String(text) if text.contains("{upstream:") => {
+                for (name, url) in self.urls() {
+                    *text = text.replace(&format!("{{upstream:{name}}}"), &url);
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.fill(item)),
+            _ => {}
+        }
+    }
+
+    /// Each single change to each reply: mutations of its body, then errors and a stall.
+    pub fn faults(&self) -> Vec<MockFault> {
+        let each = self.mocks.iter().flat_map(|mock| {
+            mock.routes.iter().flat_map(|route| MockFault::all(&mock.name, route))
+        });
+        each.collect()
+    }
+
+    /// Changes the replies from now on. `None` puts the samples back, and ends any stall.
+    pub fn inject(&self, mock_fault: Option<&MockFault>) {
+        self.state.lock().0 = mock_fault.cloned();
+    }
+
+    /// The calls since the last time that this was asked; at most 1,000.
+    pub fn take_calls(&self) -> Vec<UpstreamCall> {
+        std::mem::take(&mut self.state.lock().1)
+    }
+}
+
+async fn answer(
+    name: String,
+    routes: &[Route],
+    state: &State,
+    request: Request<Incoming>,
+) -> Result<Response<Full<Bytes>>, Abort> {
+    let (head, mut body) = request.into_parts();
+    while body.frame().await.transpose().map_err(|_| Abort)?.is_some() {}
+    let (method, mut path) = (head.method.to_string(), head.uri.path().to_owned());
+    let route = Route::choose(routes, &method, &head.uri);
+    if route.is_none() && routes.iter().any(|route| route.takes(&method, &path)) {
+        path = format!("{path}?{}", head.uri.query().unwrap_or_default());
+    }
+    let change = || Some(state.lock().0.as_ref()?.change_to(&name, route?)?.clone());
+    let first = change();
+    let is_faulted = first.is_some();
+    let call = UpstreamCall {
+        name: name.clone(),
+        method,
+        path,
+        route: route.map(Route::name),
+        is_faulted,
+    };
+    if state.lock().1.len() < CALLS_MAX {
+        state.lock().1.push(call);
+    }
+    while matches!(change(), Some(Change::Stall)) {
+        tokio::time::sleep(STALL_POLL).await;
+    }
+    let (status, body): (_, Bytes) = match (route, first) {
+        (None, _) => (404, "{}".into()),
+        (Some(route), None | Some(Change::Stall)) => (route.status, route.bytes()),
+        (Some(route), Some(Change::Body(mutant))) => (route.status, route.mutated(&mutant)),
+        (Some(route), Some(Change::Text(text))) => (route.status, text.into()),
+        (_, Some(Change::Status(status))) => (status, "{}".into()),
+        (_, Some(Change::Cut)) => return Err(Abort),
+    };
+    Response::builder()
+        .status(StatusCode::from_u16(status).map_err(|_| Abort)?)
+        .header(header::CONTENT_TYPE, route.map_or("application/json", Route::content_type))
+        .body(body.into())
+        .map_err(|_| Abort)
+}

@@ -1,0 +1,70 @@
+//! How soon each cluster is ready, how soon each incident is found, and the rates of a search.
+//! Needs Go, kube-apiserver and etcd.
+
+#[allow(dead_code)]
+#[path = "../tests/controller/support.rs"]
+mod support;
+
+use std::time::{Duration, Instant};
+
+use crashloop_apiserver::{ApiServer, Call, Cluster, ControlPlane, Loopback, Remote};
+use crashloop_core::Search;
+use serde_json::Value;
+
+const INCIDENTS: [(&str, &str); 2] = [("empty-annotations", "broker"), ("missing-status", "hook")];
+
+/// Installs a CRD, and waits until its kind can be listed.
+fn serve_boards(mut client: Remote) {
+    let crd =
+        crashloop_manifest::read_path(support::path("tests/operators/manager/crd.yaml")).unwrap();
+    let install =
+        Call::new("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &crd[0].value);
+    assert_eq!(client.send(&install).unwrap().status(), 201);
+    let list = Call::new("GET", "/apis/boards.example/v1/boards", &Value::Null);
+    while client.send(&list).unwrap().status() != 200 {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn readiness() {
+    let began = Instant::now();
+    let loopback = Loopback::serve(Cluster::new(ApiServer::new())).unwrap();
+    serve_boards(loopback.client());
+    let (embedded, began) = (began.elapsed(), Instant::now());
+    let plane = ControlPlane::start().unwrap();
+    serve_boards(plane.client());
+    let real = began.elapsed();
+    let ratio = real.div_duration_f64(embedded);
+    println!("ready with a CRD: embedded {embedded:.1?}, real {real:.1?}, {ratio:.0} times sooner");
+}
+
+fn main() {
+    readiness();
+    for (name, upstream) in INCIDENTS {
+        for (cluster, is_real) in [("embedded", false), ("real", true)] {
+            let mut setup = support::incident(name, upstream, false);
+            setup.is_real = is_real;
+            let began = Instant::now();
+            let found = support::first_finding(&setup, 1).1.first_failure.unwrap() - began;
+            println!(
+                "{name}, {cluster}: found after {found:.1?}, shrunk after {:.1?}",
+                began.elapsed()
+            );
+        }
+    }
+    for (name, upstream) in INCIDENTS {
+        let (setup, mut search) = (support::incident(name, upstream, true), Search::new(1));
+        for (jobs, seconds) in [(1, 60), (setup.jobs_default(), 30)] {
+            search.time_max = Some(Duration::from_secs(seconds));
+            let (outcome, it) = support::run_jobs(&setup, &search, jobs);
+            println!(
+                "{name}, fixed, --jobs {jobs}: {}; {:.0} fault plans and {:.0} mutated objects a minute, of {} and {}",
+                outcome.verdict(),
+                it.fault_rate(),
+                it.mutation_rate(),
+                it.fault_plans,
+                it.mutated,
+            );
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Many mutated objects to one process, each under a name of its own.
+
+use std::sync::Arc;
+
+use crashloop_core::secrets::each_string;
+use crashloop_manifest::Mutant;
+use crashloop_reconcile::{ObjectName, Plan, Step, When};
+
+#[derive(Clone)]
+pub(super) struct Batch {
+    pub mutants: Vec<Mutant>,
+    pub form: Form,
+}
+
+/// How the mutated objects meet the controller.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    /// They are there before the samples, which may be related to them.
+    Early,
+    /// They come after the samples, are found by a restart, and are deleted.
+    Late,
+    /// Live objects are edited into them.
+    Edited,
+}
+
+impl Batch {
+    pub fn steps(&self, plan: &Plan) -> Vec<Step> {
+        let clean = plan.clean().steps;
+        let numbered = || self.mutants.iter().zip(2..);
+        let mutants = || numbered().map(|(mutant, copy)| Plan::renamed(mutant, copy));
+        let referrers = numbered().flat_map(|(mutant, copy)| referrers(&clean, mutant, copy));
+        let (mutated, referrers) =
+            (together(mutants().map(Step::apply)), together(referrers.map(Step::apply)));
+        match self.form {
+            Form::Early => [referrers, mutated, clean].concat(),
+            Form::Late => {
+                let deleted =
+                    together(mutants().map(|it| Step::delete(ObjectName::of(&it.value()))));
+                [clean, mutated, referrers, vec![Step::restart()], deleted].concat()
+            }
+            Form::Edited => {
+                let healthy =
+                    together(mutants().map(|it| Step::apply(Mutant::unchanged(it.sample))));
+                [clean, healthy, referrers, mutated].concat()
+            }
+        }
+    }
+
+    /// One bad object can hide what the others would do, so a batch that fails is tried in halves.
+    pub fn halves(&self) -> Vec<Self> {
+        let halves =
+            self.mutants.chunks(self.mutants.len().div_ceil(2)).filter(|_| self.mutants.len() > 1);
+        halves.map(|half| Self { mutants: half.to_vec(), form: self.form }).collect()
+    }
+}
+
+/// The first at rest, and the others right after it.
+fn together(steps: impl Iterator<Item = Step>) -> Vec<Step> {
+    steps.enumerate().map(|(at, step)| if at == 0 { step } else { step.at(When::AtOnce) }).collect()
+}
+
+/// Copies of the samples that name the sample of `mutant`, which name its copy instead.
+fn referrers(clean: &[Step], mutant: &Mutant, copy: usize) -> Vec<Mutant> {
+    let name = ObjectName::of(&mutant.sample);
+    let new_name = ObjectName::of(&Plan::renamed(mutant, copy).value()).name;
+    let referrers = clean.iter().filter_map(|step| {
+        let Step::Apply { object, .. } = step else { return None };
+        let (mut referrer, mut refers) = (Plan::renamed(object, copy), false);
+        let fields = Arc::make_mut(&mut referrer.sample).as_object_mut()?;
+        for (_, field) in fields
+            .iter_mut()
+            .filter(|(key, _)| !["apiVersion", "kind", "metadata"].contains(&key.as_str()))
+        {
+            each_string(field, &mut |text| {
+                if *text == name.name {
+                    (*text, refers) = (new_name.clone(), true);
+                }
+            });
+        }
+        (refers && ObjectName::of(&object.sample) != name).then_some(referrer)
+    });
+    referrers.collect()
+}

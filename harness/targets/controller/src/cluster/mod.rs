@@ -1,0 +1,113 @@
+//! The API server behind a trial: the embedded one or a real one, as fresh for each run.
+
+mod install;
+mod originals;
+mod real;
+mod relay;
+mod samples;
+mod tracker;
+mod webhooks;
+
+use std::sync::Arc;
+
+use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster};
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+pub(crate) use self::install::Installation;
+use self::real::Real;
+pub(crate) use self::samples::validate_samples;
+pub(crate) use self::webhooks::Webhooks;
+use crate::Error;
+
+/// Where the clusters of one job come from.
+pub(crate) enum Source {
+    Embedded { template: Box<ApiServer>, webhooks: Webhooks, runs: u64 },
+    Real(Box<Real>),
+}
+
+/// The cluster of one run.
+#[derive(Clone)]
+pub(crate) struct Backend {
+    pub api: Arc<dyn Api>,
+    model: Option<Cluster>,
+}
+
+impl Source {
+    pub fn new(
+        mut installation: Installation,
+        webhooks: Webhooks,
+        is_real: bool,
+        ca_pem: &str,
+        runtime: &Handle,
+    ) -> Result<Self, Error> {
+        if is_real {
+            return Ok(Self::Real(Real::start(&installation, webhooks, runtime)?.into()));
+        }
+        complete_cluster(&mut installation.server, ca_pem);
+        Ok(Self::Embedded { template: installation.server.into(), webhooks, runs: 0 })
+    }
+
+    pub fn control_plane(&self) -> Option<&ControlPlane> {
+        match self {
+            Self::Real(real) => Some(&real.plane),
+            Self::Embedded { .. } => None,
+        }
+    }
+
+    pub fn open(&mut self) -> Backend {
+        match self {
+            Self::Real(real) => Backend { api: Arc::new(real.api()), model: None },
+            Self::Embedded { template, webhooks, runs } => {
+                // Uids and versions differ between runs, so whatever follows from them is seen to vary.
+                *runs += 1;
+                let mut server = ApiServer::clone(template);
+                (0..*runs % 5).for_each(|_| install::pass_a_write(&mut server));
+                let webhooks = webhooks.clone();
+                let model = Cluster::new(server)
+                    .with_clock(|| jiff::Timestamp::now().as_second())
+                    .with_webhooks(move |call| {
+                        webhooks.ask(call.path, call.timeout, call.review.to_string().into())
+                    });
+                Backend { api: Arc::new(model.clone()), model: Some(model) }
+            }
+        }
+    }
+
+    /// Undoes a run, once its controller has gone. Returns why it cannot be judged, if it cannot.
+    pub async fn close(&self, backend: &Backend) -> Vec<String> {
+        if let Self::Real(real) = self {
+            return real.wipe().await;
+        }
+        let things =
+            backend.model.iter().flat_map(|model| model.with(|it| it.unmodelled().clone()));
+        things
+            .map(|it| format!("the embedded API server does not model {it}: try --cluster real"))
+            .collect()
+    }
+}
+
+impl Backend {
+    /// Only the model can answer from a past state.
+    pub fn answer_at(&self, call: &Call, revision: u64) -> Option<Answer> {
+        let model = self.model.as_ref()?;
+        Some(model.answer(model.with(|server| server.handle_at(call, revision))))
+    }
+}
+
+/// The body of the reply to one of our own calls, if it succeeded.
+pub(crate) async fn send(
+    api: &dyn Api,
+    method: &str,
+    path: &str,
+    body: &Value,
+) -> Result<Value, String> {
+    let Answer::Done(reply) = api.send(Call::new(method, path, body)).await else {
+        return Err("the API server did not answer".to_owned());
+    };
+    let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+    match body["message"].as_str() {
+        _ if reply.status().is_success() => Ok(body),
+        message => Err(message.map_or(reply.status().to_string(), String::from)),
+    }
+}

@@ -1,0 +1,74 @@
+//! Calling the subject's own webhooks. Of a configuration's address, only the path is used.
+
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use crashloop_apiserver::review::http_request;
+use crashloop_program::Program;
+use crashloop_program::net::{Client, Protocol};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+use crate::lock;
+
+/// Where kubebuilder's scaffold serves its webhooks.
+const CONVENTIONAL_PORT: u16 = 9443;
+/// Below the API server's usual time-out, so that the refusal names the cause.
+const LISTEN_WAIT_MAX: Duration = Duration::from_secs(8);
+const LISTEN_POLL: Duration = Duration::from_millis(10);
+/// The longest that a configuration may ask for.
+const REPLY_WAIT_MAX: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub(crate) struct Webhooks(pub Arc<Mutex<Program>>);
+
+impl Webhooks {
+    /// The body of a successful reply, or why there was none.
+    pub fn ask(
+        &self,
+        path: String,
+        timeout: Duration,
+        review: Bytes,
+    ) -> BoxFuture<'static, Result<Bytes, String>> {
+        let webhooks = self.clone();
+        let asking = tokio::task::spawn_blocking(move || webhooks.post(&path, timeout, review));
+        asking.map(|answer| answer.map_err(|cause| cause.to_string())?).boxed()
+    }
+
+    fn post(&self, path: &str, timeout: Duration, review: Bytes) -> Result<Bytes, String> {
+        let client = Client::new(self.port()?).protocol(Protocol::Negotiated).follow_redirects();
+        let mut client = client.tls(lock(&self.0).certificates()).timeout(REPLY_WAIT_MAX);
+        let request = http_request(path, timeout, review).map_err(|cause| cause.to_string())?;
+        let reply = client.send(request).map_err(|cause| cause.to_string())?;
+        match reply.status().as_u16() {
+            200..=206 => Ok(reply.into_body()),
+            status => Err(format!("the webhook answered {path} with {status}")),
+        }
+    }
+
+    /// Always one that the subject itself has opened.
+    fn port(&self) -> Result<u16, String> {
+        let began = Instant::now();
+        loop {
+            let mut program = lock(&self.0);
+            if !program.is_running() {
+                return Err("no endpoints available for the service".to_owned());
+            }
+            let (open, given) = (program.listening_ports(), program.port());
+            drop(program);
+            if let Some(port) = [given, CONVENTIONAL_PORT].into_iter().find(|it| open.contains(it))
+            {
+                return Ok(port);
+            }
+            if began.elapsed() > LISTEN_WAIT_MAX {
+                return Err(format!(
+                    "the controller listens neither on {{port}} nor on {CONVENTIONAL_PORT}: give \
+                     its webhook port with --port, or leave out the webhook configuration"
+                ));
+            }
+            thread::sleep(LISTEN_POLL);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What a case does to a parent, its children and the objects around it.
+
+use crate::cluster::Phase;
+use crate::object::Object;
+use crashloop_manifest::{Edit, Mutant};
+use crashloop_program::MockFault;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A step that has nothing to act on does nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) enum Step {
+    /// Creates the parent, or edits it if it is there. `controller` is a declaration's kind and name.
+    Apply { controller: String, parent: Mutant },
+    /// Deletes the parent.
+    Delete { foreground: bool },
+    /// `nth` counts round the children of that kind.
+    Child { kind: String, nth: usize, change: Change },
+    /// Replaces an object that a customize hook can select.
+    Related(Mutant),
+    /// Deletes the one with this identity.
+    Unrelate(String),
+    /// Changes a mock's reply, until the case's faults are healed.
+    Upstream(MockFault),
+    /// The next step gets one sync, and no time to come to rest.
+    Hurry,
+}
+
+/// What happens to a child, by no wish of the hook.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Change {
+    Enters(Phase),
+    Vanishes,
+    /// It is deleted, and a finalizer or a grace period keeps it for a while.
+    Lingers,
+    Edited(Vec<Edit>),
+    /// An object like it, with another name and no owner, is adopted.
+    GainsTwin,
+}
+
+impl Step {
+    pub fn mutant(&self) -> Option<&Mutant> {
+        match self {
+            Self::Apply { parent: mutant, .. } | Self::Related(mutant) => Some(mutant),
+            _ => None,
+        }
+    }
+}
+
+impl crashloop_core::Step for Step {
+    fn simpler(&self) -> Vec<Self> {
+        match self {
+            Self::Apply { controller, parent } => {
+                let apply = |parent| Self::Apply { controller: controller.clone(), parent };
+                parent.simpler().into_iter().map(apply).collect()
+            }
+            Self::Delete { foreground: true } => vec![Self::Delete { foreground: false }],
+            Self::Child { kind, nth: 1.., change } => {
+                vec![Self::Child { kind: kind.clone(), nth: 0, change: change.clone() }]
+            }
+            Self::Related(object) => object.simpler().into_iter().map(Self::Related).collect(),
+            Self::Upstream(mock_fault) => {
+                mock_fault.simpler().into_iter().map(Self::Upstream).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Apply { parent: object, .. } | Self::Related(object) => {
+                write!(f, "apply {}", object.sample.title())?;
+                if object.edits.is_empty() { Ok(()) } else { write!(f, " {object}") }
+            }
+            Self::Delete { foreground: false } => f.write_str("delete the parent"),
+            Self::Delete { foreground: true } => f.write_str("delete the parent in the foreground"),
+            Self::Child { kind, nth, change } => write!(f, "{kind} number {} {change}", nth + 1),
+            Self::Unrelate(identity) => write!(f, "delete {identity}"),
+            Self::Upstream(mock_fault) => mock_fault.fmt(f),
+            Self::Hurry => f.write_str("give the next step only one sync"),
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Enters(phase) => phase.fmt(f),
+            Self::Vanishes => f.write_str("is deleted"),
+            Self::Lingers => f.write_str("is terminating"),
+            Self::Edited(edits) => {
+                let edits: Vec<_> = edits.iter().map(Edit::to_string).collect();
+                write!(f, "is left {}", edits.join(", "))
+            }
+            Self::GainsTwin => f.write_str("gets a twin, which the parent adopts"),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Searching an agent, as the command does.
+
+use crashloop_core::{Finding, Origin, Outcome, Search, Verdict};
+use crashloop_manifest::WrittenDocument;
+use crashloop_mqtt::{Agent, Sample, Setup};
+use crashloop_program::Launch;
+use std::time::Duration;
+
+pub const PAHO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/paho_agent.py");
+pub const PLAIN: &str = "{topic: commands/lamp, payload: {name: lamp, level: 3}}";
+pub const EVENT: &str = "
+topic: commands/lamp
+event: {specversion: '1.0', id: a-1, source: hub, type: test.command, data: {name: lamp}}";
+
+/// Whether to run the full counts, not the few that CI has time for.
+pub fn is_full() -> bool {
+    std::env::var_os("CRASHLOOP_FULL").is_some()
+}
+
+pub fn setup(command: &[&str], samples: &str) -> Setup {
+    let mut setup = Setup::new(Launch::new(command.iter().copied()));
+    setup.launch.service_account_token = None;
+    for document in WrittenDocument::read_bytes("samples.yaml", samples.as_bytes()).unwrap() {
+        setup.samples.extend(Sample::all_in(&document).unwrap());
+    }
+    setup.starts = 1;
+    setup
+}
+
+/// The example `small-agent`, which `cargo test` builds.
+pub fn small_agent(arguments: &str, samples: &str) -> Setup {
+    let tests = std::env::current_exe().unwrap();
+    let program = tests.ancestors().nth(2).unwrap().join("examples/small-agent");
+    assert!(program.exists(), "run `cargo build -p crashloop-mqtt --examples` first");
+    let command = [program.to_str().unwrap(), "{broker}"].into_iter().chain(arguments.split(' '));
+    setup(&command.collect::<Vec<_>>(), samples)
+}
+
+/// For an agent that is expected to time out. A spurious time-out would have to come twice.
+pub fn impatient(mut setup: Setup) -> Setup {
+    setup.settle = Some(Duration::from_millis(1500));
+    setup
+}
+
+pub fn cases(seed: u64, cases: u64) -> Search {
+    let mut search = Search::new(seed);
+    search.cases_max = Some(cases);
+    search
+}
+
+pub fn run(setup: Setup, search: &Search) -> Outcome {
+    Agent::new(setup).unwrap().search(search, &Origin::new("mqtt", "agent")).unwrap()
+}
+
+#[track_caller]
+pub fn assert_held(outcome: &Outcome) {
+    let findings: Vec<String> = outcome.findings.iter().map(Finding::to_string).collect();
+    assert_eq!(outcome.verdict(), Verdict::Held, "{:?}\n{}", outcome.doubts(), findings.join("\n"));
+}
+
+/// How many cases put `check` to the test, and passed.
+pub fn held(outcome: &Outcome, check: &str) -> u64 {
+    outcome.checks.iter().find(|tally| tally.name == check).unwrap().held
+}
+
+#[track_caller]
+pub fn first_finding(setup: Setup, shrinks: bool) -> Finding {
+    let mut search = cases(1, 80);
+    search.findings_max = 1;
+    search.shrink_runs_max *= usize::from(shrinks);
+    let outcome = run(setup, &search);
+    outcome.findings.first().cloned().unwrap_or_else(|| panic!("no finding: {outcome:#?}"))
+}

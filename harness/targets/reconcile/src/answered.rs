@@ -1,0 +1,76 @@
+//! Recording a call of the controller's that has been answered.
+
+use crashloop_core::text::abridge;
+use serde_json::Value;
+
+use crate::ledger::{Writer, Written, written_object};
+use crate::settle::is_overrun;
+use crate::state::{CONTROLLER, Shared};
+use crate::step::short_name;
+use crate::{CallClass, Called, Fact};
+use crashloop_apiserver::{Answer, Call, Verb};
+use crashloop_manifest::json::Json;
+
+const REFUSAL_CHARS_MAX: usize = 200;
+
+impl Shared {
+    pub(super) fn count(&self, call: &Call, class: CallClass, answer: &Answer) {
+        let (code, write) = match answer {
+            Answer::Done(reply) => {
+                let object = written_object(call, reply);
+                (Some(reply.status().as_u16()), object.map(|object| (reply.status(), object)))
+            }
+            Answer::Watch(_) => (Some(200), None),
+            Answer::Lost => (None, None),
+        };
+        let mut named = call.clone();
+        if call.verb == Verb::Create && call.name.is_empty() {
+            let sent = || serde_json::from_slice::<Value>(call.body()).unwrap_or_default();
+            let name = |object: &Value| object["metadata"]["name"].text().to_owned();
+            named.name = write.as_ref().map_or_else(|| name(&sent()), |(_, object)| name(object));
+        }
+        named.name = short_name(&named.name);
+        let names_version = || String::from_utf8_lossy(call.body()).contains("resourceVersion");
+        let called = Called {
+            class,
+            words: named.to_string(),
+            code,
+            refusal: refusal(call, answer),
+            is_guarded: call.verb == Verb::Update || call.verb == Verb::Patch && names_version(),
+            allows_stale: call.allows_stale(),
+        };
+        let mut state = self.state();
+        let written = write.map_or(Written::Nothing, |(status, object)| {
+            state.ledger.write(Writer::Controller, call, status, &object, &self.settings.ignored)
+        });
+        // Watches time out and are renewed, which a reader need not be told.
+        let is_renewal = state.is_healed && matches!(answer, Answer::Watch(_));
+        for fact in state.traffic.count(self.host.now(), called, written) {
+            if !(is_renewal && matches!(fact, Fact::Called(_))) {
+                self.record(CONTROLLER, fact);
+            }
+        }
+        if is_overrun(&state) {
+            self.stir.notify_waiters();
+        }
+    }
+}
+
+/// A conflict, or a target that has gone, is no refusal: a sound controller meets both.
+fn refusal(call: &Call, answer: &Answer) -> Option<String> {
+    let Answer::Done(reply) = answer else { return None };
+    let code = reply.status().as_u16();
+    if !call.is_write() || !matches!(code, 400 | 403 | 404 | 405 | 413 | 415 | 422 | 500) {
+        return None;
+    }
+    let status: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+    // An applied object that does not fit the schema is the one bad request that gets a 500.
+    if code == 500 && !status["message"].text().starts_with("failed to create typed patch object") {
+        return None;
+    }
+    let is_gone = code == 404 && status["details"]["kind"] == call.resource.as_str();
+    // A failed `test` in a JSON patch is a conflict by another name, and names no field.
+    let is_outdated = code == 422 && status["details"]["causes"].items().is_empty();
+    (!is_gone && !is_outdated)
+        .then(|| abridge(&short_name(status["message"].text()), REFUSAL_CHARS_MAX))
+}

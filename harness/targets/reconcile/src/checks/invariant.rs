@@ -1,0 +1,33 @@
+//! What the user says must be so.
+
+use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
+
+use crate::Fact;
+
+pub const INFO: CheckInfo =
+    CheckInfo { name: "invariant", meaning: "each invariant given to the simulator holds" };
+
+#[derive(Default)]
+pub struct Invariants {
+    is_evaluated: bool,
+    violations: Vec<Violation>,
+}
+
+impl Check<Fact> for Invariants {
+    fn info(&self) -> CheckInfo {
+        INFO
+    }
+
+    fn observe(&mut self, event: &Event<Fact>) {
+        if let Some(fact @ Fact::Invariant { name, problem }) = event.fact() {
+            self.is_evaluated = true;
+            if problem.is_some() && self.violations.iter().all(|known| known.signature != *name) {
+                self.violations.push(Violation::new(name, fact.to_string()));
+            }
+        }
+    }
+
+    fn judge(&self) -> Judgement {
+        super::if_it_applies(self.violations.clone(), self.is_evaluated)
+    }
+}

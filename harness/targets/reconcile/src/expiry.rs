@@ -1,0 +1,64 @@
+//! A compaction during a cut: watches that resume from before it get 410, for as long as they try.
+
+use futures::{StreamExt, stream};
+use serde_json::Value;
+
+use crate::Expiry;
+use crate::state::Shared;
+use crashloop_apiserver::{Answer, Call, Event, Status, Verb};
+use crashloop_manifest::json::Json;
+
+/// What has happened to the watches of one resource.
+#[derive(Default)]
+pub(super) struct Cuts {
+    pub count: u32,
+    /// Set by a cut, until the first list or watch after it.
+    pub pending: Option<Expiry>,
+    /// The oldest version from which a watch can resume.
+    oldest: u64,
+}
+
+/// The version after which `call` asks for events, unless it starts from the present state.
+fn resumed_from(call: &Call) -> Option<u64> {
+    if call.verb != Verb::Watch || call.flag("sendInitialEvents") {
+        return None;
+    }
+    call.query("resourceVersion")?.parse().ok().filter(|version| *version > 0)
+}
+
+/// The 410 for a watch whose version is too old.
+pub(super) fn expire(trial: &Shared, call: &Call) -> Option<Answer> {
+    if !matches!(call.verb, Verb::List | Verb::Watch) {
+        return None;
+    }
+    let mut state = trial.state();
+    let latest = state.ledger.revision;
+    let cuts = state.cuts.get_mut(&call.resource)?;
+    let (pending, version) = (cuts.pending.take(), resumed_from(call));
+    if pending == Some(Expiry::InStream) {
+        // In a cluster, other writes move the version on even if nothing here has changed.
+        cuts.oldest = latest.max(version.unwrap_or(0)) + 1;
+    }
+    if call.verb == Verb::Watch && version.is_none() {
+        cuts.oldest = cuts.oldest.min(latest);
+    }
+    let version = version?;
+    let status = Status::expired(&format!("too old resource version: {version}"));
+    if pending == Some(Expiry::AsStatus) {
+        return Some(status.into());
+    }
+    (version < cuts.oldest).then(|| Answer::Watch(stream::iter([Event::error(&status)]).boxed()))
+}
+
+/// The version that a list has just returned is never too old.
+pub(super) fn note_list(trial: &Shared, call: &Call, answer: &Answer) {
+    let (Verb::List, Answer::Done(response)) = (call.verb, answer) else { return };
+    let mut state = trial.state();
+    let Some(cuts) = state.cuts.get_mut(&call.resource).filter(|cuts| cuts.oldest > 0) else {
+        return;
+    };
+    let list: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+    if let Ok(version) = list["metadata"]["resourceVersion"].text().parse() {
+        cuts.oldest = cuts.oldest.min(version);
+    }
+}

@@ -1,0 +1,146 @@
+//! What a trial records.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CallClass, ObjectName, Snapshot};
+
+/// One thing that happened to a controller, or that it did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Fact {
+    /// The controller was started.
+    Started,
+    /// The controller ended by itself, in this way.
+    Exited(String),
+    /// The user made a change, or tried to.
+    Changed(Changed),
+    /// The controller made a call. Repeats of it are left out until the next step.
+    Called(Called),
+    /// The fault of the step with this index fired. `sort` is equal for faults of one sort.
+    Fired { step: usize, sort: String, words: String },
+    /// An outage ended, or a late reply arrived.
+    Resumed(String),
+    /// There are no more changes or faults.
+    Healed,
+    /// One call was made so often, with no step and no new object between.
+    Repeated { call: String, times: usize, within_ms: u64 },
+    /// The controller stopped changing things, and left this state.
+    Settled(Snapshot),
+    /// It was still changing things when patience ran out. `last` is the latest change.
+    Restless { last: String },
+    /// The run ended before it could be judged, for this reason.
+    CutOff(String),
+    /// It ended in a crash each time that it was started.
+    CrashLoop,
+    /// An object stayed in deletion, held by the controller's finalizer.
+    Stuck { object: ObjectName, finalizer: String },
+    /// How the end state differs from those of runs with no faults.
+    Compared(Vec<Difference>),
+    /// The healthy objects that were handled in a run with no mutated ones, and not in this.
+    Neglected(Vec<ObjectName>),
+    /// One of the user's invariants was evaluated.
+    Invariant { name: String, problem: Option<String> },
+}
+
+/// What a change came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Action {
+    Create,
+    Edit,
+    Delete,
+}
+
+/// A change by the user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Changed {
+    /// The index of its step.
+    pub step: usize,
+    /// What it came to.
+    pub action: Action,
+    /// What it changed.
+    pub object: ObjectName,
+    /// How the object differs from its sample, if it does.
+    pub mutation: Option<String>,
+    /// Why it did not take place, if so.
+    pub refusal: Option<String>,
+}
+
+/// A call by the controller.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Called {
+    /// Its verb and resource.
+    pub class: CallClass,
+    /// The call in words.
+    pub words: String,
+    /// The server's answer, if it gave one.
+    pub code: Option<u16>,
+    /// Why the server would refuse this write however often it were tried, if it would.
+    pub refusal: Option<String>,
+    /// Whether it is a write that names the version which it expects.
+    pub is_guarded: bool,
+    /// Whether it is a read that may be answered from a past state.
+    pub allows_stale: bool,
+}
+
+/// One way in which an end state is unlike any reached without faults.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    /// The same for differences with one cause.
+    pub signature: String,
+    /// The difference in words.
+    pub words: String,
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Started => f.write_str("starts"),
+            Self::Exited(how) => write!(f, "ends: {how}"),
+            Self::Changed(change) => change.fmt(f),
+            Self::Called(Called { words, code: Some(code), refusal: Some(why), .. }) => {
+                write!(f, "{words}: {code}, {why}")
+            }
+            Self::Called(Called { words, code: Some(code), .. }) => write!(f, "{words}: {code}"),
+            Self::Called(Called { words, .. }) => write!(f, "{words}: no reply"),
+            Self::Fired { words, .. } => f.write_str(words),
+            Self::Resumed(what) => write!(f, "over: {what}"),
+            Self::Healed => f.write_str("no more changes or faults"),
+            Self::Repeated { call, times, within_ms } => {
+                write!(f, "{call}, {times} times in {:.1}s", *within_ms as f64 / 1000.0)
+            }
+            Self::Settled(_) => f.write_str("settled"),
+            Self::Restless { last } => write!(f, "still not settled: {last}"),
+            Self::CutOff(reason) => write!(f, "cut off: {reason}"),
+            Self::CrashLoop => f.write_str("crashes again after each restart"),
+            Self::Stuck { object, finalizer } => write!(f, "{finalizer} still holds {object}"),
+            Self::Compared(differences) => match differences.first() {
+                Some(first) => f.write_str(&first.words),
+                None => f.write_str("the end state is that of a run with no faults"),
+            },
+            Self::Neglected(objects) => match objects.first() {
+                Some(first) => write!(f, "{first} was never handled"),
+                None => f.write_str("the healthy objects were handled"),
+            },
+            Self::Invariant { name, problem: None } => write!(f, "holds: {name}"),
+            Self::Invariant { name, problem: Some(problem) } => write!(f, "{name}: {problem}"),
+        }
+    }
+}
+
+impl fmt::Display for Changed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let action = match self.action {
+            Action::Create => "create",
+            Action::Edit => "edit",
+            Action::Delete => "delete",
+        };
+        write!(f, "{action} {}", self.object)?;
+        if let Some(mutation) = &self.mutation {
+            write!(f, " {mutation}")?;
+        }
+        self.refusal.iter().try_for_each(|refusal| write!(f, ", refused: {refusal}"))
+    }
+}

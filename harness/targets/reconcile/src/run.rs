@@ -1,0 +1,131 @@
+//! One recorded run, and what makes one.
+
+use std::collections::BTreeSet;
+
+use crashloop_core::{Case, Event, Happening, Trouble};
+use serde::{Deserialize, Serialize};
+
+use crate::{Called, Changed, Fact, Snapshot, Step};
+
+/// Runs a [`Trial`](super::Trial) on a fresh cluster with a fresh controller.
+pub trait Rig {
+    /// Runs one case. If `narrated`, someone will read the history.
+    fn run(&mut self, case: &Case<Step>, pace: Pace, narrated: bool) -> Result<Run, Trouble>;
+
+    /// Whether a case decides its whole history.
+    fn is_exact(&self) -> bool;
+}
+
+/// Which [`Patience`](super::Patience) a run gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Pace {
+    /// Enough for the usual case. A controller that is merely slow may seem to fail.
+    Brisk,
+    /// Enough to outwait any requeue that a sound controller would ask for.
+    Patient,
+}
+
+/// The history of one trial.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// What the [`Host`](super::Host) was given to record.
+    pub events: Vec<Event<Fact>>,
+    /// Why it cannot be judged, such as calls that the API server does not model.
+    pub doubts: Vec<String>,
+}
+
+impl Run {
+    /// Its facts, in order.
+    pub fn facts(&self) -> impl Iterator<Item = &Fact> {
+        self.events.iter().filter_map(Event::fact)
+    }
+
+    /// Why this run of healthy samples shows that nothing would be tested, if it does.
+    pub fn idleness(&self) -> Option<String> {
+        let is_write = |fact: &Fact| matches!(fact, Fact::Called(call) if call.class.is_write());
+        let refusal = self.facts().find_map(|fact| match fact {
+            Fact::Changed(Changed { object, refusal: Some(why), .. }) => Some((object, why)),
+            _ => None,
+        });
+        let mut since_change = self.facts().skip_while(|fact| !matches!(fact, Fact::Changed(_)));
+        if self.has_crashed() || !self.doubts.is_empty() {
+            None
+        } else if !self.has_watched() {
+            Some(self.blindness())
+        } else if let Some((object, why)) = refusal {
+            Some(format!("the sample {object} was refused: {why}"))
+        } else if !since_change.any(is_write) {
+            Some("the controller wrote nothing in answer to any sample".to_owned())
+        } else {
+            None
+        }
+    }
+
+    /// A write that was only ever refused. With healthy samples, the cluster lacks something, such
+    /// as a namespace or a CRD, and what the controller would do next is not tested.
+    pub fn refusal(&self) -> Option<String> {
+        let accepted: BTreeSet<_> =
+            self.calls().filter(|it| it.refusal.is_none()).map(|it| &it.words).collect();
+        let refused = self.calls().find(|call| !accepted.contains(&call.words))?;
+        let why = refused.refusal.as_ref()?;
+        Some(format!("even with no faults, the API server refuses to {}: {why}", refused.words))
+    }
+
+    /// What the controller looked for by name, and neither found nor went on to make.
+    pub fn never_found(&self) -> Vec<String> {
+        fn target(call: &Called) -> &str {
+            call.words.split_once(' ').map_or("", |(_, target)| target)
+        }
+        let (missed, met): (Vec<_>, Vec<_>) = self.calls().partition(|it| it.code == Some(404));
+        let missed: BTreeSet<_> =
+            missed.into_iter().filter(|it| !it.class.is_write()).map(target).collect();
+        missed.difference(&met.into_iter().map(target).collect()).map(ToString::to_string).collect()
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &Called> {
+        self.facts().filter_map(|fact| match fact {
+            Fact::Called(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.facts().any(|fact| matches!(fact, Fact::CutOff(_)))
+    }
+
+    pub(super) fn has_watched(&self) -> bool {
+        self.facts().any(|fact| matches!(fact, Fact::Called(call) if call.class.is_survey()))
+    }
+
+    pub(super) fn blindness(&self) -> String {
+        let exit = self.facts().find(|fact| matches!(fact, Fact::Exited(_)));
+        let exit = exit.map(|exit| format!(", and {exit}")).unwrap_or_default();
+        format!("the controller watches nothing{exit}")
+    }
+
+    pub(super) fn has_crashed(&self) -> bool {
+        self.events.iter().any(|event| matches!(event.what, Happening::Crash(_)))
+    }
+
+    /// The changes that took place.
+    pub(super) fn changes(&self) -> impl Iterator<Item = &Changed> {
+        self.facts().filter_map(|fact| match fact {
+            Fact::Changed(change) if change.refusal.is_none() => Some(change),
+            _ => None,
+        })
+    }
+
+    /// The end state, unless something has gone wrong that would explain any oddity in it.
+    pub(super) fn end(&self) -> Option<&Snapshot> {
+        let is_stuck = self.facts().any(|fact| matches!(fact, Fact::Stuck { .. }));
+        let end = self.facts().find_map(|fact| match fact {
+            Fact::Settled(end) => Some(end),
+            _ => None,
+        });
+        end.filter(|_| !is_stuck && !self.has_crashed() && self.doubts.is_empty())
+    }
+
+    pub(super) fn has_fired(&self, index: usize) -> bool {
+        self.facts().any(|fact| matches!(fact, Fact::Fired { step, .. } if *step == index))
+    }
+}

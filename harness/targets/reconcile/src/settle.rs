@@ -1,0 +1,108 @@
+//! The end of a trial: waiting for the controller to settle, and recording what it left.
+
+use crashloop_core::Trouble;
+use serde_json::Value;
+
+use crate::conductor::Conductor;
+use crate::state::{JUDGE, Life, State};
+use crate::user::is_terminating;
+use crate::{Fact, ObjectName, Snapshot, Step};
+use crashloop_apiserver::Key;
+use crashloop_manifest::json::Json;
+
+/// Each of these grows with the workload. The first only hurries the next step along.
+const STEP_CALLS_MAX: usize = 300;
+const CHANGES_MAX: usize = 500;
+const CREATIONS_MAX: usize = 500;
+
+/// Whether waiting any longer is of no use.
+pub(super) fn is_overrun(state: &State) -> bool {
+    let traffic = &state.traffic;
+    traffic.is_hot
+        || !state.is_healed && traffic.calls > traffic.allowance(STEP_CALLS_MAX)
+        || traffic.changes > traffic.allowance(CHANGES_MAX)
+        || traffic.creations > traffic.allowance(CREATIONS_MAX)
+}
+
+impl Conductor<'_> {
+    pub async fn settle(&mut self) -> Result<(), Trouble> {
+        let trial = self.trial;
+        if !self.has_settled().await {
+            return Ok(());
+        }
+        let mut objects = self.user.survey().await?;
+        let snapshot = Snapshot::new(&objects, &trial.state().ledger, &trial.settings.ignored);
+        trial.record(JUDGE, Fact::Settled(snapshot));
+        if self.stuck(&objects).is_empty() {
+            return Ok(());
+        }
+        // A finalizer may rightly wait for the objects that use this one, so they go too.
+        let names = objects.iter().filter(|(_, object)| !is_terminating(object));
+        let others: Vec<_> = names.map(|(_, object)| ObjectName::of(object)).collect();
+        let mut has_deleted = false;
+        for name in others.iter().filter(|name| self.user.applied.contains_key(name)) {
+            has_deleted |= self.user.delete(name).await?.is_ok();
+        }
+        if has_deleted {
+            trial.state().traffic.recount(trial.host.now());
+            if !self.has_settled().await {
+                return Ok(());
+            }
+            objects = self.user.survey().await?;
+        }
+        self.stuck(&objects).into_iter().for_each(|fact| trial.record(JUDGE, fact));
+        Ok(())
+    }
+
+    async fn has_settled(&mut self) -> bool {
+        let trial = self.trial;
+        let patience = &trial.settings.patience;
+        let limit = trial.host.now() + patience.settle_max;
+        let is_restless = |state: &State| is_overrun(state) || state.traffic.last_change > limit;
+        self.wait(|state, now| {
+            let settled_at = state.traffic.settled_at(patience);
+            match state.life {
+                _ if is_restless(state) => now,
+                Life::Starting => settled_at.max(state.since + patience.start_max),
+                // A slow call may yet change something, and a busy controller is given less time.
+                _ if state.traffic.in_flight > 0 && now < settled_at + patience.step_max => {
+                    now + patience.rest
+                }
+                _ => settled_at.min(now + patience.quiet_when_busy),
+            }
+        })
+        .await;
+        let state = trial.state();
+        if self.is_over || state.traffic.is_hot {
+            return false;
+        }
+        if is_restless(&state) {
+            let fact = if state.traffic.creations > 1 && trial.steps.iter().any(Step::is_mutated) {
+                Fact::CutOff("it is still creating objects, as a mutated count may ask".to_owned())
+            } else {
+                Fact::Restless { last: state.traffic.last_change_words.clone() }
+            };
+            trial.record(JUDGE, fact);
+        }
+        !is_restless(&state)
+    }
+
+    /// The user's objects that are held by a finalizer which the user did not set.
+    fn stuck(&self, objects: &[(Key, Value)]) -> Vec<Fact> {
+        let stuck = objects.iter().filter(|(_, it)| is_terminating(it)).filter_map(|(_, live)| {
+            let object = ObjectName::of(live);
+            let own = &self.user.applied.get(&object)?["metadata"]["finalizers"];
+            let finalizers = live["metadata"]["finalizers"].items().iter().map(Json::text);
+            let finalizer =
+                finalizers.filter(|it| !is_built_in(it)).find(|it| !own.has_item(it))?;
+            Some(Fact::Stuck { object, finalizer: finalizer.to_owned() })
+        });
+        stuck.collect()
+    }
+}
+
+/// Whether it is for a part of the control plane, which may not be running, to remove.
+fn is_built_in(finalizer: &str) -> bool {
+    matches!(finalizer, "orphan" | "foregroundDeletion" | "kubernetes")
+        || finalizer.starts_with("kubernetes.io/")
+}

@@ -1,0 +1,190 @@
+//! What the conductor and the injector of one trial share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crashloop_core::{Case, Crash, Event, Happening};
+use tokio::sync::Notify;
+
+use crate::expiry::Cuts;
+use crate::ledger::Ledger;
+use crate::traffic::Traffic;
+use crate::{CallClass, Fact, Host, NthCall, Outage, Settings, Step};
+use crashloop_apiserver::{Api, Call, Verb};
+
+pub(super) const CONTROLLER: &str = "controller";
+pub(super) const FAULT: &str = "fault";
+pub(super) const USER: &str = "user";
+pub(super) const JUDGE: &str = "crashloop";
+
+/// One run of one case. The controller talks to it as an [`Api`], while
+/// [`conduct`](Self::conduct) takes the steps.
+#[derive(Clone)]
+pub struct Trial(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    pub api: Box<dyn Api>,
+    pub host: Arc<dyn Host>,
+    pub steps: Vec<Step>,
+    pub seed: Option<u64>,
+    pub settings: Settings,
+    state: Mutex<State>,
+    /// Wakes all who wait on the state. Ordinary calls leave it alone.
+    pub stir: Notify,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub life: Life,
+    /// When it was started, or came up.
+    pub since: Duration,
+    /// Rises when the controller is killed, so that its calls in flight come to nothing.
+    pub incarnation: u32,
+    pub has_crashed: bool,
+    /// In this life it has got past its start-up checks: it watches, or acts on what it listed.
+    pub is_under_way: bool,
+    /// In this life one of its calls was made to fail.
+    pub has_met_failure: bool,
+    pub is_healed: bool,
+    /// The steps that wait for a call, with how many of its class are still to come.
+    pub armed: Vec<(usize, NthCall)>,
+    /// The latest step whose call has come.
+    pub triggered: Option<usize>,
+    /// The steps before this one have been taken, so the calls that they held may go on.
+    pub taken: usize,
+    pub outages: Vec<Active>,
+    /// By resource.
+    pub cuts: BTreeMap<String, Cuts>,
+    /// The server's revision before the user's last change.
+    pub past_revision: u64,
+    pub traffic: Traffic,
+    pub ledger: Ledger,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Life {
+    #[default]
+    Down,
+    /// It has made no list or watch yet.
+    Starting,
+    Up,
+    /// It has exited or is to be killed, and the conductor has yet to see to it.
+    Dying {
+        by_itself: bool,
+    },
+}
+
+/// An outage under way, or with none, a reply that is held back.
+pub(super) struct Active {
+    pub step: usize,
+    pub outage: Option<Outage>,
+    pub changes_left: u32,
+}
+
+impl State {
+    /// Counts a call, and returns the steps that were waiting for it.
+    pub fn due(&mut self, class: &CallClass) -> Vec<usize> {
+        let due = self.armed.extract_if(.., |(_, call)| {
+            call.class == *class && {
+                call.nth = call.nth.saturating_sub(1);
+                call.nth == 0
+            }
+        });
+        due.map(|(step, _)| step).collect()
+    }
+
+    pub fn note_call(&mut self, call: &Call) {
+        self.is_under_way |= call.verb == Verb::Watch || call.is_write() && self.life == Life::Up;
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.life, Life::Starting | Life::Up)
+    }
+
+    pub fn is_alive(&self, incarnation: u32) -> bool {
+        self.is_running() && self.incarnation == incarnation
+    }
+
+    pub fn doom(&mut self, by_itself: bool) {
+        if self.is_running() {
+            self.life = Life::Dying { by_itself };
+            self.incarnation += 1;
+        }
+    }
+
+    pub fn suffers(&self, is_it: impl Fn(&Outage) -> bool) -> bool {
+        self.outages.iter().filter_map(|active| active.outage.as_ref()).any(is_it)
+    }
+}
+
+impl Trial {
+    /// A trial of `case` on the server behind `api`, which must have the CRDs installed.
+    pub fn new(api: impl Api, host: Arc<dyn Host>, case: &Case<Step>, settings: Settings) -> Self {
+        Self(Arc::new(Shared {
+            api: Box::new(api),
+            host,
+            steps: case.steps.clone(),
+            seed: case.schedule.seed,
+            settings,
+            state: Mutex::default(),
+            stir: Notify::new(),
+        }))
+    }
+
+    /// Says that the controller panicked, whether or not it goes on. To give up on a failed call
+    /// while starting is no crash: Kubernetes starts it again.
+    pub fn crashed(&self, crash: Crash) {
+        let mut state = self.0.state();
+        if state.has_met_failure && !state.is_under_way {
+            return self.0.happened(CONTROLLER, Happening::Note(format!("gives up: {crash}")));
+        }
+        state.has_crashed = true;
+        self.0.happened(CONTROLLER, Happening::Crash(crash));
+    }
+
+    /// Says that the controller ended by itself. It will be started again, as Kubernetes would.
+    pub fn exited(&self, how: &str) {
+        let mut state = self.0.state();
+        if state.is_running() {
+            state.doom(true);
+            self.0.record(CONTROLLER, Fact::Exited(how.to_owned()));
+            self.0.stir.notify_waiters();
+        }
+    }
+}
+
+impl Shared {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Changes the state in a way that someone may be waiting for.
+    pub fn announce<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.state());
+        self.stir.notify_waiters();
+        result
+    }
+
+    pub async fn until(&self, is_so: impl Fn(&State) -> bool) {
+        loop {
+            let stirred = self.stir.notified();
+            if is_so(&self.state()) {
+                return;
+            }
+            stirred.await;
+        }
+    }
+
+    pub fn record(&self, lane: &str, fact: Fact) {
+        self.happened(lane, Happening::Fact(fact));
+    }
+
+    pub fn fired(&self, step: usize, sort: impl ToString, words: String) {
+        self.record(FAULT, Fact::Fired { step, sort: sort.to_string(), words });
+    }
+
+    fn happened(&self, lane: &str, what: Happening<Fact>) {
+        self.host.record(Event { at: self.host.now(), lane: lane.to_owned(), what });
+    }
+}

@@ -1,0 +1,85 @@
+//! The result of a search.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crashloop_core::text::{count, escape_controls};
+use crashloop_core::{Finding, Outcome, Verdict};
+use serde::{Deserialize, Serialize};
+
+/// What a search found, and what it tried. `Display` gives the text for a terminal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// `Held` only if the checks were really put to the test.
+    pub verdict: Verdict,
+    /// One for each cause, shrunk.
+    pub findings: Vec<Finding>,
+    /// Why having no finding would not amount to a pass.
+    pub doubts: Vec<String>,
+    /// The seed, which fixes every case.
+    pub seed: u64,
+    /// How many cases were run.
+    pub cases: u64,
+    /// How many runs those took, with comparing and shrinking.
+    pub runs: u64,
+    /// How long that took.
+    pub seconds: f64,
+    /// Fields that differ between runs with no faults, and so were not compared.
+    pub varying: Vec<String>,
+    /// Why runs do not repeat exactly, if they do not.
+    pub inexact: Option<String>,
+    /// How each check fared, and how often each fault fired. Its findings are those above.
+    pub(crate) outcome: Outcome,
+    /// What the controller looked for in vain when all was well.
+    pub(crate) never_found: Vec<String>,
+    /// The sweeps that the budget did not let it finish.
+    pub(crate) unswept: Vec<String>,
+    /// The file of each finding, if they were saved.
+    pub(crate) files: Vec<PathBuf>,
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, finding) in self.findings.iter().enumerate() {
+            writeln!(f, "{finding}")?;
+            if let Some(file) = self.files.get(index) {
+                writeln!(f, "replay: use .replay({file:?}) in place of .check()")?;
+            }
+            writeln!(f)?;
+        }
+        for doubt in self.doubts.iter().filter(|_| self.findings.is_empty()) {
+            writeln!(f, "INCONCLUSIVE: {}", escape_controls(doubt))?;
+        }
+        if self.verdict == Verdict::Held {
+            for check in &self.outcome.checks {
+                writeln!(f, "  {:<18}  {check}", check.name)?;
+            }
+            for (tag, tally) in self.outcome.tags_in_order() {
+                writeln!(f, "  {}, in {}", escape_controls(tag), count(tally.cases, "case"))?;
+            }
+            for sweep in &self.unswept {
+                writeln!(f, "  not all {sweep} were tried: raise .cases()")?;
+            }
+        }
+        if self.findings.is_empty() && !self.never_found.is_empty() {
+            let objects = escape_controls(&self.never_found.join(", "));
+            writeln!(f, "looked for in vain, so what needs them was not tested: {objects}")?;
+        }
+        if !self.varying.is_empty() {
+            writeln!(
+                f,
+                "varies by itself, so not compared: {}",
+                escape_controls(&self.varying.join(", "))
+            )?;
+        }
+        if let Some(reason) =
+            self.inexact.as_ref().filter(|_| self.verdict != Verdict::Inconclusive)
+        {
+            writeln!(f, "runs do not repeat exactly: {}", escape_controls(reason))?;
+        }
+        let Self { verdict, seconds, seed, .. } = self;
+        let (cases, runs) = (count(self.cases, "case"), count(self.runs, "run"));
+        write!(f, "{verdict}: {cases}, {runs} in {seconds:.1}s · CRASHLOOP_SEED={seed}")
+    }
+}

@@ -1,0 +1,103 @@
+//! The ways to run a simulation.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crashloop_core::{Case, Finding, Replay, ReplayError, Verdict, discounted, secrets};
+use crashloop_reconcile::{Run, Step};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::rig::Simulator;
+use crate::world::World;
+use crate::{Error, Report, Simulation, exact};
+
+impl Simulation {
+    /// Searches, and saves any finding.
+    ///
+    /// # Panics
+    /// Unless every check held, with the report as the message.
+    #[track_caller]
+    pub fn check(&self) {
+        let report = self.once(|| {
+            let mut report = self.explore()?;
+            let save = |finding: &Finding| finding.save(self.out.join("findings"));
+            let files = report.findings.iter().map(save).collect::<Result<_, _>>();
+            report.files = files.map_err(|cause| Error::trouble(format!("{report}\n{cause}")))?;
+            Ok(report)
+        });
+        match report {
+            Ok(report) if report.verdict == Verdict::Held => println!("{report}"),
+            Ok(report) => panic!("{report}"),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Searches, and returns what it found.
+    pub fn search(&self) -> Result<Report, Error> {
+        self.once(|| self.explore())
+    }
+
+    /// Runs a saved finding again, as a regression test. What the controller prints is shown.
+    ///
+    /// # Panics
+    /// If it still fails, or if its faults no longer fire.
+    #[track_caller]
+    pub fn replay(&self, finding: impl AsRef<Path>) {
+        let finding = Finding::load(finding).map_err(Error::input);
+        match finding.and_then(|finding| self.try_replay(&finding)) {
+            Ok(replay) if replay.verdict() == Verdict::Held => println!("{replay}"),
+            Ok(replay) => panic!("{replay}"),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Runs a finding again, and returns what came of it.
+    pub fn try_replay(&self, finding: &Finding) -> Result<Replay, Error> {
+        self.once(|| {
+            let world = World::new(self)?;
+            let mut examiner = self.examiner(&world)?.replaying();
+            let (restored, lacking) = world.secrets.restore(finding);
+            let advice = "give their Secrets with .sample(), .given(), .yaml() or .files()";
+            let replay = crashloop_core::replay(&restored, &mut examiner)
+                .map(|replay| discounted(replay, finding, &lacking, advice));
+            print!("{}", secrets::mask(&examiner.rig.printed));
+            replay.map_err(|error| match error {
+                ReplayError::Trouble(trouble) => Error::trouble(trouble),
+                foreign => Error::input(foreign),
+            })
+        })
+    }
+
+    /// Searches these cases and no others. For the project's own tests.
+    #[doc(hidden)]
+    pub fn search_among(&self, cases: &[Case<Step>]) -> Result<Report, Error> {
+        self.once(|| {
+            let (began, world) = (Instant::now(), World::new(self)?);
+            let generate = |index, _: &mut _| cases.get(index as usize).cloned();
+            self.judge(began, &self.budget()?, self.examiner(&world)?, Vec::new(), generate)
+        })
+    }
+
+    /// The unjudged history of each case, and the time that it took. For the project's own tests.
+    #[doc(hidden)]
+    pub fn histories(&self, cases: &[Case<Step>]) -> Result<Vec<(Run, Duration)>, Error> {
+        self.once(|| {
+            let world = World::new(self)?;
+            let mut simulator = Simulator::new(&world);
+            let run = |case| {
+                let began = Instant::now();
+                Ok((simulator.run_once(case).map_err(Error::trouble)?, began.elapsed()))
+            };
+            cases.iter().map(run).collect()
+        })
+    }
+
+    /// Does `work` once for the whole test, with secrets that no other test shares.
+    fn once<T: Serialize + DeserializeOwned>(
+        &self,
+        work: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        exact::once(self, || secrets::apart(work))
+    }
+}

@@ -1,0 +1,157 @@
+//! Running one case on this thread. Each life of the controller has a tokio runtime of its own, so
+//! that a kill also ends the tasks which it spawned.
+
+use std::cell::Cell;
+use std::panic::AssertUnwindSafe;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use crashloop_apiserver::{Answer, Api, ApiService, Call};
+use crashloop_core::Trouble;
+use crashloop_reconcile::Trial;
+use futures::future::{self, LocalBoxFuture};
+use futures::{FutureExt, StreamExt, stream};
+use kube::Client;
+use tokio::runtime::{Builder, Runtime};
+use tokio::time::Instant;
+
+use crate::stage::{Order, Sink, Stage};
+use crate::world::{Job, Output, World};
+use crate::{clock, panics};
+
+/// The thread must be new, since random generators are seeded once for each thread. `on_progress`
+/// is called whenever the controller has nothing left to do at one instant.
+pub(crate) fn run(world: &World, job: &Job, sink: Sink, on_progress: fn()) {
+    let seed = job.seed();
+    fastrand::seed(seed);
+    clock::begin(seed);
+    panics::watch();
+    let stage = Stage::new(world.server(seed), world.simulation.invariants.clone(), sink);
+    let trial = Trial::new(stage.api(), stage.clone(), &job.case, world.settings(job.pace));
+    let mut conductor = pin!(trial.conduct());
+    let result = loop {
+        let runtime = match paused_runtime(on_progress) {
+            Ok(runtime) => runtime,
+            Err(cause) => break Err(Trouble::new("start a runtime", cause)),
+        };
+        let mut life =
+            Life { world, stage: &stage, trial: &trial, controller: None, has_crashed: false };
+        let end = runtime.block_on(future::poll_fn(|cx| life.poll(conductor.as_mut(), cx)));
+        // A killed process runs no destructors, so what goes wrong in them here does not count.
+        let _ = panics::catch(|| {
+            let _context = runtime.enter();
+            drop(life);
+        });
+        runtime.shutdown_background();
+        panics::take(std::task::Waker::noop());
+        if let Some(result) = end {
+            break result;
+        }
+    };
+    if let Err(trouble) = result {
+        stage.give(Output::Trouble(trouble.to_string()));
+    }
+    for what in stage.cluster.with(|server| server.unmodelled().clone()) {
+        stage.give(Output::Doubt(format!("the controller uses {what}, which is not modelled")));
+    }
+}
+
+fn paused_runtime(on_progress: fn()) -> std::io::Result<Runtime> {
+    thread_local!(static ORIGIN: Cell<Option<Instant>> = const { Cell::new(None) });
+    let before = clock::elapsed();
+    let runtime = Builder::new_current_thread()
+        .enable_all()
+        .start_paused(true)
+        .on_thread_unpark(move || {
+            clock::set_elapsed(before + ORIGIN.get().map(|it| it.elapsed()).unwrap_or_default());
+            on_progress();
+        })
+        .build()?;
+    let context = runtime.enter();
+    ORIGIN.set(Some(Instant::now()));
+    drop(context);
+    Ok(runtime)
+}
+
+struct Life<'a> {
+    world: &'a World<'a>,
+    stage: &'a Arc<Stage>,
+    trial: &'a Trial,
+    controller: Option<LocalBoxFuture<'a, String>>,
+    has_crashed: bool,
+}
+
+impl Life<'_> {
+    /// Ready with the trial's result, or with none when the controller is to be killed.
+    fn poll(
+        &mut self,
+        mut conductor: Pin<&mut impl Future<Output = Result<(), Trouble>>>,
+        cx: &mut Context,
+    ) -> Poll<Option<Result<(), Trouble>>> {
+        loop {
+            self.poll_controller(cx);
+            match panics::catch(|| conductor.as_mut().poll(cx)) {
+                Ok(Poll::Pending) => {}
+                Ok(Poll::Ready(result)) => return Poll::Ready(Some(result)),
+                Err(ours) => {
+                    return Poll::Ready(Some(Err(Trouble::new("go on", ours.to_string()))));
+                }
+            }
+            match self.stage.take_order() {
+                None => return Poll::Pending,
+                Some(Order::Kill) => return Poll::Ready(None),
+                Some(Order::Start) => self.start(),
+            }
+        }
+    }
+
+    fn start(&mut self) {
+        let client = Client::new(ApiService::new(blameless(self.trial, self.stage)), "default");
+        let start = &self.world.simulation.controller;
+        let life = AssertUnwindSafe(async move { start(client).await }).catch_unwind();
+        self.controller = Some(life.map(|end| end.unwrap_or("it panicked".into())).boxed_local());
+    }
+
+    fn poll_controller(&mut self, cx: &mut Context) {
+        let end = self.controller.as_mut().map(|controller| controller.poll_unpin(cx));
+        for crash in panics::take(cx.waker()) {
+            if !(std::mem::replace(&mut self.has_crashed, true) && panics::is_echo(&crash)) {
+                self.trial.crashed(crash);
+            }
+        }
+        if let Some(Poll::Ready(how)) = end {
+            self.controller = None;
+            self.trial.exited(&how);
+        }
+    }
+}
+
+/// The trial's API. It runs in the controller's tasks, but a panic in it is our own trouble.
+fn blameless(trial: &Trial, stage: &Arc<Stage>) -> impl Api + use<> {
+    fn guard<T>(stage: &Stage, poll: impl FnOnce() -> Poll<T>, otherwise: T) -> Poll<T> {
+        panics::catch(poll).unwrap_or_else(|ours| {
+            stage.give(Output::Trouble(format!("the API server model failed: {ours}")));
+            Poll::Ready(otherwise)
+        })
+    }
+    let (trial, stage) = (trial.clone(), Arc::clone(stage));
+    move |call: Call| {
+        if let Some(secret) = crashloop_apiserver::written_secret(&call) {
+            stage.give(Output::Secret(secret));
+        }
+        let (mut answer, stage) = (trial.send(call), Arc::clone(&stage));
+        async move {
+            match future::poll_fn(|cx| guard(&stage, || answer.poll_unpin(cx), Answer::Lost)).await
+            {
+                Answer::Watch(mut events) => {
+                    let next =
+                        move |cx: &mut Context| guard(&stage, || events.poll_next_unpin(cx), None);
+                    Answer::Watch(stream::poll_fn(next).boxed())
+                }
+                answer => answer,
+            }
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,121 @@
+//! The trial's endpoints in a simulation: a virtual clock, the model, and the invariants.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster};
+use crashloop_core::{Event, Happening};
+use crashloop_reconcile::{Fact, Host};
+use futures::FutureExt;
+use futures::future::{self, BoxFuture};
+
+use crate::clock;
+use crate::invariant::{Invariant, Vigil};
+use crate::world::Output;
+
+/// Takes what a run gives out.
+pub(crate) type Sink = Box<dyn FnMut(Output) + Send>;
+
+/// What the trial wants done to the controller.
+#[derive(Clone, Copy)]
+pub(crate) enum Order {
+    Start,
+    Kill,
+}
+
+pub(crate) struct Stage {
+    pub cluster: Cluster,
+    vigil: Mutex<Vigil>,
+    order: Mutex<Option<Order>>,
+    sink: Mutex<Sink>,
+}
+
+impl Stage {
+    pub fn new(server: ApiServer, invariants: Vec<Invariant>, sink: Sink) -> Arc<Self> {
+        let cluster = Cluster::new(server).with_clock(|| clock::unix_time().as_secs() as i64);
+        let vigil = Mutex::new(Vigil::new(invariants));
+        Arc::new(Self { cluster, vigil, order: Mutex::default(), sink: Mutex::new(sink) })
+    }
+
+    /// The model, with the invariants evaluated after each write.
+    pub fn api(self: &Arc<Self>) -> impl Api + use<> {
+        let stage = Arc::clone(self);
+        move |call: Call| {
+            if !call.is_write() {
+                return stage.cluster.send(call);
+            }
+            let stage = Arc::clone(&stage);
+            stage.cluster.send(call).inspect(move |_| stage.review()).boxed()
+        }
+    }
+
+    pub fn take_order(&self) -> Option<Order> {
+        lock(&self.order).take()
+    }
+
+    pub fn give(&self, output: Output) {
+        lock(&self.sink)(output);
+    }
+
+    fn review(&self) {
+        self.cluster.with(|server| lock(&self.vigil).review(server));
+    }
+
+    fn report(&self, facts: Vec<Fact>) {
+        for what in facts.into_iter().map(Happening::Fact) {
+            self.give(Output::Event(Event { at: self.now(), lane: "invariant".into(), what }));
+        }
+    }
+
+    /// Completes when it is polled again, which is after the order has been carried out.
+    fn command(&self, order: Order) -> BoxFuture<'_, ()> {
+        let mut order = Some(order);
+        let give = future::poll_fn(move |_| match order.take() {
+            Some(order) => {
+                *lock(&self.order) = Some(order);
+                std::task::Poll::Pending
+            }
+            None => std::task::Poll::Ready(()),
+        });
+        give.boxed()
+    }
+}
+
+impl Host for Stage {
+    fn now(&self) -> Duration {
+        clock::elapsed()
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
+        tokio::time::sleep(duration).boxed()
+    }
+
+    fn start(&self) -> BoxFuture<'_, ()> {
+        self.command(Order::Start)
+    }
+
+    fn kill(&self) -> BoxFuture<'_, ()> {
+        self.command(Order::Kill)
+    }
+
+    fn record(&self, event: Event<Fact>) {
+        let is_end = matches!(event.fact(), Some(Fact::Settled(_)));
+        self.give(Output::Event(event));
+        if is_end {
+            self.report(self.cluster.with(|server| lock(&self.vigil).conclude(server)));
+        }
+    }
+
+    fn controller_wrote(&self) {
+        let broken = lock(&self.vigil).blame();
+        self.report(broken);
+    }
+
+    fn answer_at(&self, call: &Call, revision: u64) -> Option<Answer> {
+        Some(self.cluster.answer(self.cluster.with(|server| server.handle_at(call, revision))))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,142 @@
+//! The cluster that every case begins with, and one run of a case on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crashloop_apiserver::ApiServer;
+use crashloop_core::{Case, Event};
+use crashloop_manifest::{Kind, Secrets};
+use crashloop_reconcile::{Fact, ObjectName, Pace, Patience, Plan, Settings, Step};
+use futures::future::LocalBoxFuture;
+use kube::Client;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Error, Simulation};
+
+/// Clusters that differ in their uids and versions, so that whatever is derived from those varies.
+const SERVERS: usize = 3;
+
+/// Starts the controller. The future gives how it ended.
+pub(crate) type Controller = Box<dyn Fn(Client) -> LocalBoxFuture<'static, String> + Send + Sync>;
+
+/// One run to make.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub case: Case<Step>,
+    pub pace: Pace,
+    pub is_narrated: bool,
+}
+
+impl Job {
+    pub fn seed(&self) -> u64 {
+        self.case.schedule.seed.unwrap_or(0)
+    }
+}
+
+/// What a run gives out.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Output {
+    Event(Event<Fact>),
+    /// The controller wrote it, and may print its values.
+    Secret(Value),
+    Doubt(String),
+    Trouble(String),
+}
+
+pub(crate) struct World<'a> {
+    pub simulation: &'a Simulation,
+    pub secrets: Secrets,
+    kinds: Vec<Kind>,
+    servers: Vec<ApiServer>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(simulation: &'a Simulation) -> Result<Self, Error> {
+        if let Some(error) = &simulation.error {
+            return Err(error.clone());
+        }
+        let mut secrets = Secrets::default();
+        secrets.learn(simulation.given.iter().chain(&simulation.samples));
+        let is_crd = |object: &&Value| object["kind"] == "CustomResourceDefinition";
+        // Of two with one name the later counts, as with `kubectl apply`.
+        let given: BTreeMap<_, _> =
+            simulation.given.iter().map(|it| (ObjectName::of(it), it)).collect();
+        let (crds, others): (Vec<_>, Vec<_>) = given.into_values().partition(is_crd);
+        let (mut kinds, mut server) = (Vec::new(), ApiServer::new());
+        for crd in crds {
+            kinds.extend(Kind::from_crd(crd).map_err(Error::input)?);
+            create(&mut server, crd)?;
+        }
+        let mut namespaces = BTreeSet::new();
+        let objects = others.iter().copied().chain(&simulation.samples);
+        namespaces.extend(objects.filter_map(|object| object["metadata"]["namespace"].as_str()));
+        let (own, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|it| it["kind"] == "Namespace");
+        own.into_iter().try_for_each(|namespace| create(&mut server, namespace))?;
+        for name in namespaces {
+            // It may exist already. If it is invalid, the object in it is refused by name.
+            let _ = server.create(
+                &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+            );
+        }
+        others.into_iter().try_for_each(|object| create(&mut server, object))?;
+        let servers = (0..SERVERS).map(|_| {
+            let filler = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "filler-"}});
+            let filler = server.create(&filler).map_err(Error::trouble)?;
+            server.delete(filler.key()).map_err(Error::trouble)?;
+            Ok(server.clone())
+        });
+        Ok(Self { simulation, secrets, kinds, servers: servers.collect::<Result<_, _>>()? })
+    }
+
+    pub fn plan(&self) -> Result<Plan, Error> {
+        if self.simulation.samples.is_empty() {
+            return Err(Error::input(
+                "there is no sample: add one with `sample`, `yaml` or `files`",
+            ));
+        }
+        Plan::new(&self.kinds, self.simulation.samples.clone()).map_err(Error::input)
+    }
+
+    /// Compiles the schemas' patterns and rules, which each fork would otherwise do again.
+    pub fn warm_up(&self) {
+        let mut server = self.server(0);
+        self.simulation.samples.iter().for_each(|sample| drop(server.create(sample)));
+    }
+
+    pub fn server(&self, seed: u64) -> ApiServer {
+        self.servers[(seed % SERVERS as u64) as usize].clone()
+    }
+
+    pub fn settings(&self, pace: Pace) -> Settings {
+        let (seconds, minutes) = (Duration::from_secs, Duration::from_mins);
+        let (quiet, quiet_when_busy, busy_calls) = match pace {
+            Pace::Brisk => (seconds(40), seconds(10), 20),
+            Pace::Patient => (minutes(65), minutes(11), 200),
+        };
+        let patience = Patience {
+            start_max: minutes(2),
+            restart: seconds(1),
+            rest: seconds(1),
+            rest_after_failure: seconds(11),
+            step_max: seconds(30),
+            quiet,
+            quiet_when_busy,
+            busy_calls,
+            settle_max: 3 * quiet,
+        };
+        let ignored = self.simulation.ignored.clone();
+        Settings { kinds: self.kinds.clone(), ignored, patience, latency: true }
+    }
+}
+
+fn create(server: &mut ApiServer, object: &Value) -> Result<(), Error> {
+    let exists = server.key_of(object).is_ok_and(|key| server.get(&key).is_some());
+    if exists { server.update(object) } else { server.create(object) }.map(drop).map_err(
+        |refusal| {
+            let (kind, name) = (&object["kind"], &object["metadata"]["name"]);
+            Error::input(format!("the API server refuses the given {kind} {name}: {refusal}"))
+        },
+    )
+}

@@ -1,0 +1,144 @@
+//! Conversions, there and back.
+
+use super::Rig;
+use super::stored::{stored, written};
+use crate::call::{Answer, Call, Question};
+use crate::compare::{Difference, differences};
+use crate::fact::Fact;
+use crate::step::Conversion;
+use crashloop_apiserver::review::ConversionRequest;
+use crashloop_manifest::{Edit, Kind, Path};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+impl Rig<'_> {
+    pub(super) fn convert(&mut self, step: &Conversion) {
+        if self.run_conversion(step).is_none()
+            && self.answered.is_empty()
+            && !self.log.has_failure()
+        {
+            self.log.tag("not sent: it would reach no webhook");
+        }
+    }
+
+    fn run_conversion(&mut self, step: &Conversion) -> Option<()> {
+        let mut objects = Vec::new();
+        for (serial, object) in step.objects.iter().enumerate() {
+            let kind = self.kind_of(&object.mutant.sample);
+            let [mut value, _] = self.objects(&kind, object)?;
+            if let (1.., Some(Value::String(name))) = (serial, value.pointer_mut("/metadata/name"))
+            {
+                *name = format!("n{serial}-{}", name.chars().take(40).collect::<String>());
+                name.push('a');
+            }
+            objects.push(stored(&kind, written(&kind, "", None, value)?, serial)?);
+        }
+        let from = self.kind_of(objects.first()?);
+        let to = self.manifests.bundle.kind(&step.to, &from.kind);
+        self.log.tag(format!("convert {} from {} to {}", from.plural, from.version, to.version));
+        self.log.changed(step.objects.iter().flat_map(|object| object.mutant.fields()));
+        if let Some(path) = step.pruned_field() {
+            let removal = Edit::Remove { path: path.clone() };
+            objects.iter_mut().for_each(|object| removal.apply(object));
+            self.log.tag("pruned by server-side apply");
+            // Such an object is never stored, so it has nothing to lose.
+            let (_, there) = self.leg(step, objects, &to)?;
+            return self.leg(step, there?, &from).map(drop);
+        }
+        if step.edits.is_empty() {
+            return self.trip(step, objects, &to);
+        }
+        let (_, there) = self.leg(step, objects, &to)?;
+        let edited = there?.into_iter().map(|old| {
+            let mut new = old.clone();
+            step.edits.iter().for_each(|edit| edit.apply(&mut new));
+            to.prune(&mut new).ok()?;
+            to.default(&mut new);
+            to.validate(&new, Some(&old)).is_empty().then_some(new)
+        });
+        let edited = edited.collect::<Option<_>>()?;
+        self.log.tag("edited between the legs");
+        self.trip(step, edited, &from)
+    }
+
+    fn trip(&mut self, step: &Conversion, objects: Vec<Value>, via: &Kind) -> Option<()> {
+        let (call, there) = self.leg(step, objects.clone(), via)?;
+        let mut by_version = BTreeMap::<String, Vec<(Value, Value)>>::new();
+        for pair in objects.into_iter().zip(there.into_iter().flatten()) {
+            by_version.entry(pair.0["apiVersion"].to_string()).or_default().push(pair);
+        }
+        let fact = |route, losses| Fact::RoundTrip { call: Arc::clone(&call), route, losses };
+        // A refusal loses nothing.
+        self.log.fact(fact(String::new(), Vec::new()));
+        for pairs in
+            by_version.into_values().filter(|_| self.life.rehearsal.is_none()).collect::<Vec<_>>()
+        {
+            let kind = self.kind_of(&pairs[0].0);
+            let there = pairs.iter().map(|(_, there)| there.clone()).collect();
+            let (_, back) = self.leg(step, there, &kind)?;
+            let route = format!("{} {} to {} and back", kind.kind, kind.version, via.version);
+            for ((original, there), back) in pairs.into_iter().zip(back.into_iter().flatten()) {
+                let mut losses = losses(step, &original, &back);
+                if !losses.is_empty() {
+                    self.keep_those_of_storable(&mut losses, (&kind, original), (via, there));
+                }
+                let losses = losses.into_iter().map(|it| (it.cause(kind.schema()), it));
+                self.log.fact(fact(route.clone(), losses.collect()));
+            }
+        }
+        Some(())
+    }
+
+    /// What the admission webhooks deny or rewrite is never stored, and so cannot be lost.
+    fn keep_those_of_storable(
+        &mut self,
+        losses: &mut Vec<Difference>,
+        (kind, original): (&Kind, Value),
+        (via, there): (&Kind, Value),
+    ) {
+        let is_judged_there = via.validate(&there, None).is_empty();
+        let status = Path::from("status");
+        match self.created(kind, original) {
+            Some(created) if !is_judged_there || self.created(via, there).is_some() => losses
+                .retain(|it| {
+                    it.path.starts_with(&status) || it.path.get(&created) == Some(&it.before)
+                }),
+            _ => losses.clear(),
+        }
+    }
+
+    /// The call, and the objects as the server reads them unless they were refused.
+    fn leg(
+        &mut self,
+        step: &Conversion,
+        objects: Vec<Value>,
+        to: &Kind,
+    ) -> Option<(Arc<Call>, Option<Vec<Value>>)> {
+        let endpoint = self.manifests.converter_of(to)?.endpoint.clone();
+        (!self.absent.contains(&endpoint.path)).then_some(())?;
+        let request = ConversionRequest { uid: String::new(), objects, desired: to.api_version() };
+        let call = Arc::new(Call::new(Question::Conversion(endpoint, request), &step.quirks));
+        let Answer::Converted(mut objects) = self.ask(&call)? else { return Some((call, None)) };
+        for object in &mut objects {
+            to.prune(object).ok()?;
+            to.default(object);
+        }
+        Some((call, Some(objects)))
+    }
+
+    fn kind_of(&self, object: &Value) -> Kind {
+        self.manifests.kind_of(object)
+    }
+}
+
+/// What was added is no loss. Nor is a change to the annotations in which a conversion has stashed
+/// what the other version cannot hold.
+fn losses(step: &Conversion, original: &Value, back: &Value) -> Vec<Difference> {
+    let stash = Path::from("metadata.annotations");
+    let mut found = differences(original, back);
+    found.retain(|it| {
+        !it.before.is_null() && (step.edits.is_empty() || !it.path.starts_with(&stash))
+    });
+    found
+}

@@ -1,0 +1,104 @@
+//! What a case is made of.
+
+mod admission;
+mod object;
+
+pub(crate) use admission::{Admission, NEWER_FIELD, Quirk, Side};
+pub(crate) use object::Object;
+
+use crashloop_core::Step as Simplify;
+use crashloop_manifest::{Edit, Path};
+use crashloop_program::MockFault;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Step {
+    /// Starts the subject anew, and calls every path from the moment that its port opens.
+    Start,
+    Admit(Admission),
+    Convert(Conversion),
+    /// Sends the calls made so far again, all at once.
+    AtOnce,
+    /// Changes what a mock answers for the rest of the case.
+    Upstream(MockFault),
+    /// Gives a crash that comes after its reply the time to show.
+    Wait,
+}
+
+/// A batch that is converted to one version and back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct Conversion {
+    /// Of one CRD, and none of the version `to`.
+    pub objects: Vec<Object>,
+    /// An `apiVersion`.
+    pub to: String,
+    /// Made to each object between the legs. They must then outlast a trip of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quirks: Vec<Quirk>,
+}
+
+impl Simplify for Step {
+    fn simpler(&self) -> Vec<Self> {
+        match self {
+            Self::Admit(admission) => admission.simpler().into_iter().map(Self::Admit).collect(),
+            Self::Convert(conversion) => conversion.simpler().map(Self::Convert).collect(),
+            Self::Upstream(mock_fault) => {
+                mock_fault.simpler().into_iter().map(Self::Upstream).collect()
+            }
+            Self::Start | Self::AtOnce | Self::Wait => Vec::new(),
+        }
+    }
+}
+
+impl Conversion {
+    pub fn pruned_field(&self) -> Option<&Path> {
+        self.quirks.iter().find_map(|quirk| match quirk {
+            Quirk::Pruned(path) => Some(path),
+            _ => None,
+        })
+    }
+
+    fn simpler(&self) -> impl Iterator<Item = Self> {
+        let objects = each_left_out(&self.objects).filter(|rest| !rest.is_empty());
+        let smaller = self.objects.iter().enumerate().flat_map(move |(index, object)| {
+            object.simpler().into_iter().map(move |object| {
+                let mut objects = self.objects.clone();
+                objects[index] = object;
+                objects
+            })
+        });
+        (each_left_out(&self.quirks).map(|quirks| Self { quirks, ..self.clone() }))
+            .chain(each_left_out(&self.edits).map(|edits| Self { edits, ..self.clone() }))
+            .chain(objects.chain(smaller).map(|objects| Self { objects, ..self.clone() }))
+    }
+}
+
+fn each_left_out<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
+    (0..items.len()).map(|index| [&items[..index], &items[index + 1..]].concat())
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Start => f.write_str("a cold start"),
+            Self::Admit(admission) => admission.fmt(f),
+            Self::Convert(Conversion { objects, to, edits, quirks }) => {
+                for (index, object) in objects.iter().enumerate() {
+                    let version = object.mutant.sample["apiVersion"].as_str().unwrap_or_default();
+                    write!(f, "{}{version} {object}", if index == 0 { "" } else { "; " })?;
+                }
+                write!(f, ", converted to {to} and back")?;
+                edits.iter().try_for_each(|edit| write!(f, ", edited there {edit}"))?;
+                quirks.iter().try_for_each(|quirk| write!(f, ", {quirk}"))
+            }
+            Self::AtOnce => f.write_str("the same calls again, all at once"),
+            Self::Upstream(mock_fault) => mock_fault.fmt(f),
+            Self::Wait => f.write_str("a pause"),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Searching a program, as the command does.
+
+use crashloop_core::{Finding, Origin, Search, Verdict};
+use crashloop_manifest::{Bundle, read_str};
+use crashloop_program::Launch;
+use crashloop_webhook::{Explored, Manifests, ManifestsError, Setup, explore, replay};
+
+pub const PODS: &str = include_str!("../fixtures/pods.yaml");
+pub const WIDGETS: &str = include_str!("../fixtures/widgets.yaml");
+
+/// Whether to run the full counts, not the few that CI has time for.
+pub fn is_full() -> bool {
+    std::env::var_os("CRASHLOOP_FULL").is_some()
+}
+
+pub fn manifests(yaml: &str) -> Result<Manifests, ManifestsError> {
+    Manifests::new(Bundle::sort(read_str("manifests.yaml", yaml).unwrap())?)
+}
+
+pub fn command(words: &[&str]) -> Setup {
+    let mut setup = Setup::new(Launch::new(words.iter().copied()));
+    setup.launch.service_account_token = None;
+    setup.starts = Some(1);
+    setup
+}
+
+/// The path of the example, which `cargo test` builds.
+pub fn program() -> String {
+    let tests = std::env::current_exe().unwrap();
+    let program = tests.ancestors().nth(2).unwrap().join("examples/small-webhook");
+    assert!(program.exists(), "run `cargo build -p crashloop-webhook --examples` first");
+    program.to_str().unwrap().to_owned()
+}
+
+pub fn small_webhook(flaw: &str) -> Setup {
+    command(&[&program(), flaw])
+}
+
+pub fn cases(seed: u64, cases: u64) -> Search {
+    let mut search = Search::new(seed);
+    search.cases_max = Some(cases);
+    search
+}
+
+pub fn search(yaml: &str, setup: &Setup, search: &Search) -> Explored {
+    explore(&manifests(yaml).unwrap(), setup, search, &Origin::new("webhook", "small")).unwrap()
+}
+
+/// The first finding, which must be of `check`, and say `words`.
+#[track_caller]
+pub fn first_finding(yaml: &str, setup: &Setup, check: &str, words: &str) -> Finding {
+    let mut budget = cases(1, 3000);
+    budget.findings_max = 1;
+    let Explored { mut outcome, notes, .. } = search(yaml, setup, &budget);
+    assert!(!outcome.findings.is_empty(), "{outcome:#?} {notes:#?}");
+    let finding = outcome.findings.remove(0);
+    assert!(finding.check == check && finding.summary.contains(words), "{finding}");
+    finding
+}
+
+#[track_caller]
+pub fn assert_holds(explored: &Explored) {
+    let Explored { outcome, notes, .. } = explored;
+    let findings: Vec<String> = outcome.findings.iter().map(Finding::to_string).collect();
+    assert_eq!(
+        outcome.verdict(),
+        Verdict::Held,
+        "{}{:?} {notes:#?}",
+        findings.join("\n"),
+        outcome.doubts()
+    );
+}
+
+/// The saved finding fails again on `flawed`, and holds on `sound`.
+#[track_caller]
+pub fn assert_replays(finding: &Finding, flawed: &Setup, sound: &Setup) {
+    let saved = Finding::parse(finding.to_json().as_bytes(), "finding.json".as_ref()).unwrap();
+    for (setup, verdict) in [(flawed, Verdict::Violated), (sound, Verdict::Held)] {
+        let replayed = replay(&saved, setup).unwrap();
+        assert_eq!(replayed.verdict(), verdict, "{replayed}");
+    }
+}
