@@ -5,7 +5,7 @@ use crate::exit::Failure;
 use crate::options::{SubjectOptions, unknown};
 use crate::unused;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use crashloop_core::text;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -168,6 +168,10 @@ impl File {
     }
 
     fn arguments(&self, arg: &Arg, name: &str, value: &DeValue) -> Result<Vec<OsString>, String> {
+        if let (ArgAction::Count, DeValue::Integer(_)) = (arg.get_action(), value) {
+            let times: u8 = word(value)?.parse().map_err(|_| "write 0, 1 or 2")?;
+            return Ok(vec![format!("--{name}").into(); times.into()]);
+        }
         if !arg.get_action().takes_values() {
             let on = value.as_bool().ok_or("write true or false")?;
             return Ok(on.then(|| format!("--{name}").into()).into_iter().collect());

@@ -3,6 +3,7 @@
 mod commands;
 mod config;
 mod exit;
+mod log;
 mod options;
 mod progress;
 mod scenarios;
@@ -13,6 +14,7 @@ mod unused;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use exit::{Exit, Failure};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 /// Finds races and missing-field crashes in Kubernetes controllers, webhooks and MQTT agents.
 #[derive(Parser)]
@@ -33,6 +35,7 @@ Exit codes:
   3  inconclusive";
 
 fn main() -> ExitCode {
+    LazyLock::force(&session::STARTED);
     let exit = run().unwrap_or_else(|failure| {
         terminal::error(&failure);
         Exit::Refused
@@ -43,6 +46,9 @@ fn main() -> ExitCode {
 fn run() -> Result<Exit, Failure> {
     let completed = config::complete(&cli(), std::env::args_os().collect())?;
     let matches = cli().get_matches_from(completed.arguments);
+    let verbosity =
+        matches.subcommand().and_then(|(_, it)| it.try_get_one("verbose").ok()?.copied());
+    log::begin(verbosity.unwrap_or(0));
     for flag in completed.typed.union(&completed.in_own_table) {
         unused::warn(matches.subcommand_name().unwrap_or_default(), flag);
     }

@@ -2,10 +2,11 @@
 
 use crate::terminal;
 use crashloop_core::{Search, text};
+use crashloop_mqtt::Recorder;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::IsTerminal;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -15,7 +16,8 @@ const LENGTH: f64 = 1000.0;
 pub fn during<T>(status: impl Fn() -> (f64, String) + Send, work: impl FnOnce() -> T) -> T {
     let style = ProgressStyle::with_template("{bar:30} {elapsed:>3} {wide_msg}");
     let bar = ProgressBar::new(LENGTH as u64).with_style(style.expect("the template is valid"));
-    if bar.is_hidden() {
+    // A bar would be drawn over the log.
+    if bar.is_hidden() || tracing::enabled!(tracing::Level::INFO) {
         return work();
     }
     std::thread::scope(|scope| {
@@ -32,10 +34,14 @@ pub fn during<T>(status: impl Fn() -> (f64, String) + Send, work: impl FnOnce() 
     })
 }
 
-/// The status of a search that began at `started`: the share of its budget spent, and its cases.
-pub fn of(search: &Search, started: Instant) -> (f64, String) {
+/// The status of a search: the share of its budget spent, and its cases. `first_case` is set here.
+pub fn of(search: &Search, first_case: &OnceLock<Instant>) -> (f64, String) {
     let cases = search.progress.load(Ordering::Relaxed);
-    let by_time = search.time_max.map(|max| started.elapsed().div_duration_f64(max));
+    if cases == 0 {
+        return (0.0, "calibrating on the samples".to_owned());
+    }
+    let spent = first_case.get_or_init(Instant::now).elapsed();
+    let by_time = search.time_max.map(|max| spent.div_duration_f64(max));
     let by_cases = search.cases_max.map(|max| (cases * search.shard.count) as f64 / max as f64);
     (by_time.unwrap_or(0.0).max(by_cases.unwrap_or(0.0)), text::count(cases, "case"))
 }
@@ -46,4 +52,11 @@ pub fn interject(line: &str) {
         anstream::eprint!("\r\x1b[2K");
     }
     terminal::say(text::escape_controls(line));
+}
+
+/// What `recorder` has counted so far.
+pub fn counts(recorder: &Recorder) -> String {
+    let counts = recorder.figures().into_iter().filter(|it| it.unit.is_empty() && it.value > 0.0);
+    let words: Vec<_> = counts.map(|count| format!("{} {}", count.value, count.name)).collect();
+    words.join(", ")
 }

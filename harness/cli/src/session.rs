@@ -1,27 +1,34 @@
 //! What every searching command does before and after its search.
 
 use crate::exit::{Exit, Failure};
-use crate::options::{SearchOptions, findings_in};
+use crate::options::{Advice, SearchOptions, baseline_in};
 use crate::{progress, terminal};
 use crashloop_core::report::{Destination, Part, Report};
-use crashloop_core::{CheckInfo, Origin, Outcome, Search, Shard, text};
+use crashloop_core::{CheckInfo, Notes, Origin, Outcome, Search, Shard};
+use crashloop_program::OutputRules;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 /// A random seed is short enough to read aloud.
 const RANDOM_SEED_MAX: u64 = 1_000_000;
+/// After its time, a run has at least this long to confirm and shrink what it found.
+const OVERTIME_MIN: Duration = Duration::from_secs(120);
+/// Work ends this long before the deadline, so that processes are gone and reports written by then.
+const WIND_UP_MAX: Duration = Duration::from_secs(3);
 
 /// It is set when the run is interrupted.
 pub type Stop = Arc<AtomicBool>;
+
+/// When the process began. The deadline counts from here, and so includes reading the manifests.
+pub static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 pub struct Session {
     pub search: Search,
     pub report: Report,
     pub destination: Destination,
     markdown: Option<PathBuf>,
-    started: Instant,
 }
 
 impl Session {
@@ -32,11 +39,16 @@ impl Session {
         options: &SearchOptions,
         checks: &[CheckInfo],
         time_default: Option<Duration>,
+        rules: &OutputRules,
     ) -> Result<Self, Failure> {
         let mut search =
             Search::new(options.seed.unwrap_or_else(|| fastrand::u64(..RANDOM_SEED_MAX)));
         search.cases_max = options.cases;
-        search.time_max = options.time.or(time_default.filter(|_| options.cases.is_none()));
+        search.began = *STARTED;
+        search.time_max = time_max(options, time_default);
+        let deadline = options.deadline.or(search.time_max.map(|it| it + it.max(OVERTIME_MIN)));
+        search.deadline = deadline.map(|it| search.began + it - WIND_UP_MAX.min(it / 5));
+        search.notes = Notes::heard_by(progress::interject);
         search.skip = options.skipped(checks)?;
         search.shard = options.shard.unwrap_or(Shard::WHOLE);
         if options.shard.is_some() && (options.seed.is_none() || search.time_max.is_some()) {
@@ -48,14 +60,13 @@ impl Session {
         }
         let mut report = Report::new(command, search.seed);
         report.shard = search.shard;
-        for folder in &options.baseline {
-            report.baseline.extend(findings_in(folder)?.into_iter().map(|(_, finding)| finding));
-        }
+        report.baseline = baseline_in(&options.baseline, rules)?;
+        report.advice_warns = options.output.advice == Advice::Warn;
         let destination = destination(options.out.clone())?;
         search.stop = stop_on_interrupt()?;
         terminal::say(format!("seed {}", search.seed));
         let markdown = options.markdown.clone();
-        let mut session = Self { search, report, destination, markdown, started: Instant::now() };
+        let session = Self { search, report, destination, markdown };
         if !session.search.skip.is_empty() {
             session.note(format!("skipped checks: {}", session.search.skip.join(", ")));
         }
@@ -63,39 +74,35 @@ impl Session {
     }
 
     /// Says now, and in the reports, what was assumed or left out.
-    pub fn note(&mut self, note: impl Into<String>) {
-        let note = note.into();
-        terminal::say(text::escape_controls(&note));
-        self.report.notes.push(note);
-    }
-
-    /// Runs `job` on `jobs` slices of the search, under a progress bar, and adds what they found.
-    pub fn explore(
-        &mut self,
-        origin: &Origin,
-        jobs: usize,
-        job: impl Fn(&Search) -> Result<Outcome, Failure> + Sync,
-    ) -> Result<(), Failure> {
-        let (search, started) = (&self.search, Instant::now());
-        let status = || progress::of(search, started);
-        let outcome = progress::during(status, || search.in_parallel(jobs, job))?;
-        self.add(origin, outcome);
-        Ok(())
+    pub fn note(&self, note: impl Into<String>) {
+        self.search.notes.note(note);
     }
 
     /// Adds what a search found, joined with any earlier search of the same subject.
     pub fn add(&mut self, origin: &Origin, outcome: Outcome) {
         let mut part = Part::new(origin.clone(), outcome);
         let earlier: f64 = self.report.parts.iter().map(|part| part.seconds).sum();
-        part.seconds = self.started.elapsed().as_secs_f64() - earlier;
+        part.seconds = self.search.began.elapsed().as_secs_f64() - earlier;
         self.report.add(part);
     }
 
     /// Prints and writes the reports.
     pub fn finish(mut self) -> Result<Exit, Failure> {
-        self.report.seconds = self.started.elapsed().as_secs_f64();
+        let Search { notes, began, .. } = &self.search;
+        self.report.seconds = began.elapsed().as_secs_f64();
+        self.report.notes = notes.all();
+        self.report.figures.extend(notes.figures());
+        self.report.plan = notes.plan();
         publish(self.report, &self.destination, self.markdown)
     }
+}
+
+fn time_max(options: &SearchOptions, default: Option<Duration>) -> Option<Duration> {
+    if options.time.is_some() || options.cases.is_some() {
+        return options.time;
+    }
+    // A short deadline must leave time for what the search finds.
+    Some(default?.min(options.deadline.map_or(Duration::MAX, |deadline| deadline / 2)))
 }
 
 /// The findings are printed even if they cannot be written, so that a full disk loses none.

@@ -55,6 +55,14 @@ pub fn report(report: &Report, to: &Destination) {
     for figure in &report.figures {
         say(text::escape_controls(&format!("  {:<28} {}", figure.name, figure.amount())));
     }
+    // The variants of a scenario are meant to fail, and have their own table.
+    if report.parts.iter().all(|part| part.expectation.is_none()) {
+        let lines = report.finding_lines();
+        if !lines.is_empty() {
+            say(format!("\n{BOLD}findings{BOLD:#}"));
+        }
+        lines.iter().for_each(|line| say(format!("  {}", text::escape_controls(line))));
+    }
     let style = style(&report.ending());
     say(format!(
         "\n{style}{}{style:#} · {}",
@@ -67,7 +75,7 @@ pub fn report(report: &Report, to: &Destination) {
 /// Among several variants, one that failed as expected shows only its first finding.
 fn findings(report: &Report, part: &Part, to: &Destination) {
     let all = &part.outcome.findings;
-    let is_expected = part.expectation.is_some() && part.ending(&report.baseline) == Ending::Passed;
+    let is_expected = part.expectation.is_some() && report.ending_of(part) == Ending::Passed;
     let shown = if is_expected && report.parts.len() > 1 { 1 } else { all.len() };
     for finding in all.iter().take(shown) {
         let subject = text::escape_controls(&finding.subject.to_string());
@@ -84,7 +92,7 @@ fn findings(report: &Report, part: &Part, to: &Destination) {
 }
 
 fn variant(report: &Report, part: &Part) {
-    let ending = part.ending(&report.baseline);
+    let ending = report.ending_of(part);
     let style = style(&ending);
     let remark = match &ending {
         Ending::Passed => "as expected".to_owned(),
@@ -102,6 +110,9 @@ fn variant(report: &Report, part: &Part) {
 fn checks(part: &Part) {
     for check in &part.outcome.checks {
         say(text::escape_controls(&format!("  {:<28} {check}", check.name)));
+    }
+    for stage in &part.outcome.stages {
+        say(format!("  tried {}", text::escape_controls(&stage.to_string())));
     }
     for doubt in part.outcome.doubts() {
         say(format!("  INCONCLUSIVE: {}", text::escape_controls(&doubt)));

@@ -32,8 +32,11 @@ pub enum Judgement {
     Violated(Vec<Violation>),
     /// It was not put to the test, for this reason. A run where that is always so is inconclusive.
     Untested(String),
-    /// It asks nothing of a subject of this sort.
+    /// It asks nothing of a subject of this kind.
     Inapplicable,
+    /// It applies to the subject, but only some cases exercise it. This says which. A search in
+    /// which none did is inconclusive, unless the user chose its cases.
+    Unexercised(String),
 }
 
 impl Judgement {
@@ -66,13 +69,23 @@ pub struct Violation {
     pub advice: bool,
     /// It rests on a time-out, so it counts only if it happens a second time.
     pub tentative: bool,
+    /// For a crash, the signature without line numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stable_signature: Option<String>,
 }
 
 impl Violation {
     /// A violation with no detail.
     pub fn new(signature: impl Into<String>, summary: impl Into<String>) -> Self {
         let (signature, summary) = (signature.into(), summary.into());
-        Self { signature, summary, detail: None, advice: false, tentative: false }
+        Self {
+            signature,
+            summary,
+            detail: None,
+            advice: false,
+            tentative: false,
+            stable_signature: None,
+        }
     }
 
     /// Marks it as going against advice only.

@@ -1,14 +1,14 @@
 //! A violated check with its shrunk case.
 
-use crate::{Case, Moment, Step, Trouble, Violation, secrets, text};
+use crate::{Case, Diagnosis, FailedRun, Moment, Step, Trouble, Violation, excerpt, secrets, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt;
 
 /// Steps beyond these are in the case, but are not also kept in words.
 const STEPS_WORDED_MAX: usize = 40;
-/// The terminal shows this much of a trace. The file and the HTML report hold all of it.
-const DETAIL_LINES_MAX: usize = 20;
+/// The terminal shows this much of the log. The file and the HTML report hold all of it.
+const LOG_LINES_MAX: usize = 10;
 
 /// A violated check with its shrunk case. `Display` gives the text for a terminal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,9 @@ pub struct Finding {
     /// The subject's trace, or other evidence.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// What else an outside program printed, up to the end of the case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
     /// Inputs, for the reader.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exhibits: Vec<Exhibit>,
@@ -52,6 +55,36 @@ pub struct Finding {
     pub context: Option<Value>,
     /// The concrete case, in the subject's own terms.
     pub case: Case<Value>,
+    /// For a crash, the signature without line numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stable_signature: Option<String>,
+    /// Why it is only a suspicion, if so. It then makes a run inconclusive, and does not fail it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unconfirmed: Option<Unconfirmed>,
+    /// For a crash that an earlier release saved, how its trace reads today.
+    #[serde(skip)]
+    pub(crate) rediagnosis: Option<Diagnosis>,
+}
+
+/// Why a finding is only a suspicion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Unconfirmed {
+    /// The run ended before a second look had settled it.
+    Unsettled,
+    /// Its case seldom fails again, and there is no crash to show.
+    Rare,
+}
+
+impl fmt::Display for Unconfirmed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unsettled => {
+                "the run ended before it was confirmed; replay it, or raise --deadline"
+            }
+            Self::Rare => "it seldom happens again, so it may be an effect of load",
+        })
+    }
 }
 
 /// An input that a finding shows.
@@ -136,13 +169,12 @@ impl Finding {
         origin: &Origin,
         seed: u64,
         first_case: u64,
-        check: &str,
-        violation: &Violation,
-        case: &Case<S>,
+        run: &FailedRun<S>,
     ) -> Result<Self, Trouble> {
+        let FailedRun { case, check, violation, timeline, log } = run;
         let mut finding = Self {
             id: String::new(),
-            check: check.to_owned(),
+            check: (*check).to_owned(),
             summary: String::new(),
             signature: violation.signature.clone(),
             subject: origin.clone(),
@@ -152,21 +184,30 @@ impl Finding {
             shrunk_from: case.steps.len(),
             reproduction: Reproduction::Once,
             steps: Vec::new(),
-            timeline: Vec::new(),
+            timeline: timeline.clone(),
+            log: None,
             detail: None,
             advice: violation.advice,
             exhibits: Vec::new(),
             context: None,
             case: Case::new(Vec::new()),
+            stable_signature: None,
+            unconfirmed: None,
+            rediagnosis: None,
         };
-        finding.set_violation(violation);
+        finding.set_violation(violation, log.as_deref());
         finding.set_case(case)?;
         Ok(finding)
     }
 
-    pub(crate) fn set_violation(&mut self, violation: &Violation) {
+    pub(crate) fn set_violation(&mut self, violation: &Violation, log: Option<&str>) {
         self.summary = violation.summary.clone();
         self.detail = violation.detail.clone();
+        self.stable_signature = violation.stable_signature.clone();
+        let trace = self.detail.as_deref().unwrap_or_default();
+        let mut lines: Vec<&str> = log.unwrap_or_default().lines().collect();
+        lines.retain(|line| !trace.contains(line));
+        self.log = if lines.is_empty() { None } else { Some(lines.join("\n")) };
     }
 
     pub(crate) fn set_case<S: Step>(&mut self, case: &Case<S>) -> Result<(), Trouble> {
@@ -185,10 +226,18 @@ impl Finding {
             self.signature = self.signature.replace(&remnant, "#");
         }
         self.signature = secrets::replaced(&self.signature, "#");
+        if let Some(stable) = &mut self.stable_signature {
+            *stable = secrets::replaced(stable, "#");
+        }
         let exhibits = (self.exhibits.iter_mut())
             .flat_map(|it| [&mut it.title, &mut it.text].into_iter().chain(&mut it.sample));
         let moments = self.timeline.iter_mut().flat_map(Moment::texts);
-        let words = self.steps.iter_mut().chain([&mut self.summary]).chain(&mut self.detail);
+        let words = self
+            .steps
+            .iter_mut()
+            .chain([&mut self.summary])
+            .chain(&mut self.detail)
+            .chain(&mut self.log);
         for text in words.chain(moments).chain(exhibits) {
             *text = secrets::mask(text);
         }
@@ -197,13 +246,8 @@ impl Finding {
         }
     }
 
-    /// Whether these are its words apart from numbers, as when an edit has moved the line.
-    pub(crate) fn reads_like(&self, signature: &str, summary: &str) -> bool {
-        text::normalise(&self.signature) == text::normalise(signature)
-            && text::normalise(&self.summary) == text::normalise(summary)
-    }
-
     /// Takes the search's own count for its rate, where the search ran this very case `tries` times.
+    #[doc(hidden)]
     pub fn rate_over(&mut self, tries: u32) {
         let reproduced = self.count.min(tries.into()) as u32;
         self.reproduction = Reproduction::Rate { reproduced, tries };
@@ -228,12 +272,16 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let heading = if self.unconfirmed.is_some() { "SUSPECTED" } else { "VIOLATED" };
         writeln!(
             f,
-            "VIOLATED {}: {}",
+            "{heading} {}: {}",
             text::escape_controls(&self.check),
             text::escape_controls(&self.summary)
         )?;
+        if let Some(reason) = self.unconfirmed {
+            writeln!(f, "  (not confirmed: {reason})")?;
+        }
         if self.advice {
             writeln!(f, "  ({})", Self::ADVICE)?;
         }
@@ -244,8 +292,15 @@ impl fmt::Display for Finding {
             writeln!(f, "  and {more} more")?;
         }
         f.write_str(&text::timeline(&self.timeline))?;
-        for line in self.detail.iter().flat_map(|detail| detail.lines()).take(DETAIL_LINES_MAX) {
-            writeln!(f, "  | {}", text::escape_controls(&line.replace('\t', "    ")))?;
+        let plain = |line: &str| text::escape_controls(&line.replace('\t', "    "));
+        for line in excerpt::of_trace(self.detail.as_deref().unwrap_or_default(), &self.summary) {
+            writeln!(f, "  | {}", plain(line))?;
+        }
+        if let Some(log) = &self.log {
+            writeln!(f, "  its log:")?;
+            for line in log.lines().skip(log.lines().count().saturating_sub(LOG_LINES_MAX)) {
+                writeln!(f, "  | {}", plain(line))?;
+            }
         }
         f.write_str(&self.provenance())
     }

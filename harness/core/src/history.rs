@@ -1,88 +1,43 @@
 //! What happens while a case runs. Events go straight to the checks, and are not kept.
 
-use crate::{Check, CheckInfo, Judgement, Turn, secrets, text};
-use serde::{Deserialize, Serialize};
+use crate::{
+    Check, CheckInfo, Crash, Event, Happening, Judgement, Moment, NoCrash, Turn, secrets, text,
+};
 use std::collections::{BTreeSet, VecDeque};
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::time::Duration;
 
 const TIMELINE_HEAD_MAX: usize = 100;
 const TIMELINE_TAIL_MAX: usize = 300;
 const MOMENT_CHARS_MAX: usize = 600;
 
-/// One thing that happened.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Event<F> {
-    /// Since the case began. Virtual, for a subject that replays exactly.
-    pub at: Duration,
-    /// The thread or component where it happened.
-    pub lane: String,
-    /// What it was.
-    pub what: Happening<F>,
+/// Why a case is being run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// To look for failures. Waits are short, and what rests on one is a tentative violation.
+    #[default]
+    Search,
+    /// To settle a tentative violation. The subject gets all the time that a correct one needs.
+    Confirm,
+    /// To see whether a confirmed failure shows again. Nothing else is of interest.
+    Shrink {
+        /// The check that failed.
+        check: String,
+        /// The signature of its failure.
+        signature: String,
+    },
+    /// To see whether a saved finding still fails. That proves nothing unless its faults fire.
+    Replay,
 }
 
-impl<F> Event<F> {
-    /// The fact, if it is one.
-    pub fn fact(&self) -> Option<&F> {
-        match &self.what {
-            Happening::Fact(fact) => Some(fact),
-            _ => None,
-        }
-    }
-}
-
-/// The sorts of event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Happening<F> {
-    /// Something in the terms of one sort of subject: a request, a reply, a message.
-    Fact(F),
-    /// The subject failed, whether or not its process ended.
-    Crash(Crash),
-    /// For the reader of a finding. No check looks at it.
-    Note(String),
-}
-
-/// A panic, an abort or a logged exception.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Crash {
-    /// Its first line, such as `panic: assignment to entry in nil map`.
-    pub message: String,
-    /// The top frame of the subject's own code, as `file:line`.
-    pub location: Option<String>,
-    /// The whole trace.
-    pub trace: Option<String>,
-}
-
-impl Crash {
-    /// Equal for crashes with one cause.
-    pub fn signature(&self) -> String {
-        self.location.clone().unwrap_or_else(|| text::normalise(&self.message))
-    }
-}
-
-impl Display for Crash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.location {
-            Some(location) => write!(f, "{} ({location})", self.message),
-            None => f.write_str(&self.message),
-        }
-    }
-}
-
-/// An event in words, as a finding keeps it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Moment {
-    /// Milliseconds since the case began.
-    pub at_ms: u64,
-    /// The thread or component.
-    pub lane: String,
-    /// What happened.
-    pub text: String,
-}
-
-impl Moment {
-    pub(crate) fn texts(&mut self) -> [&mut String; 2] {
-        [&mut self.lane, &mut self.text]
+impl Display for Purpose {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Search => "search",
+            Self::Confirm => "confirm",
+            Self::Shrink { .. } => "shrink",
+            Self::Replay => "replay",
+        })
     }
 }
 
@@ -90,7 +45,8 @@ impl Moment {
 pub struct History<F> {
     checks: Vec<Box<dyn Check<F>>>,
     timeline: Option<Timeline>,
-    pub(crate) sought_crash: Option<String>,
+    purpose: Purpose,
+    pub(crate) log: Option<String>,
     pub(crate) turns: Option<Vec<Turn>>,
     pub(crate) tags: BTreeSet<String>,
     pub(crate) fields: Vec<String>,
@@ -100,8 +56,45 @@ pub struct History<F> {
 impl<F: Display> History<F> {
     /// A history that feeds `checks`.
     pub fn new(checks: Vec<Box<dyn Check<F>>>) -> Self {
-        let (tags, fields, doubts) = Default::default();
-        Self { checks, timeline: None, sought_crash: None, turns: None, tags, fields, doubts }
+        Self {
+            checks,
+            timeline: None,
+            purpose: Purpose::Search,
+            log: None,
+            turns: None,
+            tags: BTreeSet::new(),
+            fields: Vec::new(),
+            doubts: Vec::new(),
+        }
+    }
+
+    /// Tells the subject why the case is run.
+    #[must_use]
+    pub fn with_purpose(mut self, purpose: Purpose) -> Self {
+        self.purpose = purpose;
+        self
+    }
+
+    /// Why the case is run.
+    pub fn purpose(&self) -> &Purpose {
+        &self.purpose
+    }
+
+    /// Whether this check is judging the case. What only a skipped check objects to must not end it.
+    pub fn has_check(&self, name: &str) -> bool {
+        self.checks.iter().any(|check| check.info().name == name)
+    }
+
+    /// Whether a check has failed so far.
+    pub fn is_violated(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check.judge(), Judgement::Violated(_)))
+    }
+
+    /// Keeps the program's last output for the finding, if a check has failed.
+    pub fn attach_log(&mut self, log: impl FnOnce() -> String) {
+        if self.is_violated() {
+            self.log = Some(log());
+        }
     }
 
     /// Also keeps the start and the end of the history, in words.
@@ -118,7 +111,10 @@ impl<F: Display> History<F> {
 
     /// The signature of the crash that is being shrunk. A slow subject may stop once it is seen.
     pub fn sought_crash(&self) -> Option<&str> {
-        self.sought_crash.as_deref()
+        match &self.purpose {
+            Purpose::Shrink { check, signature } if check == NoCrash::INFO.name => Some(signature),
+            _ => None,
+        }
     }
 
     /// Records an event that the checks need, and that would only bury the others in a timeline.
@@ -189,6 +185,9 @@ impl<F: Display> History<F> {
             if let Judgement::Violated(violations) = judgement {
                 for violation in violations {
                     violation.signature = secrets::replaced(&violation.signature, "#");
+                    if let Some(stable) = &mut violation.stable_signature {
+                        *stable = secrets::replaced(stable, "#");
+                    }
                 }
             }
         }

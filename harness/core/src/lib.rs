@@ -1,18 +1,31 @@
-//! The pipeline that every crashloop command shares.
+//! The driver that every crashloop command shares.
 //!
-//! A generator turns [`Choices`] into a [`Case`]. A [`Subject`] runs it and records a [`History`],
-//! which each [`Check`] folds into a [`Judgement`]. [`Search`] drives that loop, and shrinks each
-//! violation to a [`Finding`] that [`replay`] runs again. Nothing here is async or touches a network.
+//! A [`Strategy`] turns [`Choices`] into a [`Case`]. A [`Subject`] runs it and records a
+//! [`History`], which each [`Check`] folds into a [`Judgement`]. [`Search::explore`] drives that loop
+//! within one budget, confirms each violation, and shrinks it to a [`Finding`] that [`replay`] runs
+//! again. Nothing here is async or touches a network.
 
+mod agenda;
+mod attempt;
+pub mod baseline;
 mod case;
 mod check;
 mod choices;
+mod confirm;
+mod crash;
+mod cutoff;
+mod driver;
+mod event;
+mod excerpt;
 mod finding;
 mod finding_file;
+mod findings;
 mod history;
 mod json_file;
+mod lock;
 mod minimize;
 mod no_crash;
+mod notes;
 mod outcome;
 mod refine;
 mod replay;
@@ -21,22 +34,37 @@ pub mod report;
 mod scenario;
 mod search;
 pub mod secrets;
+mod shard;
 mod shrink;
 mod store;
+mod strategy;
 mod subject;
+mod tally;
 pub mod text;
+mod trouble;
 
+pub use agenda::{Agenda, first_of_each};
+pub use attempt::Attempt;
 pub use case::{Case, Schedule, Step, Turn};
 pub use check::{Check, CheckInfo, Judgement, Verdict, Violation};
 pub use choices::Choices;
+pub use crash::{Crash, Diagnosis, Impact};
+pub use cutoff::Cutoff;
+pub use event::{Event, Happening, Moment};
 pub use finding::{Exhibit, Finding, Origin, Reproduction};
-pub use history::{Crash, Event, Happening, History, Moment};
+pub use history::{History, Purpose};
 pub use json_file::FileError;
+pub use lock::lock;
 pub use minimize::minimize;
 pub use no_crash::NoCrash;
-pub use outcome::{CheckTally, Outcome, Tally};
+pub use notes::{Figure, Notes};
+pub use outcome::Outcome;
 pub use replay::{INTERRUPTED, Replay, ReplayError, discounted, replay, replay_until};
 pub use scenario::{Failure, Scenario, Variant};
-pub use search::{Search, Shard};
+pub use search::Search;
+pub use shard::Shard;
 pub use store::WriteError;
-pub use subject::{Subject, Trouble, Witness};
+pub use strategy::{Planned, Strategy};
+pub use subject::{Copier, FailedRun, Subject};
+pub use tally::{CheckTally, StageTally, Tally};
+pub use trouble::Trouble;

@@ -1,10 +1,10 @@
-//! The check that every sort of subject shares.
+//! The check that every kind of subject shares.
 
-use crate::{Check, CheckInfo, Event, Happening, Judgement, Violation};
+use crate::{Check, CheckInfo, Event, Happening, Impact, Judgement, Violation};
 
 const CAUSES_MAX: usize = 16;
 
-/// Fails on any crash. Crashes at one place, or else with one message, have one cause.
+/// Fails on any crash. Crashes with one signature have one cause.
 #[derive(Debug, Default)]
 pub struct NoCrash {
     active: bool,
@@ -34,6 +34,10 @@ impl<F> Check<F> for NoCrash {
                 if !known && self.causes.len() < CAUSES_MAX {
                     let mut violation = Violation::new(signature, crash.to_string());
                     violation.detail = crash.trace.clone();
+                    if let Some(diagnosis) = &crash.diagnosis {
+                        violation.stable_signature = Some(diagnosis.stable_signature.clone());
+                        violation.advice = diagnosis.impact == Impact::LoggedError;
+                    }
                     self.causes.push(violation);
                 }
             }

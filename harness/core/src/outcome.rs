@@ -1,15 +1,20 @@
 //! What a search found, and what it tried.
 
-use crate::subject::Attempt;
-use crate::{Finding, Judgement, Replay, Reproduction, Verdict, secrets, text};
+use crate::finding::Unconfirmed;
+use crate::subject::Cause;
+use crate::{
+    Attempt, CheckTally, Finding, Judgement, Replay, Reproduction, StageTally, Tally, Verdict,
+    secrets, text,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 const DOUBTS_MAX: usize = 20;
+/// A failure that seldom happens again still counts once this many cases have shown it.
+const CONVINCING_CASES: u64 = 3;
 const FIELDS_MAX: usize = 10_000;
 
-/// The result of a [`Search`](crate::Search).
+/// The result of a search.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Outcome {
@@ -27,74 +32,35 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// Whether a budget ended the search while there were cases left.
     pub cut_short: bool,
+    /// What was tried out of how much.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<StageTally>,
     doubts: Vec<String>,
-}
-
-/// A number of cases, and how many of them failed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
-    /// Cases run.
-    pub cases: u64,
-    /// Cases that violated a check.
-    pub failing: u64,
-}
-
-impl Tally {
-    pub(crate) fn add(&mut self, other: Self) {
-        self.cases += other.cases;
-        self.failing += other.failing;
-    }
-}
-
-impl fmt::Display for Tally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { cases, failing } = *self;
-        if failing == 0 || failing == cases {
-            return f.pad(&format!("{failing} of {cases}"));
-        }
-        let share = (100.0 * failing as f64 / cases as f64).clamp(1.0, 99.0);
-        f.pad(&format!("{failing} of {cases} ({share:.0}%)"))
-    }
-}
-
-/// How one check fared over a search.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct CheckTally {
-    /// The check.
-    pub name: String,
-    /// Cases in which it was put to the test, and held.
-    pub held: u64,
-    /// Cases in which it failed.
-    pub violated: u64,
-    /// Why it was never put to the test, if so.
+    /// Whether time decided which cases ran. If not, the user chose them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_open_ended: bool,
+    /// How long it would take to try each kind of case once, if the time ended before that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub untested: Option<String>,
-}
-
-impl fmt::Display for CheckTally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let judged = text::count(self.held + self.violated, "case");
-        match (self.held, self.violated, &self.untested) {
-            (_, _, Some(reason)) => write!(f, "not tested: {reason}"),
-            (0, 0, None) => f.write_str("does not apply"),
-            (_, 0, None) => write!(f, "held in {judged}"),
-            (_, violated, None) => write!(f, "violated in {violated} of {judged}"),
-        }
-    }
+    pub(crate) first_round_seconds: Option<u64>,
 }
 
 impl Outcome {
     /// A replay, as a search of one case. A different failure is a finding of its own.
+    #[doc(hidden)]
     pub fn of_replay(finding: &Finding, replay: &Replay) -> Self {
         let mut finding = finding.clone();
         if let Replay::Fails { check, violation, timeline, is_different: true, .. } = replay {
-            finding.set_violation(violation);
+            finding.set_violation(violation, None);
             finding.check.clone_from(check);
             finding.signature.clone_from(&violation.signature);
             finding.timeline.clone_from(timeline);
             finding.advice = violation.advice;
-            (finding.count, finding.reproduction) = (1, Reproduction::Once);
+            finding.count = 1;
+            finding.reproduction = Reproduction::Once;
+            finding.seal();
+        }
+        // If it fails now, this replay has confirmed it.
+        if finding.unconfirmed.take().is_some() {
             finding.seal();
         }
         let (held, violated) = match replay {
@@ -103,13 +69,10 @@ impl Outcome {
             Replay::Inconclusive(_) => (0, 0),
         };
         let mut outcome = Self { total: Tally { cases: 1, failing: violated }, ..Self::default() };
-        outcome.checks.push(CheckTally {
-            name: finding.check.clone(),
-            held,
-            violated,
-            untested: None,
-        });
-        outcome.findings.extend((violated > 0).then_some(finding));
+        outcome.checks.push(CheckTally { held, violated, ..CheckTally::new(&finding.check) });
+        if violated > 0 {
+            outcome.findings.push(finding);
+        }
         if let Replay::Inconclusive(reason) = replay {
             outcome.doubt(reason);
         }
@@ -117,15 +80,16 @@ impl Outcome {
     }
 
     /// The tags as a reader would sort them: "2 s" before "16 s".
+    #[doc(hidden)]
     pub fn tags_in_order(&self) -> Vec<(&String, &Tally)> {
         let mut tags: Vec<_> = self.tags.iter().collect();
         tags.sort_by_cached_key(|(tag, _)| (text::normalise(tag), tag.len()));
         tags
     }
 
-    /// Violated if there is a finding, else inconclusive if there is a doubt.
+    /// Violated if there is a confirmed finding, else inconclusive if there is a doubt.
     pub fn verdict(&self) -> Verdict {
-        if !self.findings.is_empty() {
+        if self.findings.iter().any(|finding| finding.unconfirmed.is_none()) {
             Verdict::Violated
         } else if self.doubts().is_empty() {
             Verdict::Held
@@ -136,10 +100,31 @@ impl Outcome {
 
     /// Each reason why having no finding would not amount to a pass.
     pub fn doubts(&self) -> Vec<String> {
-        let untested = self.checks.iter().filter_map(|check| {
-            Some(format!("{} was not tested: {}", check.name, check.untested.as_ref()?))
-        });
-        let mut doubts: Vec<String> = self.doubts.iter().cloned().chain(untested).collect();
+        self.doubts_if(|_| true)
+    }
+
+    /// The same, where an unconfirmed finding matters only if it `counts`.
+    pub(crate) fn doubts_if(&self, counts: impl Fn(&Finding) -> bool) -> Vec<String> {
+        let mut doubts = self.doubts.clone();
+        for finding in &self.findings {
+            if let Some(reason) = finding.unconfirmed
+                && counts(finding)
+            {
+                doubts.push(format!("{} is suspect, but {reason}", finding.check));
+            }
+        }
+        if let Some(seconds) = self.first_round_seconds {
+            doubts.push(format!(
+                "the time ended before each kind of fault and mutation had been tried once; \
+                 that needs about --time {seconds}s"
+            ));
+        }
+        for check in &self.checks {
+            let unexercised = if self.is_open_ended { check.unexercised.as_ref() } else { None };
+            if let Some(reason) = check.untested.as_ref().or(unexercised) {
+                doubts.push(format!("{} was not tested: {reason}", check.name));
+            }
+        }
         if doubts.is_empty() && self.checks.iter().all(|check| check.held + check.violated == 0) {
             let reason = if self.total.cases == 0 { "no case ran" } else { "no check applied" };
             doubts.push(reason.to_owned());
@@ -148,6 +133,7 @@ impl Outcome {
     }
 
     /// Keeps the search from passing, for this reason.
+    #[doc(hidden)]
     pub fn doubt(&mut self, reason: impl Into<String>) {
         let reason = secrets::mask(&reason.into());
         if self.doubts.len() < DOUBTS_MAX && !self.doubts.contains(&reason) {
@@ -156,9 +142,15 @@ impl Outcome {
     }
 
     /// Adds another search of the same subject. Of findings with one cause, the earlier case stays.
+    #[doc(hidden)]
     pub fn merge(&mut self, other: Self) {
         self.total.add(other.total);
         self.cut_short |= other.cut_short;
+        self.is_open_ended |= other.is_open_ended;
+        self.first_round_seconds = self.first_round_seconds.max(other.first_round_seconds);
+        for stage in other.stages {
+            self.add_stage(stage);
+        }
         for (tag, tally) in other.tags {
             self.tags.entry(tag).or_default().add(tally);
         }
@@ -169,17 +161,8 @@ impl Outcome {
         for doubt in other.doubts {
             self.doubt(doubt);
         }
-        for mut finding in other.findings {
-            match self.findings.iter_mut().find(|known| known.has_cause_of(&finding)) {
-                None => self.findings.push(finding),
-                Some(known) => {
-                    if finding.first_case < known.first_case {
-                        std::mem::swap(known, &mut finding);
-                    }
-                    known.count += finding.count;
-                    known.seal();
-                }
-            }
+        for finding in other.findings {
+            self.add_finding(finding);
         }
         self.findings.sort_by_key(|finding| finding.first_case);
     }
@@ -194,7 +177,8 @@ impl Outcome {
                 finding.seal();
             }
         }
-        let untested = self.checks.iter_mut().flat_map(|check| &mut check.untested);
+        let untested =
+            self.checks.iter_mut().flat_map(|it| it.untested.iter_mut().chain(&mut it.unexercised));
         for reason in self.doubts.iter_mut().chain(untested) {
             *reason = secrets::mask(reason);
         }
@@ -211,8 +195,46 @@ impl Outcome {
         }
     }
 
+    /// Adds a finding, or counts it with an earlier one of the same cause.
+    pub(crate) fn add_finding(&mut self, mut finding: Finding) {
+        let Some(known) = self.findings.iter_mut().find(|it| it.has_cause_of(&finding)) else {
+            return self.findings.push(finding);
+        };
+        let rank = |it: &Finding| (it.unconfirmed.is_some(), it.first_case);
+        if rank(&finding) < rank(known) {
+            std::mem::swap(known, &mut finding);
+        }
+        known.count += finding.count;
+        if known.unconfirmed == Some(Unconfirmed::Rare)
+            && finding.unconfirmed == Some(Unconfirmed::Rare)
+            && known.count >= CONVINCING_CASES
+        {
+            known.unconfirmed = None;
+        }
+        known.seal();
+    }
+
+    fn position_of(&self, (check, signature): &Cause) -> Option<usize> {
+        self.findings.iter().position(|known| {
+            known.check == *check && known.signature == *signature && known.unconfirmed.is_none()
+        })
+    }
+
+    /// Whether it has a confirmed finding of this cause.
+    pub(crate) fn knows(&self, cause: &Cause) -> bool {
+        self.position_of(cause).is_some()
+    }
+
+    /// Counts one more case for a confirmed finding of this cause, and says whether there is one.
+    pub(crate) fn count_again(&mut self, cause: &Cause) -> bool {
+        let Some(position) = self.position_of(cause) else { return false };
+        self.findings[position].count += 1;
+        true
+    }
+
+    /// Counts the first run of a case.
     pub(crate) fn count(&mut self, attempt: &Attempt) {
-        let case = Tally { cases: 1, failing: attempt.violations().next().is_some().into() };
+        let case = Tally { cases: 1, failing: attempt.has_failed().into() };
         self.total.add(case);
         for tag in &attempt.tags {
             self.tags.entry(tag.clone()).or_default().add(case);
@@ -222,30 +244,59 @@ impl Outcome {
             self.doubt(doubt);
         }
         for (check, judgement) in &attempt.judgements {
-            self.add_check(CheckTally {
-                name: check.name.to_owned(),
-                held: (*judgement == Judgement::Held).into(),
-                violated: matches!(judgement, Judgement::Violated(_)).into(),
-                untested: match judgement {
-                    Judgement::Untested(reason) => Some(reason.clone()),
-                    _ => None,
-                },
-            });
+            let mut tally = CheckTally::new(check.name);
+            match judgement {
+                Judgement::Held => tally.held = 1,
+                Judgement::Violated(_) => tally.violated = 1,
+                Judgement::Untested(reason) => tally.untested = Some(reason.clone()),
+                Judgement::Unexercised(reason) => tally.unexercised = Some(reason.clone()),
+                Judgement::Inapplicable => {}
+            }
+            self.add_check(tally);
         }
     }
 
-    /// Counts a further run of a case, in which `check` failed.
-    pub(crate) fn count_rerun(&mut self, check: &str) {
-        self.add_check(CheckTally { name: check.to_owned(), held: 0, violated: 1, untested: None });
+    /// A case with these tags, which has been counted, turns out to fail.
+    pub(crate) fn count_failing(&mut self, tags: &BTreeSet<String>) {
+        self.total.failing += 1;
+        for tag in tags {
+            self.tags.entry(tag.clone()).or_default().failing += 1;
+        }
+    }
+
+    pub(crate) fn count_tag(&mut self, tag: String) {
+        self.tags.entry(tag).or_default().cases += 1;
+    }
+
+    /// Counts a result of `check` that came after the first run of a case.
+    pub(crate) fn count_check(&mut self, check: &str, has_held: bool) {
+        let (held, violated) = (has_held.into(), (!has_held).into());
+        self.add_check(CheckTally { held, violated, ..CheckTally::new(check) });
+    }
+
+    pub(crate) fn count_tried(&mut self, stage: &str, items: u64) {
+        self.add_stage(StageTally { tried: items, total: None, ..StageTally::of(stage, 0) });
+    }
+
+    /// Says how much each stage has to try. They are listed in this order, and the others after.
+    pub(crate) fn set_sizes(&mut self, mut sizes: Vec<StageTally>) {
+        sizes.retain(|stage| stage.total != Some(0));
+        for tried in std::mem::replace(&mut self.stages, sizes) {
+            self.add_stage(tried);
+        }
+    }
+
+    fn add_stage(&mut self, other: StageTally) {
+        match self.stages.iter_mut().find(|stage| stage.name == other.name) {
+            Some(stage) => stage.add(&other),
+            None => self.stages.push(other),
+        }
     }
 
     fn add_check(&mut self, other: CheckTally) {
-        let Some(tally) = self.checks.iter_mut().find(|tally| tally.name == other.name) else {
-            return self.checks.push(other);
-        };
-        tally.held += other.held;
-        tally.violated += other.violated;
-        let never_tested = tally.held + tally.violated == 0;
-        tally.untested = tally.untested.take().or(other.untested).filter(|_| never_tested);
+        match self.checks.iter_mut().find(|tally| tally.name == other.name) {
+            Some(tally) => tally.add(other),
+            None => self.checks.push(other),
+        }
     }
 }

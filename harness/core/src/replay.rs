@@ -1,9 +1,9 @@
 //! Running a finding's case again.
 
-use crate::subject::Attempt;
+use crate::baseline::{has_signature, is_same_failure};
 use crate::{
-    Case, Finding, History, Judgement, Moment, Reproduction, Subject, Trouble, Verdict, Violation,
-    secrets, text,
+    Attempt, Case, Finding, History, Judgement, Moment, Purpose, Reproduction, Subject, Trouble,
+    Verdict, Violation, secrets, text,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -11,6 +11,8 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 const TRIES_MAX: u32 = 1000;
+/// A replay is inconclusive once this many tries went unjudged for each one that it needs next.
+const UNJUDGED_TRIES_MAX: u32 = 5;
 /// Why a replay that was stopped is inconclusive.
 pub const INTERRUPTED: &str = "the replay was interrupted";
 
@@ -79,24 +81,52 @@ pub fn replay_until<S: Subject>(
     });
     let case =
         Case { steps: steps.collect::<Result<_, _>>()?, schedule: finding.case.schedule.clone() };
-    let tries = tries_needed(finding.reproduction);
-    let (mut doubt, mut different) = (None, None);
-    for _ in 0..tries {
-        let history = |subject: &S| History::new(subject.checks()).narrated();
-        let attempt = Attempt::run_confirmed(subject, &case, history, |_, _| false);
+    let (mut judged, mut unjudged) = (0, 0);
+    let mut different = None;
+    while judged < tries_needed(finding.reproduction) {
+        let attempt = try_once(subject, &case);
         // Whatever went wrong in such a run may be our doing.
         if stop.load(Ordering::Relaxed) {
             return Ok(Replay::Inconclusive(INTERRUPTED.to_owned()));
         }
         let attempt = attempt?;
-        match failure(&attempt, finding) {
-            Some(same @ Replay::Fails { is_different: false, .. }) => return Ok(same),
-            Some(other) => different = different.or(Some(other)),
-            None => doubt = doubt.or_else(|| doubt_about(&attempt, &finding.check)),
+        match (failure(&attempt, finding), attempt.unjudged(&finding.check)) {
+            (Some(same @ Replay::Fails { is_different: false, .. }), _) => return Ok(same),
+            (Some(other), _) => different = different.or(Some(other)),
+            (None, None) => {}
+            (None, Some(reason)) => {
+                // A try can miss its fault by timing. An exact subject would miss it every time.
+                unjudged += 1;
+                if !subject.is_exact() && unjudged < UNJUDGED_TRIES_MAX * (judged + 1) {
+                    continue;
+                }
+                return Ok(different.unwrap_or(Replay::Inconclusive(secrets::mask(&reason))));
+            }
+        }
+        judged += 1;
+    }
+    Ok(different.unwrap_or(Replay::Holds { tries: judged }))
+}
+
+/// One try, in which a tentative violation stands only if it happens again.
+fn try_once<S: Subject>(subject: &mut S, case: &Case<S::Step>) -> Result<Attempt, Trouble> {
+    let mut run = |purpose| {
+        let history = History::new(subject.checks()).with_purpose(purpose).narrated();
+        Attempt::run(subject, case, history)
+    };
+    let mut attempt = run(Purpose::Replay)?;
+    let mut tentative = attempt.failures(case);
+    tentative.retain(|it| it.violation.tentative);
+    if !tentative.is_empty() {
+        let again = run(Purpose::Confirm)?;
+        for (check, signature) in tentative.iter().map(|it| it.cause()) {
+            if again.violation(check, &signature).is_none() {
+                attempt.withdraw(check, &signature, &Judgement::Held);
+                attempt.doubts.extend_from_slice(&again.doubts);
+            }
         }
     }
-    let doubt = doubt.map(|reason| Replay::Inconclusive(secrets::mask(&reason)));
-    Ok(different.or(doubt).unwrap_or(Replay::Holds { tries }))
+    Ok(attempt)
 }
 
 /// The failure in `attempt` that is most like the finding's, if there is any.
@@ -104,29 +134,24 @@ fn failure(attempt: &Attempt, finding: &Finding) -> Option<Replay> {
     attempt.violations().next()?;
     let mut saved = finding.clone();
     saved.mask();
-    let is_same = |check: &str, it: &Violation| {
-        check == saved.check
-            && (has_signature_of(&saved, it) || saved.reads_like(&it.signature, &it.summary))
-    };
+    let is_same = |check: &str, it: &Violation| check == saved.check && is_same_failure(&saved, it);
     let mut violations: Vec<_> = attempt.violations().map(|(it, v)| (it, v.clone())).collect();
     for (_, violation) in &mut violations {
         violation.summary = secrets::mask(&violation.summary);
         violation.detail = violation.detail.as_deref().map(secrets::mask);
     }
     let (check, violation) = violations.into_iter().min_by_key(|(check, violation)| {
-        (*check != saved.check, !is_same(check, violation), !has_signature_of(&saved, violation))
+        (
+            *check != saved.check,
+            !is_same(check, violation),
+            !has_signature(&saved, &violation.signature),
+        )
     })?;
     let mut timeline = attempt.timeline.clone();
     timeline.iter_mut().flat_map(Moment::texts).for_each(|text| *text = secrets::mask(text));
     let is_different = !is_same(check, &violation);
     let identical = !is_different && timeline == saved.timeline;
     Some(Replay::Fails { check: check.to_owned(), violation, timeline, identical, is_different })
-}
-
-/// A subject that was given the stand-in prints that where it printed the secret.
-fn has_signature_of(finding: &Finding, violation: &Violation) -> bool {
-    violation.signature == finding.signature
-        || violation.signature.replace(secrets::STAND_IN, "#") == finding.signature
 }
 
 /// What `replay` is worth if the secret values named in `lacking` were not at hand: unless it met
@@ -140,7 +165,7 @@ pub fn discounted(
     let seen = match &replay {
         _ if lacking.is_empty() => return replay,
         Replay::Fails { check, violation, .. } => {
-            if *check == finding.check && has_signature_of(finding, violation) {
+            if *check == finding.check && has_signature(finding, &violation.signature) {
                 return replay;
             }
             format!("a different failure showed ({check}: {})", violation.summary)
@@ -164,15 +189,6 @@ fn tries_needed(reproduction: Reproduction) -> u32 {
         }
         Reproduction::Once => 1,
     }
-}
-
-fn doubt_about(attempt: &Attempt, check: &str) -> Option<String> {
-    let judgement = attempt.judgements.iter().find(|(info, _)| info.name == check);
-    attempt.doubts.first().cloned().or_else(|| match judgement {
-        Some((_, Judgement::Held)) => None,
-        Some((_, Judgement::Untested(reason))) => Some(format!("{check} was not tested: {reason}")),
-        _ => Some(format!("{check} does not apply to this subject")),
-    })
 }
 
 impl Replay {

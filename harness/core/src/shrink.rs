@@ -1,26 +1,26 @@
 //! Shrinking a case: its steps, their values and its schedule.
 
-use crate::subject::Attempt;
-use crate::{Case, History, NoCrash, Schedule, Step, Subject, Trouble, Turn, minimize};
+use crate::{Case, Schedule, Step, Trouble, Turn, minimize};
 
 /// Removing a step can spoil a schedule, so the shortest cases are also tried under fresh ones.
 const RESCHEDULE_STEPS_MAX: usize = 12;
 const RESCHEDULES_MAX: u64 = 24;
 
-pub(crate) struct Shrinker<'a, S: Subject> {
-    pub subject: &'a mut S,
-    pub check: &'a str,
-    pub signature: &'a str,
-    pub runs_left: usize,
-    /// How often a candidate is run before it counts as passing.
-    pub tries: u32,
-    pub must_stop: &'a dyn Fn() -> bool,
-    pub trouble: Option<Trouble>,
+/// Runs a candidate. If that fails in the same way, it gives the schedule that was really taken.
+type Test<'a, S> = dyn FnMut(&Case<S>) -> Result<Option<Schedule>, Trouble> + 'a;
+
+pub(crate) struct Shrinker<'a, S> {
+    test: Box<Test<'a, S>>,
+    trouble: Option<Trouble>,
 }
 
-impl<S: Subject> Shrinker<'_, S> {
+impl<'a, S: Step> Shrinker<'a, S> {
+    pub fn new(test: impl FnMut(&Case<S>) -> Result<Option<Schedule>, Trouble> + 'a) -> Self {
+        Self { test: Box::new(test), trouble: None }
+    }
+
     /// `case` must fail, and hold the schedule that it really took.
-    pub fn shrink(mut self, mut case: Case<S::Step>) -> Result<Case<S::Step>, Trouble> {
+    pub fn shrink(mut self, mut case: Case<S>) -> Result<Case<S>, Trouble> {
         loop {
             let before = size(&case);
             self.shrink_steps(&mut case);
@@ -32,33 +32,18 @@ impl<S: Subject> Shrinker<'_, S> {
         }
     }
 
-    /// The schedule really taken, if this case fails in the same way.
-    fn fails(&mut self, steps: &[S::Step], schedule: &Schedule) -> Option<Schedule> {
-        (0..self.tries).find_map(|_| self.fails_once(steps, schedule))
-    }
-
-    fn fails_once(&mut self, steps: &[S::Step], schedule: &Schedule) -> Option<Schedule> {
-        if self.runs_left == 0 || self.trouble.is_some() || (self.must_stop)() {
+    fn fails(&mut self, steps: &[S], schedule: &Schedule) -> Option<Schedule> {
+        if self.trouble.is_some() {
             return None;
         }
-        self.runs_left -= 1;
         let case = Case { steps: steps.to_vec(), schedule: schedule.clone() };
-        let mut history = History::new(self.subject.checks());
-        history.sought_crash =
-            (self.check == NoCrash::INFO.name).then(|| self.signature.to_owned());
-        match Attempt::run(self.subject, &case, history) {
-            Ok(attempt) => {
-                attempt.violation(self.check, self.signature)?;
-                Some(attempt.schedule)
-            }
-            Err(trouble) => {
-                self.trouble = Some(trouble);
-                None
-            }
-        }
+        (self.test)(&case).unwrap_or_else(|trouble| {
+            self.trouble = Some(trouble);
+            None
+        })
     }
 
-    fn shrink_steps(&mut self, case: &mut Case<S::Step>) {
+    fn shrink_steps(&mut self, case: &mut Case<S>) {
         let Case { steps, schedule } = case;
         *steps = minimize(std::mem::take(steps), Step::simpler, |candidate| {
             self.fails(candidate, schedule).map(|taken| *schedule = taken).is_some()
@@ -66,7 +51,7 @@ impl<S: Subject> Shrinker<'_, S> {
     }
 
     /// Tries ever longer beginnings of a short case under fresh schedules, until one fails.
-    fn reschedule(&mut self, case: &mut Case<S::Step>) {
+    fn reschedule(&mut self, case: &mut Case<S>) {
         if case.schedule == Schedule::default() || case.steps.len() > RESCHEDULE_STEPS_MAX {
             return;
         }
@@ -82,7 +67,7 @@ impl<S: Subject> Shrinker<'_, S> {
         }
     }
 
-    fn shrink_turns(&mut self, case: &mut Case<S::Step>) {
+    fn shrink_turns(&mut self, case: &mut Case<S>) {
         let Case { steps, schedule } = case;
         let seed = schedule.seed;
         let mut fails =

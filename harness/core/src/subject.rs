@@ -1,10 +1,6 @@
-//! The code under test, and one run of one case on it.
+//! The code under test.
 
-use crate::{
-    Case, Check, CheckInfo, Exhibit, History, Judgement, Moment, Schedule, Step, Violation,
-};
-use std::collections::BTreeSet;
-use std::error::Error;
+use crate::{Case, Check, Cutoff, Exhibit, History, Moment, Step, Trouble, Violation};
 use std::fmt::Display;
 
 /// The code under test, with whatever it needs around it.
@@ -17,8 +13,9 @@ pub trait Subject {
     /// Fresh checks for one case.
     fn checks(&self) -> Vec<Box<dyn Check<Self::Fact>>>;
 
-    /// Runs one case, as if no other had run before it.
+    /// Runs one case. [`History::purpose`] says why.
     ///
+    /// A subject may keep its process from case to case, but not once a check has failed.
     /// The subject's own failure is an event in `history`, never an error.
     fn run(
         &mut self,
@@ -41,16 +38,39 @@ pub trait Subject {
         None
     }
 
-    /// Hands over a failure that it saw in any run so far. A race that showed only while another
-    /// failure was shrunk or confirmed may never show again, and so would be lost.
-    fn take_witness(&mut self) -> Option<Witness<Self::Step>> {
+    /// Whether a run to [confirm](crate::Purpose::Confirm) takes so long that the search should not
+    /// wait for it.
+    fn is_slow_to_confirm(&self) -> bool {
+        false
+    }
+
+    /// A way to set up another copy on another thread, where a slow confirmation can wait. `None`
+    /// if copies cannot run side by side. Such confirmations then come after the search.
+    fn copier<'a>(&self) -> Option<Copier<'a, Self>>
+    where
+        Self: Sized + 'a,
+    {
+        None
+    }
+
+    /// For a failure that its own case does not bring back: a case that also holds the steps which
+    /// the same process had been through before.
+    fn case_leading_to(&mut self, _signature: &str) -> Option<Case<Self::Step>> {
+        None
+    }
+
+    /// Hands over a failure that it saw outside any case, such as a crash in a restart.
+    fn take_incidental_failure(&mut self) -> Option<FailedRun<Self::Step>> {
         None
     }
 }
 
+/// Sets up a copy of a subject, which must end its work when the cutoff comes.
+pub type Copier<'a, S> = Box<dyn FnOnce(Cutoff) -> Result<S, Trouble> + Send + 'a>;
+
 /// One run in which a check failed.
 #[derive(Clone, Debug)]
-pub struct Witness<S> {
+pub struct FailedRun<S> {
     /// What was run.
     pub case: Case<S>,
     /// The check.
@@ -59,109 +79,15 @@ pub struct Witness<S> {
     pub violation: Violation,
     /// What happened.
     pub timeline: Vec<Moment>,
+    /// The program's last output.
+    pub log: Option<String>,
 }
 
-/// The harness itself could not go on. It is never blamed on the subject.
-#[derive(Debug, thiserror::Error)]
-#[error("could not {doing}: {cause}")]
-pub struct Trouble {
-    doing: String,
-    cause: Box<dyn Error + Send + Sync>,
-}
+/// A check and a signature.
+pub(crate) type Cause = (&'static str, String);
 
-impl Trouble {
-    /// `doing` completes "could not …".
-    pub fn new(doing: impl Into<String>, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self { doing: doing.into(), cause: cause.into() }
-    }
-}
-
-/// What came of running one case once.
-pub(crate) struct Attempt {
-    pub judgements: Vec<(CheckInfo, Judgement)>,
-    /// The schedule that was really taken.
-    pub schedule: Schedule,
-    pub timeline: Vec<Moment>,
-    pub tags: BTreeSet<String>,
-    pub fields: Vec<String>,
-    pub doubts: Vec<String>,
-}
-
-impl Attempt {
-    pub fn run<S: Subject>(
-        subject: &mut S,
-        case: &Case<S::Step>,
-        mut history: History<S::Fact>,
-    ) -> Result<Self, Trouble> {
-        subject.run(case, &mut history)?;
-        Ok(Self {
-            judgements: history.judgements(),
-            timeline: history.timeline(),
-            schedule: match history.turns {
-                Some(turns) => Schedule { turns, seed: None },
-                None => case.schedule.clone(),
-            },
-            tags: history.tags,
-            fields: history.fields,
-            doubts: history.doubts,
-        })
-    }
-
-    /// As `run`, but a tentative violation stands only if it is `known` or happens again.
-    pub fn run_confirmed<S: Subject>(
-        subject: &mut S,
-        case: &Case<S::Step>,
-        history: impl Fn(&S) -> History<S::Fact>,
-        known: impl Fn(&str, &str) -> bool,
-    ) -> Result<Self, Trouble> {
-        let mut attempt = Self::run(subject, case, history(subject))?;
-        let tentative: Vec<_> = attempt
-            .violations()
-            .filter(|(check, violation)| violation.tentative && !known(check, &violation.signature))
-            .map(|(check, violation)| (check, violation.signature.clone()))
-            .collect();
-        if !tentative.is_empty() {
-            let again = Self::run(subject, case, history(subject))?;
-            for (check, signature) in tentative {
-                if again.violation(check, &signature).is_none() {
-                    attempt.withdraw(check, &signature);
-                    attempt.tags.insert(format!("{check}: a time-out that did not repeat"));
-                }
-            }
-        }
-        Ok(attempt)
-    }
-
-    pub fn violations(&self) -> impl Iterator<Item = (&'static str, &Violation)> {
-        self.judgements.iter().flat_map(|(check, judgement)| {
-            let violations = match judgement {
-                Judgement::Violated(violations) => violations.as_slice(),
-                _ => &[],
-            };
-            violations.iter().map(|violation| (check.name, violation))
-        })
-    }
-
-    pub fn left_untested(&self, check: &str) -> bool {
-        let mut judgements = self.judgements.iter();
-        judgements.any(|(info, it)| info.name == check && matches!(it, Judgement::Untested(_)))
-    }
-
-    /// Counts a violation as never having happened.
-    fn withdraw(&mut self, check: &str, signature: &str) {
-        for (_, judgement) in self.judgements.iter_mut().filter(|(info, _)| info.name == check) {
-            if let Judgement::Violated(violations) = judgement {
-                violations.retain(|violation| violation.signature != signature);
-                if violations.is_empty() {
-                    *judgement = Judgement::Held;
-                }
-            }
-        }
-    }
-
-    pub fn violation(&self, check: &str, signature: &str) -> Option<&Violation> {
-        self.violations()
-            .find(|(name, violation)| *name == check && violation.signature == signature)
-            .map(|(_, violation)| violation)
+impl<S> FailedRun<S> {
+    pub(crate) fn cause(&self) -> Cause {
+        (self.check, self.violation.signature.clone())
     }
 }

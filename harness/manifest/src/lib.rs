@@ -18,7 +18,7 @@ pub use builtin::{TOKEN_VOLUME_PREFIX, apply_service_account, types};
 pub use bundle::{Bundle, BundleError};
 pub use field_error::{Cause, FieldError};
 pub use kind::{CrdError, Kind, Refusal, Scale, Stage, excusing_errors_of};
-pub use mutate::{Edit, Malformed, Mutant, Mutator, malformed};
+pub use mutate::{Edit, Malformed, Mutant, Mutator, malformed, sweep_in_rounds};
 pub use path::{Path, Segment};
 pub use quantity::same_quantity;
 pub use read::{

@@ -5,7 +5,8 @@
 //! adopts and kills whatever left that group. It is forked from a program with threads, so it
 //! makes system calls only: it never allocates, locks or panics.
 
-use crate::{Cutoff, Exit};
+use crate::Exit;
+use crashloop_core::Cutoff;
 use std::ffi::CStr;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};

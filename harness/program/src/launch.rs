@@ -1,5 +1,6 @@
 //! What to start, and what it finds around it.
 
+use crate::crash::OutputRules;
 use crate::net::{CertificateError, Certificates};
 use crashloop_manifest::ReadError;
 use std::io;
@@ -29,6 +30,8 @@ pub struct Launch {
     pub ready: Option<String>,
     /// It is not started while this file exists. `None` allows a mounted service account.
     pub service_account_token: Option<PathBuf>,
+    /// How its output is read.
+    pub rules: OutputRules,
 }
 
 impl Launch {
@@ -43,6 +46,7 @@ impl Launch {
             cert_dir: None,
             ready: None,
             service_account_token: Some(SERVICE_ACCOUNT_TOKEN.into()),
+            rules: OutputRules::default(),
         }
     }
 
@@ -70,7 +74,7 @@ pub struct Endpoints {
 pub struct ApiAccess {
     /// Its URL, on loopback.
     pub url: String,
-    /// Its authority's certificate, if it uses TLS.
+    /// Its CA's certificate, if it uses TLS.
     pub ca_pem: Option<String>,
     /// The bearer token.
     pub token: String,

@@ -1,7 +1,8 @@
 //! Starts, watches and stops an outside program, and recognises crashes in its output.
 //!
 //! A [`Launch`] says what the user asked for, and [`Endpoints`] what crashloop offers. Together
-//! they make a [`Program`], which can be started any number of times.
+//! they make a [`Program`], which can be started any number of times. A [`Supervisor`] owns one: it
+//! restarts it, and applies the one rule for which traces and exits are its fault.
 //!
 //! ```
 //! use crashloop_program::{Launch, Program, Endpoints};
@@ -15,12 +16,13 @@
 //! # Ok::<(), crashloop_program::LaunchError>(())
 //! ```
 
+mod blame;
 mod cert_dir;
 #[allow(unsafe_code, reason = "std has no fork")]
 mod cleaner;
 mod crash;
-mod cutoff;
 mod exit;
+mod failures;
 #[allow(unsafe_code, reason = "std has no fork, kill or poll")]
 mod guardian;
 mod launch;
@@ -32,15 +34,21 @@ mod probe;
 mod program;
 mod serving;
 mod sockets;
+mod supervisor;
 mod temporary;
 mod upstream;
 mod work_dir;
 
-pub use crash::{CrashKind, DetectedCrash, crashes_in, is_runtime_error};
-pub use cutoff::Cutoff;
+pub use blame::{Role, is_deliberate, is_excused};
+pub use crash::{
+    CrashKind, DetectedCrash, OutputRules, crashes_in, is_runtime_error, rediagnose,
+    runtime_error_in,
+};
 pub use exit::Exit;
+pub use failures::{Failure, FailureLog};
 pub use launch::{ApiAccess, Endpoints, Launch, LaunchError, leads_to_a_cluster};
 pub use placeholders::without_placeholders;
 pub use program::Program;
 pub use serving::Unserved;
+pub use supervisor::{ProgramEvent, Supervisor};
 pub use upstream::{MockFault, UpstreamCall, UpstreamError, Upstreams};

@@ -1,7 +1,7 @@
 //! Reading what the subject prints, in bounded memory.
 
 use crate::DetectedCrash;
-use crate::crash::Scanner;
+use crate::crash::{OutputRules, Scanner};
 use crate::guardian::is_readable;
 use crashloop_core::text;
 use std::collections::VecDeque;
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 const LINE_BYTES_MAX: usize = 64 << 10;
 const TAIL_LINES_MAX: usize = 200;
 const TAIL_LINE_CHARS_MAX: usize = 500;
-const SIGHTINGS_MAX: usize = 256;
+const CRASHES_MAX: usize = 256;
 /// What a pipe holds. One read of this size sees all that was written before it.
 const READ_BYTES_MAX: usize = 64 << 10;
 /// A trace that has not grown for this long is whole.
@@ -33,8 +33,9 @@ struct Shared {
     streams: Vec<Stream>,
     buffer: Vec<u8>,
     tail: VecDeque<String>,
-    sightings: Vec<DetectedCrash>,
+    crashes: Vec<DetectedCrash>,
     bytes: u64,
+    lines: u64,
 }
 
 #[derive(Debug)]
@@ -47,20 +48,21 @@ struct Stream {
 }
 
 impl Output {
-    pub fn watch(pipes: [PipeReader; 2]) -> io::Result<Self> {
+    pub fn watch(pipes: [PipeReader; 2], rules: &Arc<OutputRules>) -> io::Result<Self> {
         let pipes = pipes.map(Arc::new);
         let streams = pipes.iter().map(|pipe| Stream {
             pipe: Some(pipe.clone()),
             line: Vec::new(),
-            scanner: Scanner::default(),
+            scanner: Scanner::new(Arc::clone(rules)),
             heard: Instant::now(),
         });
         let output = Self(Arc::new(Mutex::new(Shared {
             streams: streams.collect(),
             buffer: vec![0; READ_BYTES_MAX],
             tail: VecDeque::new(),
-            sightings: Vec::new(),
+            crashes: Vec::new(),
             bytes: 0,
+            lines: 0,
         })));
         for (index, pipe) in pipes.into_iter().enumerate() {
             let shared = Arc::downgrade(&output.0);
@@ -71,19 +73,19 @@ impl Output {
     }
 
     /// The crashes since the last call, with every one that had begun to be printed before it.
-    pub fn take_sightings(&self) -> Vec<DetectedCrash> {
+    pub fn take_crashes(&self) -> Vec<DetectedCrash> {
         let started = Instant::now();
         loop {
             let mut shared = self.caught_up();
-            let Shared { streams, sightings, .. } = &mut *shared;
+            let Shared { streams, crashes, .. } = &mut *shared;
             for Stream { scanner, heard, .. } in streams.iter_mut() {
                 let quiet = if scanner.has_frames() { TRACE_QUIET } else { TRACE_START_QUIET };
                 if heard.elapsed() >= quiet || started.elapsed() >= TRACE_WAIT_MAX {
-                    sightings.extend(scanner.finish());
+                    scanner.finish(crashes);
                 }
             }
             if !streams.iter().any(|stream| stream.scanner.is_in_trace()) {
-                return std::mem::take(sightings);
+                return std::mem::take(crashes);
             }
             drop(shared);
             thread::sleep(Duration::from_millis(2));
@@ -102,6 +104,10 @@ impl Output {
 
     pub fn bytes(&self) -> u64 {
         self.caught_up().bytes
+    }
+
+    pub fn lines(&self) -> u64 {
+        self.caught_up().lines
     }
 
     fn caught_up(&self) -> MutexGuard<'_, Shared> {
@@ -133,7 +139,7 @@ fn keep_drained(pipe: &PipeReader, index: usize, shared: &Weak<Mutex<Shared>>) {
 impl Shared {
     /// Takes in what is waiting, and says whether there was anything.
     fn read(&mut self, index: usize) -> bool {
-        let Self { streams, buffer, tail, sightings, bytes } = self;
+        let Self { streams, buffer, tail, crashes, bytes, lines } = self;
         let Stream { pipe, line, scanner, heard } = &mut streams[index];
         let ready = pipe.as_deref().filter(|pipe| is_readable(pipe.as_fd(), Duration::ZERO));
         let Some(length) = ready.and_then(|mut pipe| pipe.read(buffer).ok()) else { return false };
@@ -146,8 +152,10 @@ impl Shared {
             if piece.ends_with(b"\n") {
                 let whole = String::from_utf8_lossy(line);
                 let whole = whole.trim_end_matches(['\r', '\n']);
-                scanner.feed(whole, sightings);
-                sightings.truncate(SIGHTINGS_MAX);
+                tracing::debug!("| {whole}");
+                *lines += 1;
+                scanner.feed(whole, crashes);
+                crashes.truncate(CRASHES_MAX);
                 if tail.len() == TAIL_LINES_MAX {
                     tail.pop_front();
                 }
@@ -157,7 +165,7 @@ impl Shared {
         }
         if length == 0 {
             *pipe = None;
-            sightings.extend(scanner.finish());
+            scanner.finish(crashes);
         }
         length > 0
     }

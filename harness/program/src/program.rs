@@ -1,21 +1,22 @@
 //! An outside program that can be started, watched and stopped.
 
+use crate::crash::OutputRules;
 use crate::guardian::Guardian;
 use crate::net::{Certificates, free_port};
 use crate::output::Output;
 use crate::placeholders::Placeholders;
 use crate::probe::{self, Probe};
 use crate::work_dir::WorkDir;
-use crate::{Cutoff, DetectedCrash, Endpoints, Exit, Launch, LaunchError, sockets};
-use crashloop_core::Crash;
+use crate::{DetectedCrash, Endpoints, Exit, Launch, LaunchError, sockets};
+use crashloop_core::Cutoff;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 const DYING_TIME_MAX: Duration = Duration::from_secs(1);
-const EXIT_TRACE_LINES: usize = 15;
 
 /// One copy of the subject, with its own ports and private folder. Dropping it stops it.
 #[derive(Debug)]
@@ -32,6 +33,7 @@ pub struct Program {
     probe: Option<Probe>,
     placeholders: Placeholders,
     cutoff: Option<Cutoff>,
+    rules: Arc<OutputRules>,
     work_dir: WorkDir,
 }
 
@@ -88,6 +90,7 @@ impl Program {
             probe,
             placeholders,
             cutoff: None,
+            rules: Arc::new(launch.rules.clone()),
             work_dir,
         })
     }
@@ -123,7 +126,7 @@ impl Program {
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
-        self.output = Some(Output::watch([stdout, stderr])?);
+        self.output = Some(Output::watch([stdout, stderr], &self.rules)?);
         let guardian =
             self.guardian.insert(Guardian::spawn(command, &self.work_dir.cleaner_pipes())?);
         self.cutoff.clone().map_or(Ok(()), |cutoff| guardian.kill_at(cutoff))
@@ -159,18 +162,12 @@ impl Program {
     /// The crashes that it has printed since the last call. A trace that it has begun to print is
     /// waited for, so a crash that was logged before a reply is never tied to a later case.
     pub fn crashes(&mut self) -> Vec<DetectedCrash> {
-        let sightings = self.output.as_ref().map(Output::take_sightings).unwrap_or_default();
+        let crashes = self.output.as_ref().map(Output::take_crashes).unwrap_or_default();
         // An exit that was seen apart from its trace would look like a second crash.
-        if sightings.iter().any(DetectedCrash::ends_the_process) {
+        if crashes.iter().any(DetectedCrash::ends_the_process) {
             self.wait(DYING_TIME_MAX);
         }
-        sightings
-    }
-
-    /// An end that left no trace, as a crash whose evidence is the last output.
-    pub fn exit_as_crash(&self, exit: Exit) -> Crash {
-        let trace = Some(self.tail(EXIT_TRACE_LINES)).filter(|tail| !tail.is_empty());
-        Crash { message: format!("the process {exit}"), location: None, trace }
+        crashes
     }
 
     /// The last lines that it printed, of which 200 are kept.
@@ -181,6 +178,11 @@ impl Program {
     /// How much it has printed since it was started.
     pub fn output_bytes(&self) -> u64 {
         self.output.as_ref().map_or(0, Output::bytes)
+    }
+
+    /// How many lines it has printed since it was started.
+    pub fn output_lines(&self) -> u64 {
+        self.output.as_ref().map_or(0, Output::lines)
     }
 
     /// The TCP ports on which it or its descendants listen now. Nothing is sent to find out.

@@ -1,6 +1,6 @@
-//! A program that serves requests: waiting for its port, and collecting what a request did to it.
+//! A program that serves requests: waiting for its port and its readiness probe.
 
-use crate::{CrashKind, DetectedCrash, Exit, Program};
+use crate::{Exit, Program};
 use std::time::{Duration, Instant};
 
 const POLL_MIN: Duration = Duration::from_millis(1);
@@ -79,31 +79,5 @@ impl Program {
                 None => {}
             }
         }
-    }
-
-    /// The crashes that it has printed, and its end if that left no trace; it is then stopped.
-    ///
-    /// A trace can follow the failed reply that it explains, so this waits up to `patience` for
-    /// one. An exception that only reports a lost connection is left out: clients do hang up.
-    pub fn aftermath(&mut self, patience: Duration) -> Vec<DetectedCrash> {
-        let take = |program: &mut Self| {
-            let mut seen = program.crashes();
-            seen.retain(|sighting| !sighting.is_about_a_connection());
-            seen
-        };
-        let mut seen = take(self);
-        if seen.is_empty() && !patience.is_zero() && self.is_running() {
-            let traced = self.poll(patience, |it| Some(take(it)).filter(|seen| !seen.is_empty()));
-            seen = traced.ok().flatten().unwrap_or_default();
-        }
-        if let Some(exit) = self.exit() {
-            seen.extend(take(self));
-            if seen.is_empty() && !self.is_cut_off() {
-                let (crash, at) = (self.exit_as_crash(exit), Instant::now());
-                seen.push(DetectedCrash { crash, kind: CrashKind::Exit, at });
-            }
-            self.stop();
-        }
-        seen
     }
 }

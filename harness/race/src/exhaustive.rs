@@ -107,7 +107,7 @@ fn execute<F: Display + Send + 'static>(
                 proof.failure = first.map(|violation| (check.name, violation, history.timeline()));
                 return;
             }
-            Judgement::Untested(reason) => proof.untested(check.name, reason),
+            Judgement::Untested(reason) | Judgement::Unexercised(reason) => proof.untested(check.name, reason),
             Judgement::Held | Judgement::Inapplicable => proof.tested(check.name),
         }
     }

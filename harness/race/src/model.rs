@@ -146,7 +146,7 @@ impl Model {
             }
             None => {
                 let message = "deadlock: every thread waits for another".to_owned();
-                self.crash(Crash { message, location: None, trace: None });
+                self.crash(Crash::new(message, None, None));
             }
         }
     }

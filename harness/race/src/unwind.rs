@@ -35,7 +35,7 @@ pub(crate) fn contain(body: impl FnOnce()) -> Option<Crash> {
     let text = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
     let (first, rest) = text.split_once('\n').map_or((text, None), |(a, b)| (a, Some(b)));
     let (message, trace) = (format!("panic: {first}"), rest.map(str::to_owned));
-    Some(Crash { message, location: PANICKED_AT.take(), trace })
+    Some(Crash::new(message, PANICKED_AT.take(), trace))
 }
 
 /// `file:line`, without the folders, which differ between machines.

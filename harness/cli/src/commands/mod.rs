@@ -6,6 +6,7 @@ mod hook;
 mod init;
 mod list;
 mod mqtt;
+mod program;
 mod replay;
 mod report;
 mod run;
@@ -13,10 +14,8 @@ mod soak;
 mod webhook;
 
 use crate::exit::{Exit, Failure};
-use crate::options::SubjectOptions;
-use crate::session::Stop;
 use clap::Subcommand;
-use crashloop_core::{CheckInfo, Finding, Replay};
+use program::Tester;
 use std::collections::BTreeSet;
 
 #[derive(Subcommand)]
@@ -25,10 +24,18 @@ pub enum Command {
     List(list::Args),
     Run(run::Args),
     Soak(soak::Args),
-    Webhook(webhook::Args),
-    Hook(hook::Args),
-    Controller(controller::Args),
-    Mqtt(mqtt::Args),
+    /// Test admission and conversion webhooks, and their start-up
+    #[command(after_help = webhook::AFTER_HELP)]
+    Webhook(program::Args),
+    /// Test a metacontroller hook
+    #[command(after_help = hook::AFTER_HELP)]
+    Hook(program::Args),
+    /// Test a controller or operator, in any language
+    #[command(after_help = controller::AFTER_HELP)]
+    Controller(program::Args),
+    /// Test an MQTT or CloudEvents agent
+    #[command(after_help = mqtt::AFTER_HELP)]
+    Mqtt(program::Args),
     Replay(replay::Args),
     Report(report::Args),
     Completions(completions::Args),
@@ -42,23 +49,15 @@ impl Command {
             Self::List(args) => list::run(&args),
             Self::Run(args) => run::run(&args),
             Self::Soak(args) => soak::run(&args),
-            Self::Webhook(args) => webhook::run(&args),
-            Self::Hook(args) => hook::run(&args),
-            Self::Controller(args) => controller::run(&args),
-            Self::Mqtt(args) => mqtt::run(&args),
+            Self::Webhook(args) => webhook::TESTER.run(&args),
+            Self::Hook(args) => hook::TESTER.run(&args),
+            Self::Controller(args) => controller::TESTER.run(&args),
+            Self::Mqtt(args) => mqtt::TESTER.run(&args),
             Self::Replay(args) => replay::run(&args, typed),
             Self::Report(args) => report::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }
-}
-
-/// What `list` and `replay` need to know of a command that tests an outside program.
-struct Tester {
-    /// The command, which is also the `Origin::kind` of its findings.
-    name: &'static str,
-    checks: fn() -> Vec<CheckInfo>,
-    replay: fn(&Finding, &SubjectOptions, &Stop) -> Result<Replay, Failure>,
 }
 
 const TESTERS: &[Tester] = &[webhook::TESTER, hook::TESTER, controller::TESTER, mqtt::TESTER];

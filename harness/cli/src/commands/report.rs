@@ -1,9 +1,10 @@
 //! `crashloop report`
 
 use crate::exit::{Exit, Failure};
-use crate::options::findings_in;
+use crate::options::{Advice, baseline_in};
 use crate::session;
 use crashloop_core::report::Report;
+use crashloop_program::OutputRules;
 use std::path::PathBuf;
 
 /// Merge the output of several runs or shards
@@ -22,13 +23,17 @@ pub struct Args {
     /// Also write the report as Markdown
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
+    /// Whether findings against advice fail the merged run [default: as in the runs]
+    #[arg(long, value_name = "WHAT", value_enum)]
+    advice: Option<Advice>,
 }
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
     let reports = args.folders.iter().map(|folder| Report::load(folder));
     let mut merged = Report::merge(reports.collect::<Result<_, _>>()?)?;
-    for folder in &args.baseline {
-        merged.baseline.extend(findings_in(folder)?.into_iter().map(|(_, finding)| finding));
+    merged.baseline.extend(baseline_in(&args.baseline, &OutputRules::default())?);
+    if let Some(advice) = args.advice {
+        merged.advice_warns = advice == Advice::Warn;
     }
     session::publish(merged, &session::destination(args.out.clone())?, args.markdown.clone())
 }

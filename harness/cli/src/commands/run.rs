@@ -6,6 +6,7 @@ use crate::session::Session;
 use crate::{progress, scenarios};
 use crashloop_core::report::{Expectation, Part};
 use crashloop_core::{Outcome, Scenario, Search, Shard, Trouble, Variant, text};
+use crashloop_program::OutputRules;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -42,7 +43,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     });
     let tasks = tasks(&chosen, &args.variant)?;
     let checks: Vec<_> = tasks.iter().flat_map(|(scenario, _)| scenario.checks.clone()).collect();
-    let mut session = Session::begin("run", &args.search, &checks, None)?;
+    let mut session = Session::begin("run", &args.search, &checks, None, &OutputRules::default())?;
 
     // A variant is judged by all of its cases together, so a shard takes whole variants.
     let shard = std::mem::replace(&mut session.search.shard, Shard::WHOLE);

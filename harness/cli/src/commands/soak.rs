@@ -5,6 +5,7 @@ use crate::options::{SearchOptions, duration, unknown};
 use crate::progress;
 use crate::session::{Session, Stop};
 use crashloop_core::{Case, Finding, Origin, Replay};
+use crashloop_program::OutputRules;
 use crashloop_publish_storm::{Load, Sdk, Soak, checks, sdks};
 use std::time::{Duration, Instant};
 
@@ -40,21 +41,17 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit, Failure> {
     let (sdk, duration) = (sdk(&args.variant)?, args.search.time.unwrap_or(args.duration));
     let &Args { publishers, interval, keep_going, .. } = args;
-    let load = Load { publishers, interval, duration, keep_going };
     let checks: Vec<_> = checks().iter().map(|check| check.info()).collect();
-    let mut session = Session::begin(KIND, &args.search, &checks, None)?;
+    let mut session = Session::begin(KIND, &args.search, &checks, None, &OutputRules::default())?;
+    let duration = duration.min(session.search.cutoff().time_left().unwrap_or(duration));
+    let load = Load { publishers, interval, duration, keep_going };
     session.note(format!("{}: {load}", args.variant));
     session.search.shrink_runs_max = 0;
 
     let origin = Origin::new(KIND, "publish-storm").with_variant(&args.variant);
     let mut soak = Soak::new(sdk, session.search.stop.clone());
     let (recorder, started) = (soak.recorder(), Instant::now());
-    let status = || {
-        let counts =
-            recorder.figures().into_iter().filter(|it| it.unit.is_empty() && it.value > 0.0);
-        let words: Vec<_> = counts.map(|count| format!("{} {}", count.value, count.name)).collect();
-        (started.elapsed().div_duration_f64(duration), words.join(", "))
-    };
+    let status = || (started.elapsed().div_duration_f64(duration), progress::counts(&recorder));
     let outcome = progress::during(status, || {
         session
             .search

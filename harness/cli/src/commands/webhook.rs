@@ -1,69 +1,46 @@
 //! `crashloop webhook`
 
-use super::Tester;
-use crate::exit::{Exit, Failure};
-use crate::options::{ClusterKind, SearchOptions, SubjectOptions};
-use crate::session::{Session, Stop};
-use crashloop_core::report::Figure;
+use super::program::{Args, Prepared, Tester};
+use crate::exit::Failure;
+use crate::options::{ClusterKind, SubjectOptions};
+use crate::session::Stop;
 use crashloop_core::{Finding, Replay};
-use crashloop_webhook::{Manifests, Setup, checks, explore};
-use std::sync::OnceLock;
+use crashloop_webhook::{Manifests, Setup, checks};
 use std::time::Duration;
 
-const NAME: &str = "webhook";
-const TIME_DEFAULT: Duration = Duration::from_secs(30);
+pub const TESTER: Tester =
+    Tester { name: "webhook", checks, time_default: Duration::from_secs(30), prepare, replay };
 
-pub const TESTER: Tester = Tester { name: NAME, checks, replay };
-
-/// Test admission and conversion webhooks, and their start-up
-#[derive(clap::Args)]
-#[command(after_help = "\
+pub const AFTER_HELP: &str = "\
 The program serves HTTPS on {port} or on a port of its own, such as 9443, with the tls.crt and
 tls.key of {cert_dir}. A kubebuilder program needs no flags.
 
 Examples:
   crashloop webhook -f config/webhook -f config/crd -f config/samples -- ./bin/manager
-  crashloop webhook -f deploy --starts 300 --ready /readyz -- ./webhook --port {port}")]
-pub struct Args {
-    #[command(flatten)]
-    search: SearchOptions,
-    #[command(flatten)]
-    subject: SubjectOptions,
-}
+  crashloop webhook -f deploy --starts 300 --ready /readyz -- ./webhook --port {port}";
 
-pub fn run(args: &Args) -> Result<Exit, Failure> {
-    let Args { search, subject } = args;
+fn prepare(Args { search, subject }: &Args) -> Result<Prepared, Failure> {
     let mut setup = setup(subject)?;
-    (setup.jobs, setup.starts) = (subject.jobs(search, 1), subject.starts);
+    setup.starts = subject.starts;
     setup.starts_are_extra = search.time.is_none();
+    let has_extra_work = setup.starts_are_extra && setup.starts.is_some();
     let (bundle, secrets) = subject.manifests()?;
     let manifests = Manifests::for_cluster(bundle, setup.real_cluster)?;
-    let mut session = Session::begin(NAME, search, &checks(), Some(TIME_DEFAULT))?;
-    session.destination.replay_arguments = subject.replay_arguments(NAME, &secrets);
-    manifests.notes().iter().for_each(|note| session.note(note));
-
-    let (origin, tried) = (subject.origin(NAME), OnceLock::new());
-    session.explore(&origin, 1, |search| {
-        let explored = explore(&manifests, &setup, search, &origin)?;
-        tried.get_or_init(|| (explored.notes, explored.requests, explored.cold_starts));
-        Ok(explored.outcome)
-    })?;
-    let (notes, requests, cold_starts) = tried.into_inner().unwrap_or_default();
-    notes.into_iter().for_each(|note| session.note(note));
-    let figures = [("requests", requests), ("cold starts", cold_starts)];
-    session.report.figures.extend(figures.map(|(name, value)| Figure::new(name, value as f64, "")));
-    session.finish()
+    let notes = manifests.notes().to_vec();
+    let prepared = Prepared::new(move |search, origin, jobs| {
+        Ok(crashloop_webhook::search(&manifests, &setup, search, origin, jobs)?)
+    });
+    Ok(Prepared { notes, secrets, has_extra_work, ..prepared })
 }
 
 fn replay(finding: &Finding, options: &SubjectOptions, stop: &Stop) -> Result<Replay, Failure> {
-    let mut setup = setup(options)?;
-    setup.stop = stop.clone();
-    Ok(crashloop_webhook::replay(finding, &setup)?)
+    Ok(crashloop_webhook::replay(finding, &setup(options)?, stop)?)
 }
 
 fn setup(options: &SubjectOptions) -> Result<Setup, Failure> {
     let mut setup = Setup::new(options.launch()?);
-    (setup.settle, setup.upstreams) = (options.settle, options.upstream.clone());
+    setup.settle = options.settle;
+    setup.upstreams = options.upstream.clone();
     setup.real_cluster = options.cluster == ClusterKind::Real;
     Ok(setup)
 }

@@ -2,7 +2,20 @@
 
 use crate::exit::Failure;
 use crashloop_core::{Finding, text};
+use crashloop_program::{OutputRules, rediagnose};
 use std::path::{Path, PathBuf};
+
+/// The findings of each `--baseline`, made comparable with those that `rules` give today.
+pub fn baseline_in(paths: &[PathBuf], rules: &OutputRules) -> Result<Vec<Finding>, Failure> {
+    let mut baseline = Vec::new();
+    for path in paths {
+        for (_, mut finding) in findings_in(path)? {
+            rediagnose(&mut finding, rules);
+            baseline.push(finding);
+        }
+    }
+    Ok(baseline)
+}
 
 /// The finding in a file, or all those in a folder. A run's output folder stands for its findings.
 pub fn findings_in(path: &Path) -> Result<Vec<(PathBuf, Finding)>, Failure> {

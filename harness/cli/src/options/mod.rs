@@ -1,11 +1,13 @@
 //! Flags that several commands share.
 
 mod findings;
+mod output;
 mod search;
 mod subject;
 mod variable;
 
-pub use findings::findings_in;
+pub use findings::{baseline_in, findings_in};
+pub use output::{Advice, OutputOptions};
 pub use search::SearchOptions;
 pub use subject::{ClusterKind, SubjectOptions};
 pub use variable::Variable;

@@ -1,6 +1,6 @@
 //! The flags of a search.
 
-use super::{duration, unknown};
+use super::{OutputOptions, duration, unknown};
 use clap::{Args, value_parser};
 use crashloop_core::{CheckInfo, Shard};
 use std::path::PathBuf;
@@ -9,12 +9,16 @@ use std::time::Duration;
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Search")]
 pub struct SearchOptions {
-    /// Fixes the cases [default: random, and printed]
+    /// Random seed [default: random, and printed]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Budget for the search, such as 30s; it may end sooner when its cases are done
+    /// Budget for the search, such as 30s, counted from the end of calibration
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub time: Option<Duration>,
+    /// The whole run ends by then, with its reports [default: --time, plus the longer of --time
+    /// and 2m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub deadline: Option<Duration>,
     /// A budget in cases instead
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     pub cases: Option<u64>,
@@ -39,6 +43,8 @@ pub struct SearchOptions {
     /// Also write the report as Markdown
     #[arg(long, value_name = "FILE")]
     pub markdown: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: OutputOptions,
 }
 
 impl SearchOptions {

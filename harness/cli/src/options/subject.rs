@@ -3,10 +3,12 @@
 use super::{SearchOptions, Variable, duration};
 use crate::exit::Failure;
 use crate::unused;
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use crashloop_core::{Origin, secrets};
 use crashloop_manifest::{Bundle, Secrets};
-use crashloop_program::{Launch, LaunchError};
+use crashloop_program::{Launch, LaunchError, OutputRules};
+use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -32,7 +34,7 @@ pub struct SubjectOptions {
     /// A file of which the subject gets a private copy at {template}, with placeholders filled in
     #[arg(long, value_name = "FILE")]
     pub template: Option<PathBuf>,
-    /// How long the subject may take to come to rest [default: learnt from the clean run]
+    /// How long the subject may take to settle [default: learnt from the clean run]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub settle: Option<Duration>,
     /// The subject's readiness probe; a bare path is plain HTTP on the probe port
@@ -47,9 +49,18 @@ pub struct SubjectOptions {
     /// A mock server that answers with the sample in FILE, then with mutations of it; repeats
     #[arg(long, value_name = "NAME=FILE", value_parser = upstream)]
     pub upstream: Vec<(String, PathBuf)>,
-    /// Serve the broker over TLS; its authority is ca.crt in the certificate folder
+    /// Serve the broker over TLS; its CA is ca.crt in the certificate folder
     #[arg(long)]
     pub tls: bool,
+    /// A line of the subject's output that matches this regular expression is a crash; repeats
+    #[arg(long, value_name = "RE", value_parser = Regex::new, allow_hyphen_values = true)]
+    pub crash_pattern: Vec<Regex>,
+    /// A trace or an error with a line that matches this is no crash; repeats
+    #[arg(long, value_name = "RE", value_parser = Regex::new, allow_hyphen_values = true)]
+    pub ignore_pattern: Vec<Regex>,
+    /// Frames whose package or path begins with this are the subject's own; repeats
+    #[arg(long, value_name = "PREFIX", value_parser = NonEmptyStringValueParser::new())]
+    pub own_code: Vec<String>,
     /// Start the subject even though a pod's service account is mounted
     #[arg(long)]
     pub allow_service_account: bool,
@@ -80,8 +91,20 @@ impl SubjectOptions {
         launch.port = self.port;
         launch.cert_dir = self.cert_dir.clone();
         launch.ready = self.ready.clone();
-        launch.service_account_token.take_if(|_| self.allow_service_account);
+        launch.rules = self.rules();
+        if self.allow_service_account {
+            launch.service_account_token = None;
+        }
         Ok(launch)
+    }
+
+    /// How the subject's output is read.
+    pub fn rules(&self) -> OutputRules {
+        OutputRules {
+            crash_patterns: self.crash_pattern.clone(),
+            ignore_patterns: self.ignore_pattern.clone(),
+            own_code: self.own_code.clone(),
+        }
     }
 
     /// Reads `-f` and `-k`, and adds their Secrets to `secrets`.
@@ -123,8 +146,11 @@ impl SubjectOptions {
         let path = |path: &Path| path.to_string_lossy().into_owned();
         let mut words = Vec::new();
         let mut flag = |name: &str, value: Option<String>| {
-            let value = value.filter(|_| !unused::is_unused(command, name));
-            words.extend(value.into_iter().flat_map(|value| [format!("--{name}"), value]));
+            if let Some(value) = value
+                && !unused::is_unused(command, name)
+            {
+                words.extend([format!("--{name}"), value]);
+            }
         };
         if !secrets.is_empty() {
             for file in self.files.iter().filter(|file| can_be_read_again(file)) {
@@ -142,8 +168,15 @@ impl SubjectOptions {
         for (name, file) in &self.upstream {
             flag("upstream", Some(format!("{name}={}", path(file))));
         }
-        words.extend((self.tls && !unused::is_unused(command, "tls")).then(|| "--tls".to_owned()));
-        words.extend(self.allow_service_account.then(|| "--allow-service-account".to_owned()));
+        self.crash_pattern.iter().for_each(|it| flag("crash-pattern", Some(it.to_string())));
+        self.ignore_pattern.iter().for_each(|it| flag("ignore-pattern", Some(it.to_string())));
+        self.own_code.iter().for_each(|prefix| flag("own-code", Some(prefix.clone())));
+        if self.tls && !unused::is_unused(command, "tls") {
+            words.push("--tls".to_owned());
+        }
+        if self.allow_service_account {
+            words.push("--allow-service-account".to_owned());
+        }
         words.push("--".to_owned());
         words.extend(self.command.iter().map(|word| secrets::hide_in_command(word)));
         words

@@ -21,6 +21,10 @@ struct File {
     command: String,
     headline: String,
     shard: Shard,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    advice_warns: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    plan: Option<String>,
     results: Vec<VariantResult>,
     findings: Vec<Listed>,
     notes: Vec<String>,
@@ -92,6 +96,8 @@ pub(super) fn render(report: &Report) -> String {
         command: report.command.clone(),
         headline: report.headline(),
         shard: report.shard,
+        advice_warns: report.advice_warns,
+        plan: report.plan.clone(),
         results: report.parts.iter().filter_map(result).collect(),
         findings: report.findings().map(listed).collect(),
         notes: report.notes.clone(),
@@ -111,6 +117,8 @@ impl Report {
         let mut report = Self {
             seconds: file.seconds,
             shard: file.shard,
+            advice_warns: file.advice_warns,
+            plan: file.plan,
             parts: file.tested,
             notes: file.notes,
             figures: file.figures,
@@ -145,6 +153,7 @@ impl Report {
         let tallies = outcomes().flat_map(|it| it.tags.values().chain([&it.total]));
         let mut counts = (tallies.flat_map(|it| [it.cases, it.failing]))
             .chain(outcomes().flat_map(|it| &it.checks).flat_map(|it| [it.held, it.violated]))
+            .chain(outcomes().flat_map(|it| &it.stages).map(|stage| stage.tried))
             .chain(self.findings().map(|finding| finding.count));
         if counts.any(|count| count > COUNT_MAX) {
             Some("count")

@@ -72,6 +72,9 @@ fn tested(report: &Report, parts: &[Part]) -> Markup {
         } @else {
             @for part in parts.iter().filter(|part| !part.outcome.checks.is_empty()) { (checks(part)) }
         }
+        @for part in parts.iter().filter(|part| !part.outcome.stages.is_empty()) {
+            ul { @for stage in &part.outcome.stages { li { "Tried " (escape_controls(&stage.to_string())) } } }
+        }
         @for part in parts.iter().filter(|part| !part.outcome.tags.is_empty()) { (tags(part)) }
         @for part in parts.iter().filter(|part| !part.outcome.fields.is_empty()) { (fields(part)) }
     }
@@ -87,7 +90,7 @@ fn variant(report: &Report, part: &Part) -> Markup {
             }
             td {
                 b class=(verdict) { (verdict) }
-                @match part.ending(&report.baseline) {
+                @match report.ending_of(part) {
                     Ending::Passed => small { "as expected" },
                     Ending::Inconclusive(why) | Ending::Failed(why) => small.violated { (escape_controls(&why)) },
                 }
@@ -105,7 +108,7 @@ fn checks(part: &Part) -> Markup {
             @for check in &part.outcome.checks {
                 tr {
                     td { code { (escape_controls(&check.name)) } }
-                    td.violated[check.violated > 0].inconclusive[check.untested.is_some()] {
+                    td.violated[check.violated > 0].inconclusive[check.untested.is_some() || check.unexercised.is_some()] {
                         (escape_controls(&check.to_string()))
                     }
                     td { (links(part, Some(&check.name))) }

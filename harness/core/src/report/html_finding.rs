@@ -18,6 +18,7 @@ pub(super) fn render(finding: &Finding, known: bool, to: &Destination) -> Markup
             p.quiet {
                 (escape_controls(&finding.subject.to_string())) " · " (finding.provenance())
                 @if finding.advice { " · " (Finding::ADVICE) }
+                @if let Some(reason) = finding.unconfirmed { " · not confirmed: " (reason) }
                 @if known { " · in the baseline" }
             }
             @if !finding.steps.is_empty() {
@@ -32,6 +33,10 @@ pub(super) fn render(finding: &Finding, known: bool, to: &Destination) -> Markup
             @if let Some(detail) = &finding.detail {
                 h4 { "Trace" }
                 (block(detail))
+            }
+            @if let Some(log) = &finding.log {
+                h4 { "The program's log" }
+                (block(log))
             }
             h4 { "Replay" }
             pre.command { (to.replay_command(finding)) }

@@ -44,25 +44,33 @@ fn cases(report: &Report, part: &Part, to: &Destination) -> Vec<TestCase> {
     };
     if let (Some(variant), Some(_)) = (&part.subject.variant, &part.expectation) {
         let findings = part.outcome.findings.iter().collect();
-        return vec![test(variant, part.ending(&report.baseline), findings)];
+        return vec![test(variant, report.ending_of(part), findings)];
     }
     let mut cases = Vec::new();
     for check in &part.outcome.checks {
         let findings: Vec<_> =
             part.outcome.findings.iter().filter(|it| it.check == check.name).collect();
-        cases.push(match findings.iter().find(|it| !report.is_known(it)) {
-            Some(new) => test(&check.name, Ending::Failed(new.summary.clone()), findings),
-            None if check.held + check.violated > 0 => test(&check.name, Ending::Passed, findings),
-            None => {
-                let mut skipped = TestCaseStatus::skipped();
-                skipped.set_message(text::escape_controls(
-                    check.untested.as_deref().unwrap_or("does not apply"),
-                ));
-                TestCase::new(text::escape_controls(&check.name), skipped)
-            }
-        });
+        cases.push(
+            match findings.iter().find(|it| it.unconfirmed.is_none() && report.counts(it)) {
+                Some(new) => test(&check.name, Ending::Failed(new.summary.clone()), findings),
+                None if check.held + check.violated > 0 || !findings.is_empty() => {
+                    test(&check.name, Ending::Passed, findings)
+                }
+                None => {
+                    let mut skipped = TestCaseStatus::skipped();
+                    skipped.set_message(text::escape_controls(
+                        check
+                            .untested
+                            .as_deref()
+                            .or(check.unexercised.as_deref())
+                            .unwrap_or("does not apply"),
+                    ));
+                    TestCase::new(text::escape_controls(&check.name), skipped)
+                }
+            },
+        );
     }
-    let doubts = part.outcome.doubts();
+    let doubts = part.outcome.doubts_if(|finding| report.counts(finding));
     if !doubts.is_empty() {
         cases.push(test("conclusive", Ending::Inconclusive(doubts.join("; ")), Vec::new()));
     }
@@ -73,7 +81,12 @@ fn cases(report: &Report, part: &Part, to: &Destination) -> Vec<TestCase> {
 fn why_inconclusive(report: &Report, part: &Part) -> String {
     let doubts = part.outcome.doubts().into_iter().map(|doubt| format!("INCONCLUSIVE: {doubt}"));
     let checks = part.outcome.checks.iter().map(|check| format!("{}: {check}", check.name));
-    let all = doubts.chain(checks).chain(report.notes.iter().cloned()).chain([report.extent()]);
+    let stages = part.outcome.stages.iter().map(|stage| format!("tried {stage}"));
+    let all = doubts
+        .chain(checks)
+        .chain(stages)
+        .chain(report.notes.iter().cloned())
+        .chain([report.extent()]);
     Vec::from_iter(all).join("\n").lines().map(|line| text::escape_controls(line) + "\n").collect()
 }
 

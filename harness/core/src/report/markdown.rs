@@ -19,6 +19,8 @@ pub(super) fn render(report: &Report) -> String {
         blocks.extend(parts[0].expectation.as_ref().map(|it| plain(&it.incident)));
         blocks.extend(variants(parts));
         blocks.extend(checks(parts));
+        let stages = parts.iter().flat_map(|part| &part.outcome.stages);
+        blocks.extend(stages.map(|stage| format!("- Tried {}", plain(&stage.to_string()))));
         blocks.extend(tags(parts));
         for finding in parts.iter().flat_map(|part| &part.outcome.findings) {
             blocks

@@ -27,7 +27,8 @@ impl Report {
     /// One report of all of `reports`. Findings with one cause become one, and a run that lacks a
     /// shard cannot pass.
     pub fn merge(reports: Vec<Self>) -> Result<Self, MergeError> {
-        let gaps = missing_shards(&reports)?;
+        let mut gaps = missing_shards(&reports)?;
+        gaps.extend(differing_plans(&reports));
         let seeds: BTreeSet<u64> = reports.iter().map(|report| report.seed).collect();
         let mut reports = reports.into_iter();
         let mut merged = reports.next().ok_or(MergeError::Nothing)?;
@@ -49,6 +50,7 @@ impl Report {
 
     fn absorb(&mut self, other: Self) {
         self.seconds += other.seconds;
+        self.advice_warns &= other.advice_warns;
         self.baseline.extend(other.baseline);
         for figure in other.figures {
             match self.figures.iter_mut().find(|it| it.name == figure.name && it.unit.is_empty()) {
@@ -94,4 +96,21 @@ fn missing_shards(reports: &[Report]) -> Result<Vec<String>, MergeError> {
         (!named.is_empty()).then(|| format!("seed {seed} lacks {lacking}: {}", named.join(", ")))
     });
     Ok(gaps.collect())
+}
+
+/// Each shard calibrates for itself. If they learnt different things, some cases were left out.
+fn differing_plans(reports: &[Report]) -> Option<String> {
+    let shards: Vec<&Report> = reports.iter().filter(|it| it.shard != Shard::WHOLE).collect();
+    let differs = |one: &Report, other: &Report| {
+        (&one.command, one.seed, one.shard.count) == (&other.command, other.seed, other.shard.count)
+            && one.plan.is_some()
+            && other.plan.is_some()
+            && one.plan != other.plan
+    };
+    let odd = shards.iter().find(|one| shards.iter().any(|other| differs(one, other)))?;
+    Some(format!(
+        "the shards of seed {} planned different cases, since the program's requests differed \
+         between their calibrations",
+        odd.seed
+    ))
 }

@@ -9,13 +9,13 @@ mod markdown;
 mod merge;
 mod part;
 
+pub use crate::Figure;
 pub use chart::{Chart, Series};
 pub use file::LoadError;
 pub use merge::MergeError;
 pub use part::{Ending, Expectation, Part};
 
-use crate::{Finding, Shard, Verdict, WriteError, secrets, store, text};
-use serde::{Deserialize, Serialize};
+use crate::{Finding, Shard, Verdict, WriteError, baseline, secrets, store, text};
 use std::path::{Path, PathBuf};
 
 /// Everything that one run has to say.
@@ -34,39 +34,16 @@ pub struct Report {
     pub parts: Vec<Part>,
     /// Findings that are known already, and do not fail the run.
     pub baseline: Vec<Finding>,
+    /// Whether findings against advice only warn, and do not fail the run.
+    pub advice_warns: bool,
+    /// A digest of the cases that all shards of the run were to try, if they could differ on that.
+    pub plan: Option<String>,
     /// What was left out or assumed.
     pub notes: Vec<String>,
     /// Measurements.
     pub figures: Vec<Figure>,
     /// Measurements over time.
     pub charts: Vec<Chart>,
-}
-
-/// One measurement.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Figure {
-    /// What was measured.
-    pub name: String,
-    /// How much.
-    pub value: f64,
-    /// Of what; empty for a count.
-    pub unit: String,
-}
-
-impl Figure {
-    /// A figure, rounded to hundredths.
-    pub fn new(name: &str, value: f64, unit: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            value: (value * 100.0).round() / 100.0,
-            unit: unit.to_owned(),
-        }
-    }
-
-    /// The value with its unit.
-    pub fn amount(&self) -> String {
-        format!("{} {}", self.value, self.unit).trim_end().to_owned()
-    }
 }
 
 /// Where a run's files go, and how its findings are replayed from there.
@@ -96,6 +73,7 @@ impl Destination {
     }
 }
 
+const SUMMARY_CHARS_MAX: usize = 200;
 const FINDINGS_FOLDER: &str = "findings";
 
 fn finding_file(finding: &Finding) -> String {
@@ -112,6 +90,8 @@ impl Report {
             shard: Shard::WHOLE,
             parts: Vec::new(),
             baseline: Vec::new(),
+            advice_warns: false,
+            plan: None,
             notes: Vec::new(),
             figures: Vec::new(),
             charts: Vec::new(),
@@ -125,8 +105,13 @@ impl Report {
 
     /// The gravest ending of any part. This decides the exit code.
     pub fn ending(&self) -> Ending {
-        let endings = self.parts.iter().map(|part| part.ending(&self.baseline));
+        let endings = self.parts.iter().map(|part| self.ending_of(part));
         endings.max().unwrap_or_else(|| Ending::Inconclusive("nothing ran".to_owned()))
+    }
+
+    /// Whether one part passes.
+    pub fn ending_of(&self, part: &Part) -> Ending {
+        part.ending(|finding| self.counts(finding))
     }
 
     /// How many cases ran.
@@ -141,13 +126,40 @@ impl Report {
 
     /// Whether the baseline holds a finding with the same cause.
     pub fn is_known(&self, finding: &Finding) -> bool {
-        part::is_known(finding, &self.baseline)
+        if self.baseline.is_empty() {
+            return false;
+        }
+        let findings: Vec<&Finding> = self.findings().collect();
+        let known = baseline::known_among(&findings, &self.baseline);
+        findings.iter().zip(known).any(|(it, is_known)| is_known && it.has_cause_of(finding))
+    }
+
+    /// Whether it keeps the run from passing.
+    fn counts(&self, finding: &Finding) -> bool {
+        !(finding.advice && self.advice_warns || self.is_known(finding))
+    }
+
+    /// One line for each finding: bugs, then advice, then suspicions.
+    pub fn finding_lines(&self) -> Vec<String> {
+        let mut findings: Vec<&Finding> = self.findings().collect();
+        findings.sort_by_key(|it| (it.unconfirmed.is_some(), it.advice));
+        let line = |finding: &Finding| {
+            let label = match finding.unconfirmed {
+                Some(_) => "unconfirmed",
+                None if finding.advice => "advice",
+                None => "bug",
+            };
+            let known = if self.is_known(finding) { " (in the baseline)" } else { "" };
+            let summary = text::abridge(&finding.summary, SUMMARY_CHARS_MAX);
+            format!("{label}{known}: {}: {summary}", finding.check)
+        };
+        findings.into_iter().map(line).collect()
     }
 
     /// The result, in one sentence.
     pub fn headline(&self) -> String {
         let variants = self.variants().count();
-        let passed = self.variants().filter(|part| part.ending(&self.baseline) == Ending::Passed);
+        let passed = self.variants().filter(|part| self.ending_of(part) == Ending::Passed);
         let findings = text::count(self.findings().count() as u64, "finding");
         match (self.ending(), variants) {
             (Ending::Inconclusive(reason), _) => format!("Inconclusive: {reason}"),
@@ -156,9 +168,23 @@ impl Report {
                 format!("{} of {variants} ended as expected, with {findings}", passed.count())
             }
             (Ending::Failed(_), 0) => format!("Violated: {findings}"),
-            (Ending::Passed, 0) if self.verdict() == Verdict::Held => "Every check held".to_owned(),
-            (Ending::Passed, 0) => format!("Nothing new: {findings}, already in the baseline"),
+            (Ending::Passed, 0) if self.findings().next().is_none() => self.held_headline(),
+            (Ending::Passed, 0) if self.findings().all(|it| self.is_known(it)) => {
+                format!("Nothing new: {findings}, already in the baseline")
+            }
+            (Ending::Passed, 0) => format!("Passed with warnings: {findings}, none a new bug"),
         }
+    }
+
+    /// Cases that the user chose may pass without exercising every check.
+    fn held_headline(&self) -> String {
+        let checks = self.parts.iter().flat_map(|part| &part.outcome.checks);
+        let unexercised = checks.filter(|check| check.unexercised.is_some());
+        let names: Vec<&str> = unexercised.map(|check| check.name.as_str()).collect();
+        if names.is_empty() {
+            return "Every check held".to_owned();
+        }
+        format!("Every check held that these cases exercised; not tested: {}", names.join(", "))
     }
 
     /// The size of the run, in one line.

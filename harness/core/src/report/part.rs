@@ -1,6 +1,6 @@
 //! One subject's share of a report.
 
-use crate::{Finding, Origin, Outcome, Verdict, secrets, text};
+use crate::{Finding, Origin, Outcome, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// What was tried on one subject, and what came of it.
@@ -50,9 +50,9 @@ impl Part {
         Self { subject, expectation: None, seconds: 0.0, outcome }
     }
 
-    /// Whether it passes, when the findings in `baseline` are known.
-    pub fn ending(&self, baseline: &[Finding]) -> Ending {
-        let doubt = self.outcome.doubts().into_iter().next();
+    /// Whether it passes. `counts` says whether a finding is new, and of a kind that fails a run.
+    pub(super) fn ending(&self, counts: impl Fn(&Finding) -> bool) -> Ending {
+        let doubt = self.outcome.doubts_if(&counts).into_iter().next();
         if let Some(Expectation { verdict: Verdict::Violated, surprise, .. }) = &self.expectation {
             return match (surprise, doubt) {
                 (None, _) => Ending::Passed,
@@ -60,34 +60,11 @@ impl Part {
                 (Some(surprise), None) => Ending::Failed(surprise.clone()),
             };
         }
-        match (self.outcome.findings.iter().find(|it| !is_known(it, baseline)), doubt) {
+        let mut findings = self.outcome.findings.iter();
+        match (findings.find(|it| it.unconfirmed.is_none() && counts(it)), doubt) {
             (Some(new), _) => Ending::Failed(format!("it violates {}: {}", new.check, new.summary)),
             (None, Some(doubt)) => Ending::Inconclusive(doubt),
             (None, None) => Ending::Passed,
         }
     }
-}
-
-pub(super) fn is_known(finding: &Finding, baseline: &[Finding]) -> bool {
-    baseline.iter().any(|known| known.has_cause_of(finding) || is_reworded(known, finding))
-}
-
-/// The same steps give the same words, but an edit has moved the line, or a secret is now masked.
-fn is_reworded(known: &Finding, finding: &Finding) -> bool {
-    (&known.subject, &known.check, &known.steps)
-        == (&finding.subject, &finding.check, &finding.steps)
-        && (known.reads_like(&finding.signature, &finding.summary)
-            || is_masked_form(&finding.summary, &known.summary))
-}
-
-/// A merge knows no secrets, so it cannot mask a baseline that an earlier release left unmasked.
-fn is_masked_form(masked: &str, unmasked: &str) -> bool {
-    let [masked, unmasked] = [masked, unmasked].map(text::normalise);
-    let pieces: Vec<&str> = masked.split(secrets::MASK).collect();
-    let [first, middle @ .., last] = &pieces[..] else { return false };
-    let inner = unmasked.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    let mut middle = middle.iter();
-    inner
-        .and_then(|it| middle.try_fold(it, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some()
 }

@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 /// What a reader sees in place of a secret.
-pub(crate) const MASK: &str = "<masked>";
+pub const MASK: &str = "<masked>";
 /// Secrets hold these too, but so does every other line of output.
 const COMMON: &str =
     "masked default kube-system localhost 127.0.0.1 cluster.local enabled disabled";

@@ -37,8 +37,7 @@ pub fn toy<B: FnMut(u32, &mut History<String>)>(behaviour: B) -> Toy<B> {
 }
 
 pub fn crash(history: &mut History<String>, message: &str) {
-    let crash =
-        Crash { message: message.to_owned(), location: None, trace: Some(message.to_owned()) };
+    let crash = Crash::new(message.to_owned(), None, Some(message.to_owned()));
     history.crash(Duration::ZERO, message, crash);
 }
 

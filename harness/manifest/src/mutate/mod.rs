@@ -27,6 +27,7 @@ use sites::Sites;
 pub use edit::Edit;
 pub use malformed::{Malformed, malformed};
 pub use mutant::Mutant;
+pub use sweep::sweep_in_rounds;
 
 /// What identifies an object, and what only the server writes.
 const ALWAYS_KEPT: [&str; 10] = [

@@ -36,18 +36,18 @@ impl Mutator {
     /// Each single change, with the object that arrives. No two objects are the same, and none is
     /// the sample. A change comes with others only where the server demands them.
     pub fn sweep(&self) -> impl Iterator<Item = (Mutant, Value)> + use<> {
-        let (mutator, sites) = (self.clone(), self.sites());
-        let (present, absent) = (sites.present.len(), sites.absent.len());
-        let steps = PASSES.into_iter().flat_map(move |pass| {
-            let count = if matches!(pass, Pass::Present(_)) { present } else { absent };
-            (0..count).map(move |index| (pass, index))
-        });
-        let planner = self.clone();
         let mut seen = BTreeSet::from([fingerprint(&self.arrived)]);
-        steps
-            .flat_map(move |(pass, index)| planner.plan(pass, index))
-            .filter_map(move |edit| mutator.attempt(edit))
-            .filter(move |(_, object)| seen.insert(fingerprint(object)))
+        let mutator = self.clone();
+        let all = PASSES.into_iter().flat_map(move |pass| mutator.pass(pass));
+        all.filter(move |(_, object)| seen.insert(fingerprint(object)))
+    }
+
+    fn pass(&self, pass: Pass) -> impl Iterator<Item = (Mutant, Value)> + use<> {
+        let (planner, mutator, sites) = (self.clone(), self.clone(), self.sites());
+        let is_present = matches!(pass, Pass::Present(_));
+        let count = if is_present { sites.present.len() } else { sites.absent.len() };
+        let edits = (0..count).flat_map(move |index| planner.plan(pass, index));
+        edits.filter_map(move |edit| mutator.attempt(edit))
     }
 
     fn plan(&self, pass: Pass, index: usize) -> Vec<Edit> {
@@ -100,6 +100,20 @@ impl Mutator {
             None => schema.admits(value),
         }
     }
+}
+
+/// The mutants of [`Mutator::sweep`] in two parts: one of each kind of change (a field is absent,
+/// empty, added, odd, of the wrong type), and then all the others in their order.
+pub fn sweep_in_rounds(mutator: &Mutator) -> (Vec<Mutant>, impl Iterator<Item = Mutant> + use<>) {
+    let mut seen = BTreeSet::from([fingerprint(&mutator.arrived)]);
+    let mut first_round = Vec::new();
+    // The last two passes add fields too, and are only more of that kind.
+    for pass in PASSES.into_iter().filter(|pass| !matches!(pass, Pass::Far | Pass::Values)) {
+        let first = mutator.pass(pass).find(|(_, object)| seen.insert(fingerprint(object)));
+        first_round.extend(first.map(|(mutant, _)| mutant));
+    }
+    let rest = mutator.sweep().filter(move |(_, object)| !seen.contains(&fingerprint(object)));
+    (first_round, rest.map(|(mutant, _)| mutant))
 }
 
 fn fingerprint(value: &Value) -> u64 {

@@ -1,7 +1,9 @@
 //! Go: panics, recovered or not, fatal errors and race reports.
 
-use super::scanner::Fit;
-use super::{CrashKind, DetectedCrash, location, pattern, with_value};
+use super::detected::{CrashKind, DetectedCrash, Fit, with_value};
+use super::frame::{Frame, Owner, own_frame};
+use super::pattern::pattern;
+use super::rules::OutputRules;
 
 /// The runtime prints "fatal error: " and these apart, so other output can land between them.
 const FATAL_ERRORS: [&str; 8] = [
@@ -13,6 +15,18 @@ const FATAL_ERRORS: [&str; 8] = [
     "out of memory",
     "sync: unlock of unlocked mutex",
     "unexpected signal during runtime execution",
+];
+
+/// What the runtime panics with. Loggers word the rest of a message in different ways.
+const RUNTIME_PANICS: [&str; 8] = [
+    "nil pointer dereference",
+    "index out of range",
+    "slice bounds out of range",
+    "nil map",
+    "divide by zero",
+    "interface conversion",
+    "closed channel",
+    "makeslice",
 ];
 
 /// The first parts of the standard library's import paths.
@@ -28,8 +42,18 @@ fn is_goroutine(line: &str) -> bool {
     pattern!(r"goroutine \d+ .*\[.*\]:$").is_match(line)
 }
 
+/// zap prints a stack with no goroutine, and names the function `runtime.gopanic`.
+fn is_panic_call(line: &str) -> bool {
+    pattern!(r"^\s*(panic\(.*\)|runtime\.gopanic(\(.*\))?)$").is_match(line)
+}
+
+/// Whether a stack begins here, or at least the part of one that matters.
+pub(super) fn begins_stack(line: &str) -> bool {
+    is_goroutine(line) || is_panic_call(line)
+}
+
 fn place(line: &str) -> Option<(&str, &str)> {
-    let found = pattern!(r"^\s+(\S.*\.(?:go|s)):(\d+)(?: |$)").captures(line)?;
+    let found = pattern!(r#"^\s+(\S.*\.(?:go|s)):(\d+)(?:[ "]|$)"#).captures(line)?;
     Some((found.get(1)?.as_str(), found.get(2)?.as_str()))
 }
 
@@ -42,34 +66,71 @@ pub(super) fn has_last_frame(lines: &[String]) -> bool {
 /// A trace ends with the first goroutine, which is the one that failed.
 pub(super) fn fit(lines: &[String], line: &str) -> Fit {
     let last = lines.last().map_or("", String::as_str);
-    if !lines.iter().any(|line| is_goroutine(line)) {
-        let expected = line.is_empty() || line.starts_with(['\t', '[']) || is_goroutine(line);
+    if !lines.iter().any(|line| begins_stack(line)) {
+        let expected = line.is_empty() || line.starts_with(['\t', '[']) || begins_stack(line);
         let of_runtime = pattern!(r"^runtime[ .:]").is_match(line);
         return if expected || of_runtime { Fit::Inside } else { Fit::Stray };
     }
-    if place(line).is_some() || pattern!(r"^\s*(created by |\S+\(.*\)$|\.\.\.)").is_match(line) {
+    if place(line).is_some()
+        || pattern!(r"^\s*(created by |\S+\(.*\)$|\S+\.\S+$|\.\.\.)").is_match(line)
+    {
         return Fit::Inside;
     }
     let ended = lines.iter().rev().take(2).any(|line| line.contains("created by "));
-    if place(last).is_some() && (ended || line.trim().is_empty() || begins(line)) {
+    if place(last).is_some()
+        && (ended || line.trim().is_empty() || begins(line) || is_goroutine(line))
+    {
         Fit::After
     } else {
         Fit::Stray
     }
 }
 
-pub(super) fn read(lines: &[String]) -> Option<DetectedCrash> {
+pub(super) fn read(lines: &[String], rules: &OutputRules) -> Option<DetectedCrash> {
     let first = lines.first()?;
-    let goroutine = lines.iter().position(|line| is_goroutine(line));
-    let frame = goroutine.and_then(|start| top_frame(&lines[start..]));
+    let stack = lines.iter().position(|line| begins_stack(line));
+    let frame = stack.and_then(|start| top_frame(&lines[start..], rules));
     if let Some((_, rest)) = first.rsplit_once("fatal error: ") {
-        let head = &lines[..goroutine.unwrap_or(lines.len())];
+        let head = &lines[..stack.unwrap_or(lines.len())];
         let known = FATAL_ERRORS.iter().find(|known| head.iter().any(|line| line.contains(*known)));
         // Any program may log these two words.
-        let message = known.copied().or(goroutine.map(|_| rest))?;
-        let message = with_value("fatal error", message);
-        return Some(DetectedCrash::new(CrashKind::Fatal, &message, frame, lines));
+        let message = with_value("fatal error", known.copied().or(stack.map(|_| rest))?);
+        let class = known.copied().unwrap_or("fatal error");
+        return Some(DetectedCrash::new(CrashKind::Fatal, &message, lines).raised_in(frame, class));
     }
+    let is_certain = stack.is_some() || !first.starts_with("panic: ") || recovered(first).is_some();
+    if !is_certain {
+        return None;
+    }
+    Some(panic(value_in(first).unwrap_or_default(), frame, lines))
+}
+
+/// Reads a stack that the program logged in words of its own, which are in `before`. Programs also
+/// log stacks for other reasons, so it is a crash only if it passes through `panic`.
+pub(super) fn read_logged_stack(
+    before: &[String],
+    stack: &[String],
+    rules: &OutputRules,
+) -> Option<DetectedCrash> {
+    if !stack.iter().any(|line| is_panic_call(line)) {
+        return None;
+    }
+    let said = [before, &stack[..1]].concat();
+    let runtime_error = pattern!(
+        r#"runtime error: [^"\\\t]*|assignment to entry in nil map|interface conversion: [^"\\\t]*|(send on|close of) \w+ channel"#
+    );
+    let own_words = pattern!(r#"(?i)(?:panic|recover)[^:="]*"?[:=] ?"?([^"\t]+)"#);
+    let mut from_the_end = said.iter().enumerate().rev();
+    let found = from_the_end.clone().find_map(|(at, line)| Some((at, runtime_error.find(line)?)));
+    let found = found.or_else(|| {
+        from_the_end.find_map(|(at, line)| Some((at, own_words.captures(line)?.get(1)?)))
+    });
+    let (start, value) = found.map_or((before.len(), ""), |(at, value)| (at, value.as_str()));
+    let value = value.split("goroutine ").next().unwrap_or(value).trim();
+    Some(panic(value, top_frame(stack, rules), &[&before[start..], stack].concat()))
+}
+
+fn value_in(line: &str) -> Option<&str> {
     let forms = [
         pattern!(r"^panic: (.*?)(?: \[recovered.*\])?$"),
         pattern!(r"panic serving \S+ (.*)"),
@@ -77,18 +138,18 @@ pub(super) fn read(lines: &[String]) -> Option<DetectedCrash> {
         pattern!(r#""Observed a panic(?: in reconciler)?: ((?:[^"\\]|\\.)*)""#),
         pattern!(r"Observed a panic(?: in reconciler)?: ([^\t]*)"),
     ];
-    let value = forms.iter().find_map(|form| Some(form.captures(first)?.get(1)?.as_str()));
-    let message = with_value("panic", value.unwrap_or_default());
-    let certain =
-        goroutine.is_some() || !first.starts_with("panic: ") || recovered(first).is_some();
-    certain.then(|| DetectedCrash::new(CrashKind::Panic, &message, frame, lines))
+    forms.iter().find_map(|form| Some(form.captures(line)?.get(1)?.as_str()))
+}
+
+fn panic(value: &str, frame: Option<Frame>, lines: &[String]) -> DetectedCrash {
+    let class = RUNTIME_PANICS.into_iter().find(|class| value.contains(class)).unwrap_or("panic");
+    DetectedCrash::new(CrashKind::Panic, &with_value("panic", value), lines).raised_in(frame, class)
 }
 
 /// controller-runtime's error for a panic that it recovered.
 pub(super) fn recovered(line: &str) -> Option<DetectedCrash> {
     let found = pattern!(r"panic: (.*?) \[recovered\]").captures(line)?;
-    let message = with_value("panic", &found[1].replace("\\\"", "\""));
-    Some(DetectedCrash::new(CrashKind::Panic, &message, None, &[]))
+    Some(panic(&found[1].replace("\\\"", "\""), None, &[]))
 }
 
 pub(super) fn fit_race(line: &str) -> Fit {
@@ -96,31 +157,50 @@ pub(super) fn fit_race(line: &str) -> Fit {
 }
 
 /// The two accesses are named in a fixed order, since either can come first.
-pub(super) fn read_race(lines: &[String]) -> DetectedCrash {
-    let mut places: Vec<String> =
-        lines.split(String::is_empty).take(2).filter_map(top_frame).collect();
-    places.sort();
-    places.dedup();
-    let message = match places.get(1) {
-        Some(other) => format!("data race with {other}"),
+pub(super) fn read_race(lines: &[String], rules: &OutputRules) -> DetectedCrash {
+    let accesses = lines.split(String::is_empty).take(2);
+    let mut frames: Vec<Frame> = accesses.filter_map(|access| top_frame(access, rules)).collect();
+    frames.sort_by_key(Frame::location);
+    frames.dedup_by_key(|frame| frame.location());
+    let message = match frames.get(1) {
+        Some(other) => format!("data race with {}", other.location()),
         None => "data race".to_owned(),
     };
-    DetectedCrash::new(CrashKind::Race, &message, places.into_iter().next(), lines)
+    DetectedCrash::new(CrashKind::Race, &message, lines)
+        .raised_in(frames.into_iter().next(), "data race")
 }
 
-/// The top frame of the subject's own module, or else of a dependency.
-fn top_frame(lines: &[String]) -> Option<String> {
-    let frames = lines.windows(2).filter_map(|pair| Some((pair[0].trim(), place(&pair[1])?)));
-    let frames: Vec<_> = frames.take_while(|(call, _)| !call.starts_with("created by ")).collect();
+fn top_frame(lines: &[String], rules: &OutputRules) -> Option<Frame> {
+    let pairs = lines.windows(2).filter(|pair| place(&pair[1]).is_some());
+    let pairs: Vec<_> =
+        pairs.take_while(|pair| !pair[0].trim().starts_with("created by ")).collect();
     // Above the call of panic are only the handlers that recovered it.
-    let start = frames.iter().rposition(|(call, _)| call.starts_with("panic(")).unwrap_or(0);
-    let mut outside = frames[start..].iter().filter(|(call, (path, _))| !is_standard(call, path));
-    let own =
-        outside.clone().find(|(_, (path, _))| !path.contains("@v") && !path.contains("/vendor/"));
-    own.or_else(|| outside.next()).map(|(_, (path, line))| location(path, line))
+    let start = pairs.iter().rposition(|pair| is_panic_call(&pair[0])).unwrap_or(0);
+    let frames = pairs[start..].iter().filter_map(|pair| frame(pair[0].trim(), &pair[1]));
+    own_frame(frames.filter(|frame| frame.owner != Owner::Runtime), rules)
 }
 
-fn is_standard(call: &str, path: &str) -> bool {
-    let root = call.split(['/', '.', '(']).next().unwrap_or_default();
-    path.starts_with('<') || STANDARD.split_whitespace().any(|standard| standard == root)
+fn frame(call: &str, file_line: &str) -> Option<Frame> {
+    let (path, line) = place(file_line)?;
+    let arguments = pattern!(r"\([^()]*\)$").find(call);
+    let function = &call[..arguments.map_or(call.len(), |it| it.start())];
+    let root = function.split(['/', '.', '(']).next().unwrap_or_default();
+    let libraries = pattern!(
+        r"^(k8s\.io/(api\w*|client-go|klog|utils)|sigs\.k8s\.io/controller-runtime|golang\.org|google\.golang\.org|go\.uber\.org|go\.opentelemetry\.io|github\.com/(go-logr|prometheus/client_golang|eclipse/paho|cloudevents|spf13|gin-gonic|gorilla))\b"
+    );
+    let is_dependency = path.contains("@v") || path.contains("/vendor/");
+    let owner = if path.starts_with('<') || STANDARD.split_whitespace().any(|it| it == root) {
+        Owner::Runtime
+    } else if function == "main.main" {
+        Owner::EntryPoint
+    } else if is_dependency && libraries.is_match(function) {
+        Owner::Library
+    } else if is_dependency {
+        Owner::Installed
+    } else {
+        Owner::Project
+    };
+    let mut frame = Frame::new(path, line, function, owner);
+    frame.offset = pattern!(r"\+0x[0-9a-f]+").find(file_line).map(|it| it.as_str().to_owned());
+    Some(frame)
 }

@@ -1,7 +1,9 @@
 //! Rust: panics and stack overflows.
 
-use super::scanner::Fit;
-use super::{CrashKind, DetectedCrash, location, pattern, with_value};
+use super::detected::{CrashKind, DetectedCrash, Fit, with_value};
+use super::frame::{Frame, Owner, own_frame};
+use super::pattern::pattern;
+use super::rules::OutputRules;
 
 pub(super) fn begins(line: &str) -> bool {
     pattern!(r"thread '.*' (\(\d+\) )?(panicked at |has overflowed its stack)").is_match(line)
@@ -13,22 +15,30 @@ pub(super) fn fit(lines: &[String], line: &str) -> Fit {
     if is_message || is_backtrace.is_match(line) { Fit::Inside } else { Fit::After }
 }
 
-pub(super) fn read(lines: &[String]) -> Option<DetectedCrash> {
+pub(super) fn read(lines: &[String], rules: &OutputRules) -> Option<DetectedCrash> {
     let first = lines.first()?;
     let Some(found) = pattern!(r"panicked at (?:'(.*)', )?(.+?):(\d+):\d+").captures(first) else {
         let overflowed = first.contains("has overflowed");
-        return overflowed
-            .then(|| DetectedCrash::new(CrashKind::Fatal, "stack overflow", None, lines));
+        return overflowed.then(|| DetectedCrash::new(CrashKind::Fatal, "stack overflow", lines));
     };
     let message = found.get(1).map(|old| old.as_str()).or(lines.get(1).map(String::as_str));
     let backtrace = lines.iter().filter_map(|line| {
         let (_, [path, number]) = pattern!(r"^\s+at (.+?\.rs):(\d+)").captures(line)?.extract();
-        Some((path, number))
+        Some(frame(path, number))
     });
-    let origin = (found.get(2)?.as_str(), found.get(3)?.as_str());
-    let foreign = pattern!(r"^/rustc/|^library/|/rustlib/|/registry/src/|/git/checkouts/");
-    let own = [origin].into_iter().chain(backtrace).find(|(path, _)| !foreign.is_match(path));
-    let (path, number) = own.unwrap_or(origin);
+    let frame = own_frame([frame(&found[2], &found[3])].into_iter().chain(backtrace), rules);
     let message = with_value("panic", message.unwrap_or_default());
-    Some(DetectedCrash::new(CrashKind::Panic, &message, Some(location(path, number)), lines))
+    Some(DetectedCrash::new(CrashKind::Panic, &message, lines).raised_in(frame, "panic"))
+}
+
+/// The function is left out: only a backtrace has it, and that depends on a variable.
+fn frame(path: &str, line: &str) -> Frame {
+    let owner = if pattern!(r"^/rustc/|^library/|/rustlib/").is_match(path) {
+        Owner::Runtime
+    } else if pattern!(r"/registry/src/|/git/checkouts/").is_match(path) {
+        Owner::Installed
+    } else {
+        Owner::Project
+    };
+    Frame::new(path, line, "", owner)
 }

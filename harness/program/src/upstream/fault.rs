@@ -2,8 +2,9 @@
 
 use super::UpstreamCall;
 use super::route::Route;
+use crate::failures::Failure;
 use crashloop_core::Step;
-use crashloop_manifest::{Mutant, Mutator, Written};
+use crashloop_manifest::{Edit, Mutant, Mutator, Written};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -27,7 +28,35 @@ pub(super) enum Change {
     Stall,
 }
 
+impl Change {
+    /// How the request fails, unless only its body is altered.
+    pub(super) fn failure(&self) -> Option<Failure> {
+        match self {
+            Self::Body(_) => None,
+            Self::Text(_) => Some(Failure::Garbled),
+            Self::Status(status) => Some(Failure::Status(*status)),
+            Self::Cut => Some(Failure::Connection),
+            Self::Stall => Some(Failure::Stall),
+        }
+    }
+}
+
 impl MockFault {
+    /// Equal for faults of one kind, whatever their mock and route. A search tries one of each first.
+    pub fn kind(&self) -> &'static str {
+        match &self.change {
+            Change::Body(mutant) => match mutant.edits.first() {
+                Some(Edit::Remove { .. }) => "a field is missing",
+                _ => "a field is changed",
+            },
+            Change::Text(_) => "the body is garbled",
+            Change::Status(..500) => "a client error",
+            Change::Status(_) => "a server error",
+            Change::Cut => "the connection is cut",
+            Change::Stall => "no response comes",
+        }
+    }
+
     pub(super) fn all(upstream: &str, route: &Route) -> Vec<Self> {
         let mut changes = Vec::new();
         if let Some(body) = &route.body {

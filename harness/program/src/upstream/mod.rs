@@ -6,6 +6,7 @@ mod route;
 
 pub use fault::MockFault;
 
+use crate::failures::{Failure, FailureLog};
 use crate::net::{Abort, Incoming, Server};
 use bytes::Bytes;
 use crashloop_manifest::ReadError;
@@ -68,11 +69,12 @@ impl fmt::Display for UpstreamCall {
     }
 }
 
-/// The running mocks. Each answers with its sample until it is is_faulted. Dropping them stops them.
+/// The running mocks. Each answers with its sample until a fault is injected. Dropping them stops them.
 #[derive(Debug, Default)]
 pub struct Upstreams {
     mocks: Vec<Mock>,
     state: State,
+    failures: FailureLog,
 }
 
 #[derive(Debug)]
@@ -100,10 +102,11 @@ impl Upstreams {
                 return Err(UpstreamError::Twice(name.clone()));
             }
             let routes: Arc<[Route]> = file::read(file)?.into();
-            let shared = (name.clone(), routes.clone(), upstreams.state.clone());
+            let shared =
+                (name.clone(), routes.clone(), upstreams.state.clone(), upstreams.failures.clone());
             let service = tower::service_fn(move |request| {
-                let (name, routes, state) = shared.clone();
-                async move { answer(name, &routes, &state, request).await }
+                let (name, routes, state, failures) = shared.clone();
+                async move { answer(name, &routes, &state, &failures, request).await }
             });
             upstreams.mocks.push(Mock {
                 name: name.clone(),
@@ -117,6 +120,11 @@ impl Upstreams {
     /// Each mock's name and URL, for [`Endpoints`](crate::Endpoints).
     pub fn urls(&self) -> Vec<(String, String)> {
         self.mocks.iter().map(|mock| (mock.name.clone(), mock.server.url())).collect()
+    }
+
+    /// Where the mocks note each request that failed. The program's other servers share it.
+    pub fn failures(&self) -> &FailureLog {
+        &self.failures
     }
 
     /// Fills in `{upstream:NAME}` in each string of `value`.
@@ -134,7 +142,8 @@ impl Upstreams {
         }
     }
 
-    /// Each single change to each reply: mutations of its body, then errors and a stall.
+    /// Each single change to each response: mutations of its body, then errors and a stall.
+    /// [`MockFault::kind`] groups them.
     pub fn faults(&self) -> Vec<MockFault> {
         let each = self.mocks.iter().flat_map(|mock| {
             mock.routes.iter().flat_map(|route| MockFault::all(&mock.name, route))
@@ -157,6 +166,7 @@ async fn answer(
     name: String,
     routes: &[Route],
     state: &State,
+    failures: &FailureLog,
     request: Request<Incoming>,
 ) -> Result<Response<Full<Bytes>>, Abort> {
     let (head, mut body) = request.into_parts();
@@ -178,6 +188,15 @@ async fn answer(
     };
     if state.lock().1.len() < CALLS_MAX {
         state.lock().1.push(call);
+    }
+    match (first.as_ref().and_then(Change::failure), route) {
+        (Some(failure), _) => {
+            failures.note(failure);
+            failures.note_fault();
+        }
+        (None, None) => failures.note(Failure::Status(404)),
+        (None, Some(route)) if route.status >= 400 => failures.note(Failure::Status(route.status)),
+        (None, Some(_)) => {}
     }
     while matches!(change(), Some(Change::Stall)) {
         tokio::time::sleep(STALL_POLL).await;

@@ -97,8 +97,6 @@ fn a_chain_of_python_exceptions_is_one_crash() {
     assert_eq!(seen(&format!("{first}\n{second}")).len(), 2);
     let json = serde_json::json!({ "exc_info": first, "level": "error" });
     assert_eq!(seen(&json.to_string()), ["KeyError: 'a' (hook.py:3)"]);
-    assert!(crashes_in(&traceback(3, "BrokenPipeError: [Errno 32]"))[0].is_about_a_connection());
-    assert!(!crashes_in(&first)[0].is_about_a_connection());
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub fn process<T>(body: impl FnOnce() -> T) -> Result<T, Crash> {
 
 #[track_caller]
 fn raise(message: String, is_fatal: bool) -> ! {
-    let crash = Crash { message, location: Some(unwind::place(Location::caller())), trace: None };
+    let crash = Crash::new(message, Some(unwind::place(Location::caller())), None);
     resume_unwind(Box::new(GoPanic { crash, is_fatal }))
 }
 

@@ -38,7 +38,7 @@ pub(crate) fn take(waker: &Waker) -> Vec<Crash> {
 /// Runs code that is not the controller's, so that its panic is not taken for the controller's.
 pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Crash> {
     panic::catch_unwind(AssertUnwindSafe(code)).map_err(|_| {
-        let unknown = || Crash { message: "panic".to_owned(), location: None, trace: None };
+        let unknown = || Crash::new("panic".to_owned(), None, None);
         CRASHES.with_borrow_mut(Vec::pop).unwrap_or_else(unknown)
     })
 }
@@ -55,5 +55,5 @@ fn crash(info: &PanicHookInfo) -> Crash {
     });
     let (first, more) = text.split_once('\n').unwrap_or((text, ""));
     let trace = (!more.is_empty()).then(|| more.to_owned());
-    Crash { message: format!("panic: {first}"), location, trace }
+    Crash::new(format!("panic: {first}"), location, trace)
 }

@@ -2,9 +2,10 @@
 
 mod values;
 
-use super::{TESTERS, Tester, soak};
+use super::program::Tester;
+use super::{TESTERS, soak};
 use crate::exit::{Exit, Failure};
-use crate::options::{SubjectOptions, findings_in, unknown};
+use crate::options::{Advice, OutputOptions, SubjectOptions, findings_in, unknown};
 use crate::session::Stop;
 use crate::terminal::{self, BOLD, say};
 use crate::{scenarios, session, unused};
@@ -40,6 +41,8 @@ pub struct Args {
     #[arg(long = "report-to", visible_alias = "out", value_name = "DIR")]
     report_to: Option<PathBuf>,
     #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
     subject: SubjectOptions,
 }
 
@@ -54,6 +57,7 @@ pub fn run(args: &Args, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
     warn_of_unused(typed, &kinds);
     let destination = args.report_to.clone().map(session::destination).transpose()?;
     let mut report = Report::new(NAME, findings.first().map_or(0, |(_, it)| it.seed));
+    report.advice_warns = args.output.advice == Advice::Warn;
     let (mut replays, mut values) = (Vec::new(), Values::default());
     for (path, finding) in &findings {
         let (path, began) = (text::escape_path(path), Instant::now());
@@ -109,7 +113,7 @@ fn summary(replays: &[Replay]) -> String {
 fn warn_of_unused(typed: &BTreeSet<String>, kinds: &[&str]) {
     for flag in typed.iter().filter(|flag| !unused::is_unused(NAME, flag)) {
         let uses_it = |kind: &&str| match (flag.as_str(), tester(kind)) {
-            ("report-to", _) | ("on-variant", None) => true,
+            ("report-to" | "advice" | "verbose", _) | ("on-variant", None) => true,
             ("on-variant", Some(_)) | (_, None) => false,
             ("file", Some(_)) => *kind != "mqtt",
             (flag, Some(_)) => !unused::is_unused(kind, flag),
@@ -154,10 +158,12 @@ fn replay(
             "a finding holds no command: give the subject's after --, or in crashloop.toml".into(),
         );
     }
-    let restored = values.restore(finding, &args.subject)?;
+    let mut finding = finding.clone();
+    crashloop_program::rediagnose(&mut finding, &args.subject.rules());
+    let restored = values.restore(&finding, &args.subject)?;
     let (lacking, advice) = (&restored.lacking, restored.advice());
     match (tester.replay)(&restored.finding, &restored.options, stop) {
-        Ok(replay) => Ok(discounted(replay, finding, lacking, advice)),
+        Ok(replay) => Ok(discounted(replay, &finding, lacking, advice)),
         Err(cause) if lacking.is_empty() => Err(cause),
         Err(cause) => {
             let names = secrets::listed(lacking);

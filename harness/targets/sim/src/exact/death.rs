@@ -16,7 +16,7 @@ pub(super) fn death(job: &Job, status: ExitStatus, at: Duration, printed: &str) 
     let given: Vec<_> = steps.iter().take(STEPS_SHOWN_MAX).map(ToString::to_string).collect();
     let given = given.join("; ");
     let event = |what| Output::Event(Event { at, lane: "controller".to_owned(), what });
-    let crash = |message| event(Happening::Crash(Crash { message, location: None, trace: None }));
+    let crash = |message| event(Happening::Crash(Crash::new(message, None, None)));
     match status.signal() {
         Some(libc::SIGALRM) => Output::Doubt(format!(
             "the controller held its thread for longer than `stall_max`: it spins, deadlocks or \

@@ -1,0 +1,103 @@
+//! Recognising a saved finding in a later run, of a program that may have been edited since.
+
+use crate::{Diagnosis, Finding, NoCrash, Origin, Violation, secrets, text};
+
+/// Gives a crash that an earlier release saved the signatures that it would get today. `diagnose`
+/// reads its summary and its trace. What the file says is left as it is.
+pub fn rediagnose(saved: &mut Finding, diagnose: impl Fn(&str, &str) -> Option<Diagnosis>) {
+    if saved.check == NoCrash::INFO.name && saved.stable_signature.is_none() {
+        saved.rediagnosis = diagnose(&saved.summary, saved.detail.as_deref().unwrap_or_default());
+    }
+}
+
+/// For each of `findings`, whether `baseline` holds its cause.
+///
+/// A saved finding stands for one cause only. If that cause is found where it was, another that
+/// merely looks like it is new.
+pub fn known_among(findings: &[&Finding], baseline: &[Finding]) -> Vec<bool> {
+    let is_found = |saved: &Finding| findings.iter().any(|it| is_unchanged(saved, it));
+    let mut unclaimed: Vec<&Finding> = baseline.iter().filter(|saved| !is_found(saved)).collect();
+    let mut known: Vec<bool> =
+        findings.iter().map(|it| baseline.iter().any(|saved| is_unchanged(saved, it))).collect();
+    for rule in [has_moved, is_reworded] {
+        for (finding, is_known) in findings.iter().zip(&mut known) {
+            let saved = unclaimed.iter().copied().find(|saved| rule(saved, finding));
+            if let (false, Some(saved)) = (*is_known, saved) {
+                *is_known = true;
+                unclaimed.retain(|other| !other.has_cause_of(saved));
+            }
+        }
+    }
+    known
+}
+
+/// Whether `violation`, in a run of the case of `saved`, is the failure that it holds.
+pub(crate) fn is_same_failure(saved: &Finding, violation: &Violation) -> bool {
+    let Violation { signature, stable_signature, summary, .. } = violation;
+    has_signature(saved, signature) || reads_like(saved, signature, stable_signature, summary)
+}
+
+/// A subject that was given the stand-in for a secret prints that where it printed the secret.
+pub(crate) fn has_signature(saved: &Finding, signature: &str) -> bool {
+    let masked = signature.replace(secrets::STAND_IN, "#");
+    let rediagnosed = saved.rediagnosis.as_ref().map(|it| &it.signature);
+    [&saved.signature].into_iter().chain(rediagnosed).any(|it| it == signature || *it == masked)
+}
+
+fn stable_signature(saved: &Finding) -> Option<&String> {
+    saved.stable_signature.as_ref().or(saved.rediagnosis.as_ref().map(|it| &it.stable_signature))
+}
+
+fn is_comparable(saved: &Finding, finding: &Finding) -> bool {
+    saved.check == finding.check && is_same_subject(&saved.subject, &finding.subject)
+}
+
+/// `python3` and `python3.11` run the same program.
+fn is_same_subject(one: &Origin, other: &Origin) -> bool {
+    let unversioned = |origin: &Origin| {
+        origin.name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c)).to_owned()
+    };
+    one.kind == other.kind && one.variant == other.variant && unversioned(one) == unversioned(other)
+}
+
+fn is_unchanged(saved: &Finding, finding: &Finding) -> bool {
+    is_comparable(saved, finding) && has_signature(saved, &finding.signature)
+}
+
+/// The same code fails in the same way, on another line.
+fn has_moved(saved: &Finding, finding: &Finding) -> bool {
+    is_comparable(saved, finding)
+        && finding.stable_signature.is_some()
+        && stable_signature(saved) == finding.stable_signature.as_ref()
+}
+
+/// The same steps give the same words, but an edit has changed a number, or a secret is now masked.
+fn is_reworded(saved: &Finding, finding: &Finding) -> bool {
+    let Finding { signature, stable_signature, summary, .. } = finding;
+    is_comparable(saved, finding)
+        && saved.steps == finding.steps
+        && (reads_like(saved, signature, stable_signature, summary)
+            || is_masked_form(summary, &saved.summary))
+}
+
+fn reads_like(saved: &Finding, signature: &str, stable: &Option<String>, summary: &str) -> bool {
+    let is_alike = |one: &str, other: &str| text::normalise(one) == text::normalise(other);
+    if let (Some(one), Some(other)) = (stable_signature(saved), stable) {
+        // An earlier release cannot tell us whether an exit came with last words, or after chatter.
+        let is_bare_exit = saved.rediagnosis.is_some() && saved.summary.starts_with(summary);
+        return is_alike(one, other) || is_bare_exit;
+    }
+    is_alike(&saved.signature, signature) && is_alike(&saved.summary, summary)
+}
+
+/// A merge knows no secrets, so it cannot mask a baseline that an earlier release left unmasked.
+fn is_masked_form(masked: &str, unmasked: &str) -> bool {
+    let [masked, unmasked] = [masked, unmasked].map(text::normalise);
+    let pieces: Vec<&str> = masked.split(secrets::MASK).collect();
+    let [first, middle @ .., last] = &pieces[..] else { return false };
+    let inner = unmasked.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    let mut middle = middle.iter();
+    inner
+        .and_then(|it| middle.try_fold(it, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some()
+}

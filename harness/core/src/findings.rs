@@ -1,0 +1,226 @@
+//! What one job does with the failures that its cases show.
+
+use crate::confirm::{self, Background, Confirmation, Suspicion};
+use crate::finding::Unconfirmed;
+use crate::refine::Refiner;
+use crate::subject::Cause;
+use crate::{
+    Attempt, FailedRun, Figure, Judgement, Origin, Outcome, Planned, Search, Subject, Trouble,
+};
+use std::collections::BTreeSet;
+use std::thread::Scope;
+
+/// Counts each result. A new cause is confirmed if it needs that, and then made a finding.
+pub(crate) struct Findings<'s, 'e, S: Subject> {
+    search: &'e Search,
+    origin: &'e Origin,
+    pub outcome: Outcome,
+    background: Background<'s, 'e, S>,
+}
+
+impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
+    pub fn new(search: &'e Search, origin: &'e Origin, scope: &'s Scope<'s, 'e>) -> Self {
+        let background = Background::new(search, origin, scope);
+        Self { search, origin, outcome: Outcome::default(), background }
+    }
+
+    /// Takes in the first run of case `index`.
+    pub fn take_in(
+        &mut self,
+        subject: &mut S,
+        index: u64,
+        planned: &Planned<S::Step>,
+        mut attempt: Attempt,
+    ) -> Result<(), Trouble> {
+        let mut certain = Vec::new();
+        let mut suspicions = Vec::new();
+        for run in attempt.failures(&planned.case) {
+            if self.outcome.count_again(&run.cause()) {
+                continue;
+            }
+            if run.violation.tentative {
+                // The check is counted once the suspicion is settled.
+                attempt.withdraw(run.check, &run.violation.signature, &Judgement::Inapplicable);
+                suspicions.push(run);
+            } else {
+                certain.push(run);
+            }
+        }
+        self.outcome.count(&attempt);
+        // A case that the cutoff ended early has tried nothing in full.
+        if let Some(stage) = planned.stage
+            && !self.search.cutoff().has_come()
+        {
+            self.outcome.count_tried(stage, planned.items);
+        }
+        for run in certain {
+            self.make_finding(subject, index, run, !planned.is_repeated)?;
+        }
+        if !suspicions.is_empty() {
+            let suspicion = Suspicion {
+                index,
+                runs: suspicions,
+                uncounted_tags: if attempt.has_failed() { None } else { Some(attempt.tags) },
+                is_repeated: planned.is_repeated,
+            };
+            if subject.is_slow_to_confirm() {
+                self.background.queue(suspicion);
+            } else {
+                self.confirm_here(subject, suspicion)?;
+            }
+        }
+        self.take_incidental_failures(subject, index)?;
+        self.tend_background(subject)
+    }
+
+    /// Whether the search has as many findings as it may. Suspicions that would make up that
+    /// number are settled first.
+    pub fn are_enough(&mut self, subject: &mut S) -> Result<bool, Trouble> {
+        let max = self.search.findings_max;
+        if self.outcome.findings.len() + self.background.causes() >= max {
+            self.settle_suspicions(subject)?;
+        }
+        Ok(self.outcome.findings.len() >= max)
+    }
+
+    pub fn finish(mut self, subject: &mut S) -> Result<Outcome, Trouble> {
+        self.settle_suspicions(subject)?;
+        self.take_incidental_failures(subject, self.search.shard.index)?;
+        self.outcome.findings.iter_mut().for_each(|finding| finding.seal());
+        Ok(self.outcome)
+    }
+
+    fn refiner<'a>(&self, subject: &'a mut S) -> Refiner<'a, S>
+    where
+        'e: 'a,
+    {
+        Refiner::new(self.search, self.origin, subject, self.search.cutoff(), self.known())
+    }
+
+    fn known(&self) -> BTreeSet<(String, String)> {
+        let confirmed = self.outcome.findings.iter().filter(|it| it.unconfirmed.is_none());
+        confirmed.map(|it| (it.check.clone(), it.signature.clone())).collect()
+    }
+
+    fn make_finding(
+        &mut self,
+        subject: &mut S,
+        index: u64,
+        run: FailedRun<S::Step>,
+        is_refined: bool,
+    ) -> Result<(), Trouble> {
+        if !subject.is_exact() {
+            let after = self.search.began.elapsed().as_secs_f64();
+            self.search.notes.measured(Figure::new("first violation after", after, "s"));
+        }
+        let cause = run.cause();
+        let mut refiner = self.refiner(subject);
+        let findings = if is_refined {
+            refiner.findings(index, run)?
+        } else {
+            vec![refiner.as_found(index, &run)?]
+        };
+        for finding in findings {
+            if (finding.check.as_str(), &finding.signature) != (cause.0, &cause.1) {
+                self.outcome.count_check(&finding.check, false);
+            }
+            self.outcome.add_finding(finding);
+        }
+        Ok(())
+    }
+
+    fn take_incidental_failures(&mut self, subject: &mut S, index: u64) -> Result<(), Trouble> {
+        while let Some(run) = subject.take_incidental_failure() {
+            if !self.search.skips(run.check) && !self.outcome.knows(&run.cause()) {
+                self.outcome.count_check(run.check, false);
+                self.make_finding(subject, index, run, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn confirm_here(
+        &mut self,
+        subject: &mut S,
+        suspicion: Suspicion<S::Step>,
+    ) -> Result<(), Trouble> {
+        let refiner = self.refiner(subject).wary(self.background.has_refuted());
+        let confirmation = confirm::settle(refiner, &suspicion)?;
+        if subject.is_slow_to_confirm() {
+            self.background.note_result(&suspicion, &confirmation);
+        }
+        self.count_confirmation(subject, suspicion, confirmation)
+    }
+
+    /// Collects the confirmations that have ended, and starts those that are due.
+    fn tend_background(&mut self, subject: &mut S) -> Result<(), Trouble> {
+        for (suspicion, confirmation) in self.background.take_ended()? {
+            self.count_confirmation(subject, suspicion, confirmation)?;
+        }
+        let outcome = &self.outcome;
+        for suspicion in self.background.take_moot(|cause| outcome.knows(cause)) {
+            self.count_confirmation(subject, suspicion, Confirmation::Failed(Vec::new()))?;
+        }
+        self.background.start_due(subject, &self.known());
+        Ok(())
+    }
+
+    fn settle_suspicions(&mut self, subject: &mut S) -> Result<(), Trouble> {
+        loop {
+            self.tend_background(subject)?;
+            if self.outcome.findings.len() >= self.search.findings_max {
+                self.background.cancel();
+                return Ok(());
+            }
+            if self.background.is_running() {
+                self.background.wait();
+            } else if let Some(suspicion) = self.background.take_next() {
+                self.confirm_here(subject, suspicion)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn count_confirmation(
+        &mut self,
+        subject: &mut S,
+        suspicion: Suspicion<S::Step>,
+        confirmation: Confirmation,
+    ) -> Result<(), Trouble> {
+        let causes: Vec<Cause> = suspicion.runs.iter().map(FailedRun::cause).collect();
+        match confirmation {
+            Confirmation::Held => {
+                for (check, _) in causes {
+                    self.outcome.count_check(check, true);
+                    self.outcome.count_tag(format!("{check}: a time-out that did not repeat"));
+                }
+            }
+            Confirmation::Failed(findings) => {
+                let after = self.search.began.elapsed().as_secs_f64();
+                self.search.notes.measured(Figure::new("first violation after", after, "s"));
+                if let Some(tags) = &suspicion.uncounted_tags {
+                    self.outcome.count_failing(tags);
+                }
+                // With no finding of its own, it has failed for a cause that is known.
+                for cause in &causes {
+                    if findings.is_empty() && self.outcome.count_again(cause) {
+                        self.outcome.count_check(cause.0, false);
+                    }
+                }
+                for finding in findings {
+                    self.outcome.count_check(&finding.check, false);
+                    self.outcome.add_finding(finding);
+                }
+            }
+            Confirmation::Unsettled => {
+                for run in &suspicion.runs {
+                    let mut finding = self.refiner(subject).as_found(suspicion.index, run)?;
+                    finding.unconfirmed = Some(Unconfirmed::Unsettled);
+                    self.outcome.add_finding(finding);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,319 @@
+//! Starts, restarts and stops an outside program, and says which of its failures are its own fault.
+
+use crate::blame::{self, Role};
+use crate::crash::{CrashKind, DetectedCrash, OutputRules, Scanner, exit_as_crash};
+use crate::exit::Exit;
+use crate::failures::FailureLog;
+use crate::launch::{Endpoints, Launch, LaunchError};
+use crate::program::Program;
+use crate::upstream::Upstreams;
+use crashloop_core::{Crash, Cutoff, Impact};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// After so many starts in a row that did not come up, the program is given up on.
+const STARTS_MAX: u32 = 10;
+const EXIT_OUTPUT_LINES: usize = 15;
+const LOG_LINES: usize = 40;
+/// After a new crash, the process is watched this long to see whether it dies of it.
+const DYING_TIME: Duration = Duration::from_millis(150);
+/// The same while it computes, as an interpreter does on its way out.
+const DYING_TIME_MAX: Duration = Duration::from_secs(2);
+const DYING_POLL: Duration = Duration::from_millis(5);
+
+/// One copy of a program, with its mocks. Dropping it stops them.
+#[derive(Debug)]
+pub struct Supervisor {
+    program: Program,
+    upstreams: Arc<Upstreams>,
+    role: Role,
+    rules: Arc<OutputRules>,
+    health: Health,
+    input: Input,
+    /// The signatures of the crashes that it has been seen to outlive.
+    survived: BTreeSet<String>,
+    /// The last output of the processes that have ended in this case.
+    earlier_log: String,
+}
+
+#[derive(Debug, Default)]
+struct Health {
+    is_up: bool,
+    starts: u64,
+    /// Starts since it was last up.
+    failed_starts: u32,
+    down_reason: Option<String>,
+}
+
+/// What has followed the program's last input, or its start.
+#[derive(Debug, Default)]
+struct Input {
+    /// How many lines it had printed before.
+    lines_before: u64,
+    /// Whether a crash has been reported, which then explains an exit.
+    has_crashed: bool,
+    /// An exception that was excused. If nothing caught it, it explains an exit.
+    excused: Option<DetectedCrash>,
+}
+
+/// Something that the program did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProgramEvent {
+    /// A failure that is its own fault, for the history. An exit that is one comes as this too.
+    Crashed(Crash),
+    /// A runtime's error text with no stack. It goes into the history as a crash, where it counts
+    /// as advice, but it must not end a case or explain another failure.
+    LoggedError(Crash),
+    /// An exception that only reports a request or a connection which really failed.
+    Excused(Crash),
+    /// The process has ended. Unless a crash came with it, that was its own choice.
+    Exited(Exit),
+}
+
+impl Supervisor {
+    /// Prepares the program, with the URLs of `upstreams` among its `endpoints`. It is not yet
+    /// started. It is killed when `cutoff` comes, which ends any request that waits on it.
+    pub fn new(
+        launch: &Launch,
+        role: Role,
+        mut endpoints: Endpoints,
+        upstreams: Arc<Upstreams>,
+        cutoff: Cutoff,
+    ) -> Result<Self, LaunchError> {
+        endpoints.upstreams = upstreams.urls();
+        let mut program = Program::prepare(launch, &endpoints)?;
+        program.cut_off_at(cutoff);
+        Ok(Self {
+            program,
+            upstreams,
+            role,
+            rules: Arc::new(launch.rules.clone()),
+            health: Health::default(),
+            input: Input::default(),
+            survived: BTreeSet::new(),
+            earlier_log: String::new(),
+        })
+    }
+
+    /// The process: its ports, probes and output.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The same, for waiting on it. Starts and stops go through the supervisor.
+    pub fn program_mut(&mut self) -> &mut Program {
+        &mut self.program
+    }
+
+    /// Its mocks.
+    pub fn upstreams(&self) -> &Arc<Upstreams> {
+        &self.upstreams
+    }
+
+    /// Where each server and client around it notes what failed. The mocks do so by themselves.
+    pub fn failures(&self) -> &FailureLog {
+        self.upstreams.failures()
+    }
+
+    /// Starts a fresh process, after stopping any that runs.
+    pub fn start(&mut self) -> Result<(), LaunchError> {
+        self.stop();
+        self.earlier_log = self.program.tail(LOG_LINES / 2);
+        self.failures().clear();
+        self.input = Input::default();
+        self.health.starts += 1;
+        tracing::info!("starting the program");
+        self.program.start()
+    }
+
+    /// Kills the process. The next [`Supervisor::restart_if_needed`] starts another.
+    pub fn stop(&mut self) {
+        self.program.stop();
+        self.health.is_up = false;
+    }
+
+    /// Starts a fresh process and returns true, unless the present one is fit for the next case,
+    /// the cutoff has come, or it has been given up on. Call it in a loop: wait for the new process,
+    /// and call [`Supervisor::mark_up`] if it came up.
+    pub fn restart_if_needed(&mut self) -> Result<bool, LaunchError> {
+        // One that has ended unseen stays as it is, so that its exit is reported.
+        if self.health.is_up || self.program.is_cut_off() || self.health.down_reason.is_some() {
+            return Ok(false);
+        }
+        if self.health.failed_starts == STARTS_MAX {
+            let reason = format!("the program did not come up in {STARTS_MAX} starts in a row");
+            self.give_up(self.with_output(reason));
+            return Ok(false);
+        }
+        self.health.failed_starts += 1;
+        self.start()?;
+        Ok(true)
+    }
+
+    /// Says that the process is ready for cases.
+    pub fn mark_up(&mut self) {
+        self.health.is_up = true;
+        self.health.failed_starts = 0;
+    }
+
+    /// Says that the next case must not inherit this process, as after a hang. It keeps running.
+    pub fn mark_for_restart(&mut self) {
+        self.health.is_up = false;
+    }
+
+    /// Whether the process has come up, and nothing since has called for a restart.
+    pub fn is_up(&self) -> bool {
+        self.health.is_up
+    }
+
+    /// Starts no more processes, for this reason.
+    pub fn give_up(&mut self, reason: String) {
+        self.health.down_reason.get_or_insert(reason);
+    }
+
+    /// Why it has been given up on, if so. The search then ends, and cannot pass.
+    pub fn down_reason(&self) -> Option<&str> {
+        self.health.down_reason.as_deref()
+    }
+
+    /// How often it has been started.
+    pub fn starts(&self) -> u64 {
+        self.health.starts
+    }
+
+    /// Says that a case begins, so that less of the one before is taken into account.
+    pub fn begin_case(&mut self) {
+        self.failures().begin_case();
+        self.earlier_log.clear();
+        self.begin_input();
+    }
+
+    /// Says that it is about to get a request or a message. What it printed before explains no exit.
+    pub fn begin_input(&mut self) {
+        self.input = Input { lines_before: self.program.output_lines(), ..Input::default() };
+    }
+
+    /// What it has done since the last look. A trace can follow the failed response that it
+    /// explains, so this waits up to `patience` for one. A process that has ended is cleaned up.
+    pub fn observe(&mut self, patience: Duration) -> Vec<ProgramEvent> {
+        let mut detected = self.program.crashes();
+        if detected.is_empty() && !patience.is_zero() && self.program.is_running() {
+            let look = |it: &mut Program| Some(it.crashes()).filter(|seen| !seen.is_empty());
+            detected = self.program.poll(patience, look).ok().flatten().unwrap_or_default();
+            tracing::info!("waited up to {patience:?} for a trace, and got {}", detected.len());
+        }
+        if detected.iter().any(|crash| self.may_be_fatal(crash)) {
+            self.wait_for_death();
+        }
+        let exit = self.program.exit();
+        if exit.is_some() {
+            detected.extend(self.program.crashes());
+        }
+        // At the cutoff, it is we who end it.
+        let exit = if self.program.is_cut_off() { None } else { exit };
+        let mut events = self.judge(detected, exit.is_some());
+        if let Some(exit) = exit {
+            tracing::info!("the program {exit}");
+            events.extend(self.crash_behind(exit).map(ProgramEvent::Crashed));
+            events.push(ProgramEvent::Exited(exit));
+            self.stop();
+        }
+        events
+    }
+
+    /// The traces in a response of the program's, under the same rule as those in its output.
+    pub fn observe_response(&mut self, text: &str) -> Vec<ProgramEvent> {
+        let mut detected = Scanner::new(Arc::clone(&self.rules)).scan(text);
+        // What an error text in a response means is for the checks of responses to say.
+        detected.retain(|crash| !matches!(crash.kind, CrashKind::ErrorText | CrashKind::Pattern));
+        self.judge(detected, false)
+    }
+
+    /// Its last output, for [`History::attach_log`](crashloop_core::History::attach_log).
+    pub fn log(&self) -> String {
+        let present = self.program.tail(LOG_LINES);
+        if self.earlier_log.is_empty() {
+            return present;
+        }
+        format!("{}\n(the process is started again)\n{present}", self.earlier_log)
+    }
+
+    /// `words`, and then its last output if there is any.
+    pub fn with_output(&self, words: String) -> String {
+        match self.program.tail(EXIT_OUTPUT_LINES) {
+            output if output.is_empty() => words,
+            output => format!("{words}; its last output:\n{output}"),
+        }
+    }
+
+    fn is_excused(&self, crash: &DetectedCrash) -> bool {
+        blame::is_excused(crash, &self.failures().just_before(crash.at))
+    }
+
+    fn may_be_fatal(&self, crash: &DetectedCrash) -> bool {
+        crash.kind != CrashKind::Race
+            && !self.survived.contains(&crash.signature)
+            && !self.is_excused(crash)
+    }
+
+    fn wait_for_death(&mut self) {
+        let began = Instant::now();
+        while self.program.is_running()
+            && (began.elapsed() < DYING_TIME
+                || began.elapsed() < DYING_TIME_MAX && self.program.is_computing())
+        {
+            self.program.wait(DYING_POLL);
+        }
+    }
+
+    fn judge(&mut self, mut detected: Vec<DetectedCrash>, has_ended: bool) -> Vec<ProgramEvent> {
+        // An error text beside a trace is that trace again, on the other stream.
+        if has_ended || detected.iter().any(|crash| crash.kind != CrashKind::ErrorText) {
+            detected.retain(|crash| crash.kind != CrashKind::ErrorText);
+        }
+        let last = detected.iter().rposition(|crash| crash.kind != CrashKind::Race);
+        let mut events = Vec::new();
+        for (index, crash) in detected.into_iter().enumerate() {
+            if self.is_excused(&crash) {
+                tracing::info!("excused, since it reports a real failure: {}", crash.crash);
+                events.push(ProgramEvent::Excused(crash.crash.clone()));
+                self.input.excused = Some(crash);
+                continue;
+            }
+            // Go reports each race once in a process's life.
+            if matches!(crash.kind, CrashKind::Race | CrashKind::Fatal) {
+                self.mark_for_restart();
+            }
+            let has_died = has_ended && Some(index) == last;
+            if !has_died {
+                self.survived.insert(crash.signature.clone());
+            }
+            if crash.kind == CrashKind::ErrorText {
+                events.push(ProgramEvent::LoggedError(crash.with_impact(Impact::LoggedError)));
+                continue;
+            }
+            self.input.has_crashed |= crash.kind != CrashKind::Race;
+            let impact = if has_died { Impact::Died } else { Impact::Survived };
+            events.push(ProgramEvent::Crashed(crash.with_impact(impact)));
+        }
+        events
+    }
+
+    /// The crash that an exit amounts to, unless one has been reported or the exit was deliberate.
+    fn crash_behind(&mut self, exit: Exit) -> Option<Crash> {
+        let output = self.program.tail(EXIT_OUTPUT_LINES);
+        if self.input.has_crashed
+            || blame::is_deliberate(exit, self.role, self.failures().has_fault(), &output)
+        {
+            return None;
+        }
+        let uncaught = self.input.excused.take().filter(|it| it.at.elapsed() < DYING_TIME_MAX);
+        if let Some(exception) = uncaught {
+            return Some(exception.with_impact(Impact::Died));
+        }
+        let new_lines = self.program.output_lines().saturating_sub(self.input.lines_before);
+        let recent = self.program.tail(LOG_LINES.min(new_lines as usize));
+        Some(exit_as_crash(&exit.to_string(), &output, &recent).with_impact(Impact::Exited))
+    }
+}
