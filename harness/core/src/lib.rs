@@ -31,6 +31,7 @@ mod refine;
 mod replay;
 #[cfg(feature = "report")]
 pub mod report;
+mod rule;
 mod scenario;
 mod search;
 pub mod secrets;
@@ -60,6 +61,7 @@ pub use no_crash::NoCrash;
 pub use notes::{Figure, Notes};
 pub use outcome::Outcome;
 pub use replay::{INTERRUPTED, Replay, ReplayError, discounted, replay, replay_until};
+pub use rule::Rule;
 pub use scenario::{Failure, Scenario, Variant};
 pub use search::Search;
 pub use shard::Shard;
