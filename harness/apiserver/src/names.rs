@@ -1,30 +1,4 @@
-//! The grammars of names and labels, and the names and uids that the server makes up.
-
-fn is_made_of(text: &str, is_edge: fn(&u8) -> bool, inner: &[u8]) -> bool {
-    let bytes = text.as_bytes();
-    bytes.first().is_some_and(is_edge)
-        && bytes.last().is_some_and(is_edge)
-        && bytes.iter().all(|byte| is_edge(byte) || inner.contains(byte))
-}
-
-fn is_lower_word(text: &str) -> bool {
-    is_made_of(text, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
-}
-
-/// RFC 1123.
-fn is_dns_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(is_lower_word)
-}
-
-pub(crate) fn is_label_value(text: &str) -> bool {
-    text.is_empty() || (text.len() <= 63 && is_made_of(text, u8::is_ascii_alphanumeric, b"-_."))
-}
-
-/// The grammar of label keys and finalizers.
-pub(crate) fn is_qualified_name(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(p, name)| (Some(p), name));
-    prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
-}
+//! The names and uids that the server generates.
 
 /// A bijection, so distinct counts give distinct uids.
 pub(crate) fn scramble(mut bits: u64) -> u64 {

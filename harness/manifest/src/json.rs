@@ -1,6 +1,9 @@
 //! Shorthands for JSON in which an absent field means its zero value, as in Go.
 
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+
+pub use crashloop_core::secrets::each_string;
 
 /// Reads and edits a JSON value as Go code does a struct.
 pub trait Json {
@@ -135,4 +138,20 @@ impl Json for Value {
 pub fn equal_without(a: &Value, b: &Value, skipped: &[&str]) -> bool {
     let counts = |(key, _): &(&String, &Value)| !skipped.contains(&key.as_str());
     a.entries().filter(counts).eq(b.entries().filter(counts))
+}
+
+/// Deserializes `null` as Go does: to the zero value.
+pub fn or_default<'de, T: Default + Deserialize<'de>, D: Deserializer<'de>>(
+    input: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+/// Calls `visit` on each string, number, boolean and null in `value`.
+pub fn each_scalar(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| each_scalar(item, visit)),
+        Value::Object(map) => map.values_mut().for_each(|item| each_scalar(item, visit)),
+        scalar => visit(scalar),
+    }
 }

@@ -2,20 +2,25 @@
 
 mod builtin;
 mod bundle;
+pub mod cel;
+mod diff;
 mod field_error;
 pub mod json;
 mod kind;
 mod mutate;
+pub mod names;
 mod path;
 mod quantity;
 mod read;
 mod schema;
 mod secrets;
+mod selector;
 mod validate;
 mod yaml;
 
 pub use builtin::{TOKEN_VOLUME_PREFIX, apply_service_account, types};
 pub use bundle::{Bundle, BundleError};
+pub use diff::{Comparison, Difference, diff};
 pub use field_error::{Cause, FieldError};
 pub use kind::{CrdError, Kind, Refusal, Scale, Stage, excusing_errors_of};
 pub use mutate::{Edit, Malformed, Mutant, Mutator, malformed, sweep_in_rounds};
@@ -27,6 +32,7 @@ pub use read::{
 };
 pub use schema::{ListType, Schema};
 pub use secrets::{Secrets, learn_secrets, mask_secrets};
+pub use selector::LabelSelector;
 pub use validate::metadata::SERVER_METADATA;
 pub use yaml::to_yaml;
 

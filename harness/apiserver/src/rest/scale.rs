@@ -12,10 +12,10 @@ use super::Request;
 use super::update::{check_uid, check_version};
 use crate::fields::Manager;
 use crate::patch::Patch;
-use crate::selector::Selector;
 use crate::status::Cause;
 use crate::webhooks::{Outcome, Review};
 use crate::{ApiServer, Object, Status, Verb};
+use crashloop_manifest::LabelSelector;
 use crashloop_manifest::json::Json;
 
 static SCALE: LazyLock<Kind> =
@@ -99,9 +99,9 @@ fn scale_of(request: &Request, paths: &Scale, parent: &Object) -> Object {
             path.as_ref().and_then(|path| path.get(parent)).map(|text| text.text().to_owned())
         }
         _ if request.resource.name == "replicationcontrollers" => {
-            Selector::of_object(&json!({"matchLabels": selector})).map(|it| it.label_text())
+            LabelSelector::parse(&json!({"matchLabels": selector})).map(|it| it.to_string())
         }
-        _ => Selector::of_object(selector).map(|it| it.label_text()),
+        _ => LabelSelector::parse(selector).map(|it| it.to_string()),
     };
     scale.slot("status").set("selector", text.filter(|text| !text.is_empty()));
     Object::new(parent.key().clone(), scale)

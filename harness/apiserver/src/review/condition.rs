@@ -1,13 +1,7 @@
 //! `matchConditions`.
 
 use crate::review::{Request, ReviewVersion};
-use kube_cel::KubeCelExt;
-use kube_cel::cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
-use kube_cel::cel::extractors::Arguments;
-use kube_cel::cel::parser::{Expression, Parser};
-use kube_cel::cel::{self, Context, ExecutionError};
-use serde_json::Value;
-use std::collections::HashMap;
+use crashloop_manifest::cel::{self, Arguments, Cel, Context, ExecutionError, Expression, to_cel};
 use std::sync::Arc;
 
 /// The methods that build up an authorization check, or make it.
@@ -45,44 +39,11 @@ pub(crate) struct Condition {
 
 impl Condition {
     pub fn compile(expression: &str) -> Self {
-        let mut program = Parser::new().enable_optional_syntax(true).parse(expression).ok();
-        program.iter_mut().for_each(select_by_index);
-        let program = program.map(Arc::new);
-        Self { expression: expression.to_owned(), program }
+        Self { expression: expression.to_owned(), program: cel::parse(expression).map(Arc::new) }
     }
 
     pub fn asks_authorizer(&self) -> bool {
         self.program.as_ref().is_some_and(|it| it.references().has_variable("authorizer"))
-    }
-}
-
-/// Rewrites `a.b` as `a['b']`, and `a.?b` as `a[?'b']`. The library's indexing is the server's. Its
-/// field selection is not: it takes a field of null for false, and fails on an absent optional one.
-fn select_by_index(expression: &mut Expression) {
-    let id = expression.id;
-    match &mut expression.expr {
-        Expr::Select(select) => {
-            select_by_index(&mut select.operand);
-            // `has(a.b)` stays as it is.
-            if !select.test {
-                let key = Expr::Literal(LiteralValue::String(select.field.as_str().into()));
-                let args = vec![Expression::clone(&select.operand), Expression { id, expr: key }];
-                let func_name = operators::INDEX.to_owned();
-                expression.expr = Expr::Call(CallExpr { func_name, target: None, args });
-            }
-        }
-        Expr::Call(call) => {
-            if call.func_name == operators::OPT_SELECT {
-                call.func_name = operators::OPT_INDEX.to_owned();
-            }
-            call.target.as_deref_mut().into_iter().chain(&mut call.args).for_each(select_by_index);
-        }
-        Expr::Comprehension(comprehension) => {
-            select_by_index(&mut comprehension.iter_range);
-            select_by_index(&mut comprehension.loop_step);
-        }
-        Expr::List(list) => list.elements.iter_mut().for_each(select_by_index),
-        _ => {}
     }
 }
 
@@ -92,11 +53,12 @@ pub(crate) fn evaluate(conditions: &[Condition], request: &Request, fails_open: 
         return Matched::Call;
     }
     let context = context(request);
-    let (mut unknown, mut failure) = (None, None);
+    let mut unknown = None;
+    let mut failure = None;
     for Condition { expression, program } in conditions {
         let error = match program.as_ref().map(|program| context.resolve(program)) {
-            Some(Ok(cel::Value::Bool(true))) => continue,
-            Some(Ok(cel::Value::Bool(false))) => return Matched::Skip,
+            Some(Ok(Cel::Bool(true))) => continue,
+            Some(Ok(Cel::Bool(false))) => return Matched::Skip,
             None | Some(Err(ExecutionError::UndeclaredReference(_))) => {
                 unknown = Some(expression.clone());
                 continue;
@@ -115,7 +77,7 @@ pub(crate) fn evaluate(conditions: &[Condition], request: &Request, fails_open: 
 }
 
 fn context(request: &Request) -> Context<'static> {
-    let mut context = Context::default().with_all();
+    let mut context = cel::context();
     let review = request.review(ReviewVersion::V1);
     context.add_variable_from_value("request", to_cel(&review["request"]));
     context.add_variable_from_value("object", to_cel(&request.object));
@@ -134,21 +96,4 @@ fn context(request: &Request) -> Context<'static> {
         context.add_function(method, |_: Arguments| Arc::new(String::new()));
     }
     context
-}
-
-/// By way of serde, a positive number would become unsigned, and then not add to a literal.
-fn to_cel(value: &Value) -> cel::Value {
-    match value {
-        Value::Null => cel::Value::Null,
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into)
-        }
-        Value::String(text) => text.clone().into(),
-        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
-        Value::Object(map) => {
-            let entries = map.iter().map(|(key, value)| (key.clone(), to_cel(value)));
-            entries.collect::<HashMap<_, _>>().into()
-        }
-    }
 }

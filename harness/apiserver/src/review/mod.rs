@@ -12,24 +12,16 @@ mod protocol_error;
 mod reply;
 mod request;
 mod rule;
-mod selector;
 
 pub use condition::Matched;
 pub use configuration::{ConfigError, Webhook};
 pub use conversion::{Conversion, ConversionRequest, Converted};
+pub use crashloop_manifest::LabelSelector;
 pub use endpoint::{Endpoint, ReviewVersion, http_request};
 pub use patch::apply_json_patch;
 pub use protocol_error::ProtocolError;
 pub use reply::Decision;
 pub use request::{Operation, Request};
 pub use rule::Rule;
-pub use selector::LabelSelector;
 
-use serde::{Deserialize, Deserializer};
-
-/// Reads `null` as Go does: the zero value.
-fn or_default<'de, T: Default + Deserialize<'de>, D: Deserializer<'de>>(
-    input: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(input)?.unwrap_or_default())
-}
+use crashloop_manifest::json::or_default;

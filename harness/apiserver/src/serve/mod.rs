@@ -4,6 +4,8 @@ mod cluster;
 #[cfg(feature = "loopback")]
 mod control_plane;
 #[cfg(feature = "loopback")]
+mod load;
+#[cfg(feature = "loopback")]
 mod loopback;
 #[cfg(feature = "loopback")]
 mod remote;

@@ -5,6 +5,7 @@ mod clients;
 mod conformance;
 mod differential;
 mod garbage;
+mod install;
 mod model;
 mod review;
 mod support;

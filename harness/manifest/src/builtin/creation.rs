@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::defaults::fill;
-use super::names::amount;
+use super::formats::amount;
 use crate::json::Json;
 use crate::path::Trail;
 use crate::schema::Schema;

@@ -7,7 +7,7 @@ mod checks;
 mod creation;
 mod decode;
 mod defaults;
-pub(crate) mod names;
+pub(crate) mod formats;
 mod other_defaults;
 mod resources;
 mod rules;

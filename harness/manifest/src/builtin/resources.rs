@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{names, schemas, types};
+use super::{formats, schemas, types};
 use crate::kind::{Kind, Scale};
 use crate::schema::{JsonType, Schema};
 
@@ -46,7 +46,7 @@ fn kind(api_version: &str, package: &str, line: &str) -> Kind {
             ("plural", plural) => kind.plural = plural.into(),
             ("short", names) => kind.short_names = names.split(',').map(Into::into).collect(),
             ("category", category) => kind.categories.push(category.into()),
-            ("name", format) => kind.name_format = names::find(format),
+            ("name", format) => kind.name_format = formats::find(format),
             _ => panic!("resources.txt: {word} means nothing"),
         }
     }

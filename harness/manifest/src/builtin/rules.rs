@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use super::{Go, Knowledge, names, types};
+use super::{Go, Knowledge, formats, types};
 use crate::schema::{Bound, Schema, Union};
 
 static RULES: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
@@ -64,14 +64,14 @@ fn constrain(field: &mut Schema, word: &str) {
             go(field).refuses_repeats = true;
             field.is_set |= field.list_keys.is_empty();
         }
-        "keys" => go(field).key_format = Some(names::find(text)),
+        "keys" => go(field).key_format = Some(formats::find(text)),
         "items-max" => field.item_count.max = text.parse().ok(),
         "min" => element(field).minimum = bound(),
         "max" => element(field).maximum = bound(),
         "length-max" => element(field).length.max = text.parse().ok(),
         "enum" => element(field).allowed = text.split('|').map(Into::into).collect(),
         "any" => element(field).allowed.clear(),
-        format => element(field).format = Some(names::find(format)),
+        format => element(field).format = Some(formats::find(format)),
     }
 }
 

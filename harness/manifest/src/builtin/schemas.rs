@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use super::types::{self, Base, Field, Shape};
-use super::{Go, Knowledge, checks, defaults, names, rules};
+use super::{Go, Knowledge, checks, defaults, formats, rules};
 use crate::schema::{JsonType, Schema};
 
 pub(crate) fn object_meta() -> Schema {
@@ -91,10 +91,10 @@ fn of_base(base: Base, knowledge: Knowledge) -> Schema {
         Base::Bool => leaf(JsonType::Boolean, None),
         Base::Int32 | Base::Int64 => leaf(JsonType::Integer, None),
         Base::Float64 => leaf(JsonType::Number, None),
-        Base::Bytes => leaf(JsonType::String, Some(&names::BYTES)),
-        Base::Time => leaf(JsonType::String, Some(&names::TIME)),
-        Base::MicroTime => leaf(JsonType::String, Some(&names::MICRO_TIME)),
-        Base::Quantity => leaf(JsonType::String, Some(&names::QUANTITY)),
+        Base::Bytes => leaf(JsonType::String, Some(&formats::BYTES)),
+        Base::Time => leaf(JsonType::String, Some(&formats::TIME)),
+        Base::MicroTime => leaf(JsonType::String, Some(&formats::MICRO_TIME)),
+        Base::Quantity => leaf(JsonType::String, Some(&formats::QUANTITY)),
         Base::IntOrString => leaf(JsonType::IntOrString, None),
         Base::Raw => {
             Schema { keeps_unknown: true, is_atomic_map: true, ..leaf(JsonType::Any, None) }

@@ -5,7 +5,7 @@ mod crd;
 
 use std::sync::Arc;
 
-use crate::builtin::{self, names, types};
+use crate::builtin::{self, formats, types};
 use crate::field_error::FieldError;
 use crate::path::Path;
 use crate::schema::format::Format;
@@ -93,7 +93,7 @@ impl Kind {
             scale: None,
             selectable_fields: Vec::new(),
             schema: Arc::new(openapi::with_metadata(Schema::open())),
-            name_format: &names::SUBDOMAIN,
+            name_format: &formats::SUBDOMAIN,
             is_builtin: false,
             needs_sample: false,
             takes_any_finalizer: false,

@@ -1,45 +1,14 @@
 //! A rule of `x-kubernetes-validations`. Cost budgets are not modelled.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use kube_cel::KubeCelExt;
 use kube_cel::cel::objects::OptionalValue;
-use kube_cel::cel::{Context, ExecutionError, Program, Value as Cel};
 use serde_json::Value;
 
-use super::{JsonType, Schema};
+use super::Schema;
+use crate::cel::{Cel, Context, ExecutionError, Program, to_typed_cel, with_scope};
 use crate::field_error::Cause;
 use crate::json::Json;
-
-const RESERVED: [&str; 21] = [
-    "as",
-    "break",
-    "const",
-    "continue",
-    "else",
-    "false",
-    "for",
-    "function",
-    "if",
-    "import",
-    "in",
-    "let",
-    "loop",
-    "namespace",
-    "null",
-    "package",
-    "return",
-    "true",
-    "var",
-    "void",
-    "while",
-];
-
-thread_local! {
-    static FUNCTIONS: Context<'static> = Context::default().with_all();
-}
 
 /// Compiled on first use, because the parser is slow.
 #[derive(Debug)]
@@ -64,7 +33,7 @@ pub(crate) struct Operands {
 
 impl Operands {
     pub fn new(schema: &Schema, new: &Value, old: Option<&Value>) -> Self {
-        Self { new: convert(Some(schema), new), old: old.map(|old| convert(Some(schema), old)) }
+        Self { new: to_typed_cel(new, schema), old: old.map(|old| to_typed_cel(old, schema)) }
     }
 }
 
@@ -101,13 +70,12 @@ impl Rule {
         let Some(program) = self.program.get_or_init(|| Program::compile(self.text()).ok()) else {
             return Ruling::Unknown;
         };
-        FUNCTIONS.with(|functions| {
-            let mut scope = functions.new_inner_scope();
+        with_scope(|scope| {
             scope.add_variable_from_value("self", operands.new.clone());
             scope.add_variable_from_value("oldSelf", old);
-            match program.execute(&scope) {
+            match program.execute(scope) {
                 Ok(Cel::Bool(true)) => Ruling::Holds,
-                Ok(Cel::Bool(false)) => Ruling::Fails(self.message(&scope)),
+                Ok(Cel::Bool(false)) => Ruling::Fails(self.message(scope)),
                 Err(ExecutionError::NoSuchKey(key)) => Ruling::Fails(format!(
                     "no such key: {key} evaluating rule: {}",
                     self.source["message"].as_str().unwrap_or(self.text())
@@ -126,64 +94,4 @@ impl Rule {
             _ => format!("failed rule: {}", self.text().trim()),
         }
     }
-}
-
-fn convert(schema: Option<&Schema>, value: &Value) -> Cel {
-    match value {
-        Value::Null => Cel::Null,
-        Value::Bool(value) => Cel::Bool(*value),
-        Value::Number(number) => match number.as_i64() {
-            Some(whole) if schema.is_none_or(|s| s.json_type != JsonType::Number) => whole.into(),
-            _ => number.as_f64().unwrap_or_default().into(),
-        },
-        Value::String(text) => {
-            let format = schema.and_then(|schema| schema.format).map_or("", |format| format.name);
-            formatted(format, text).unwrap_or_else(|| text.as_str().into())
-        }
-        Value::Array(items) => {
-            let schema = schema.and_then(Schema::items);
-            Cel::List(Arc::new(items.iter().map(|item| convert(schema, item)).collect()))
-        }
-        Value::Object(map) => {
-            let mut entries = HashMap::new();
-            for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
-                let value = convert(schema.and_then(|schema| schema.field(key)), value);
-                if schema.is_none_or(|schema| !schema.properties.contains_key(key)) {
-                    entries.insert(key.clone(), value);
-                } else if RESERVED.contains(&key.as_str()) {
-                    entries.extend([(format!("__{key}__"), value.clone()), (key.clone(), value)]);
-                } else {
-                    entries.insert(escaped(key), value);
-                }
-            }
-            entries.into()
-        }
-    }
-}
-
-fn escaped(key: &str) -> String {
-    if !key.contains(['_', '.', '-', '/']) {
-        return key.into();
-    }
-    let key = key.replace("__", "__underscores__").replace('.', "__dot__");
-    key.replace('-', "__dash__").replace('/', "__slash__")
-}
-
-fn formatted(format: &str, text: &str) -> Option<Cel> {
-    static TIMESTAMP: LazyLock<Option<Program>> =
-        LazyLock::new(|| Program::compile("timestamp(text)").ok());
-    static DURATION: LazyLock<Option<Program>> =
-        LazyLock::new(|| Program::compile("duration(text)").ok());
-    let (program, text) = match format {
-        "byte" => return Some(Cel::Bytes(Arc::new(BASE64_STANDARD.decode(text).ok()?))),
-        "datetime" => (&TIMESTAMP, text.to_owned()),
-        "date" => (&TIMESTAMP, format!("{text}T00:00:00Z")),
-        "duration" => (&DURATION, text.to_owned()),
-        _ => return None,
-    };
-    FUNCTIONS.with(|functions| {
-        let mut scope = functions.new_inner_scope();
-        scope.add_variable_from_value("text", text);
-        program.as_ref()?.execute(&scope).ok()
-    })
 }

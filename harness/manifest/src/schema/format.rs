@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::builtin::names;
+use crate::names;
 
 /// A rule for a string.
 #[derive(Debug)]

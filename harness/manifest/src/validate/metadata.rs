@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::builtin::names;
 use crate::field_error::Errors;
 use crate::json::Json;
+use crate::names;
 use crate::path::Trail;
 use crate::schema::format::Format;
 

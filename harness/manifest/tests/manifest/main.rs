@@ -3,11 +3,13 @@
 mod builtin;
 mod bundle;
 mod custom;
+mod diff;
 mod inputs;
 mod limits;
 mod properties;
 mod read;
 mod search;
 mod secrets;
+mod selector;
 mod support;
 mod written;

@@ -1,9 +1,9 @@
 //! The cluster that every case begins with, and one run of a case on it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crashloop_apiserver::ApiServer;
+use crashloop_apiserver::{ApiServer, Installation, LeftOut};
 use crashloop_core::{Case, Event};
 use crashloop_manifest::{Kind, Secrets};
 use crashloop_reconcile::{Fact, ObjectName, Pace, Patience, Plan, Settings, Step};
@@ -58,29 +58,16 @@ impl<'a> World<'a> {
         }
         let mut secrets = Secrets::default();
         secrets.learn(simulation.given.iter().chain(&simulation.samples));
-        let is_crd = |object: &&Value| object["kind"] == "CustomResourceDefinition";
-        // Of two with one name the later counts, as with `kubectl apply`.
-        let given: BTreeMap<_, _> =
+        // Uids follow the order of installation, and saved findings depend on them. Of two objects
+        // with one name the later counts, as with `kubectl apply`.
+        let by_name: BTreeMap<_, _> =
             simulation.given.iter().map(|it| (ObjectName::of(it), it)).collect();
-        let (crds, others): (Vec<_>, Vec<_>) = given.into_values().partition(is_crd);
-        let (mut kinds, mut server) = (Vec::new(), ApiServer::new());
-        for crd in crds {
+        let given: Vec<Value> = by_name.into_values().cloned().collect();
+        let mut kinds = Vec::new();
+        for crd in given.iter().filter(|it| it["kind"] == "CustomResourceDefinition") {
             kinds.extend(Kind::from_crd(crd).map_err(Error::input)?);
-            create(&mut server, crd)?;
         }
-        let mut namespaces = BTreeSet::new();
-        let objects = others.iter().copied().chain(&simulation.samples);
-        namespaces.extend(objects.filter_map(|object| object["metadata"]["namespace"].as_str()));
-        let (own, others): (Vec<_>, Vec<_>) =
-            others.into_iter().partition(|it| it["kind"] == "Namespace");
-        own.into_iter().try_for_each(|namespace| create(&mut server, namespace))?;
-        for name in namespaces {
-            // It may exist already. If it is invalid, the object in it is refused by name.
-            let _ = server.create(
-                &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
-            );
-        }
-        others.into_iter().try_for_each(|object| create(&mut server, object))?;
+        let mut server = install(&given, &simulation.samples)?;
         let servers = (0..SERVERS).map(|_| {
             let filler = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "filler-"}});
             let filler = server.create(&filler).map_err(Error::trouble)?;
@@ -131,12 +118,18 @@ impl<'a> World<'a> {
     }
 }
 
-fn create(server: &mut ApiServer, object: &Value) -> Result<(), Error> {
-    let exists = server.key_of(object).is_ok_and(|key| server.get(&key).is_some());
-    if exists { server.update(object) } else { server.create(object) }.map(drop).map_err(
-        |refusal| {
-            let (kind, name) = (&object["kind"], &object["metadata"]["name"]);
-            Error::input(format!("the API server refuses the given {kind} {name}: {refusal}"))
-        },
-    )
+fn install(given: &[Value], samples: &[Value]) -> Result<ApiServer, Error> {
+    // Every namespace in use exists from the start, even one that is itself a sample.
+    let mut samples = samples.to_vec();
+    samples.retain(|sample| sample["kind"] != "Namespace");
+    let installation = Installation::new(given, &samples);
+    for LeftOut { index, refusal } in installation.left_out {
+        if let Some(refusal) = refusal {
+            let kind = &given[index]["kind"];
+            let name = &given[index]["metadata"]["name"];
+            let message = format!("the API server refuses the given {kind} {name}: {refusal}");
+            return Err(Error::input(message));
+        }
+    }
+    Ok(installation.server)
 }

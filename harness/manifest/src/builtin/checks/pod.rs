@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{each, forbid, unique};
-use crate::builtin::names::amount;
+use crate::builtin::formats::amount;
 use crate::field_error::{Cause, Errors};
 use crate::json::Json;
 use crate::path::Trail;

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::pod::CONTAINER_LISTS;
 use super::{each, workload};
-use crate::builtin::names;
 use crate::field_error::Errors;
 use crate::json::Json;
+use crate::names;
 use crate::path::Trail;
 use crate::validate::Place;
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{each, forbid};
 use crate::field_error::Errors;
 use crate::json::Json;
+use crate::selector::LabelSelector;
 use crate::validate::Place;
 
 /// A Job's name becomes a label's value, and a CronJob adds 11 characters to its own.
@@ -49,19 +50,9 @@ pub(super) fn spec(Place { value, at, .. }: Place, errors: &mut Errors) {
     }
 }
 
+/// A malformed selector has its own error, so it is not also reported as a mismatch.
 fn selects(selector: &Value, labels: &Value) -> bool {
-    let holds = |requirement: &Value| {
-        let label = labels.get(requirement["key"].text());
-        let is_listed = label.is_some_and(|label| requirement["values"].items().contains(label));
-        match requirement["operator"].text() {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            "Exists" => label.is_some(),
-            _ => label.is_none(),
-        }
-    };
-    selector["matchLabels"].entries().all(|(key, wanted)| labels[key] == *wanted)
-        && selector["matchExpressions"].items().iter().all(holds)
+    LabelSelector::parse(selector).is_none_or(|selector| selector.matches(labels))
 }
 
 pub(super) fn strategy(place: Place, errors: &mut Errors) {

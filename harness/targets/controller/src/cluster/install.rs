@@ -1,86 +1,59 @@
 //! Installing the manifests, on the model first.
 
-use std::collections::BTreeSet;
-
-use crashloop_apiserver::{ApiServer, delete_default};
+use crashloop_apiserver::{ApiServer, Installed, LeftOut};
 use crashloop_reconcile::ObjectName;
 use serde_json::{Value, json};
 
 use crate::manifests::{Manifest, fill};
 use crate::{Error, Manifests};
 
-/// A real API server would dial the addresses behind these.
-const NEVER_INSTALLED: [&str; 2] = ["APIService", "Service"];
-
 pub(crate) struct Installation {
     /// With everything installed.
     pub server: ApiServer,
-    /// In the order in which the model took them.
-    pub installed: Vec<Manifest>,
-    /// The objects of the subject's installation that it did not.
+    /// In the order in which the model accepted them, each with its place in the user's files.
+    pub installed: Vec<(Installed, String)>,
+    /// The objects of the controller's own installation that are not in the cluster.
     pub left_out: Vec<ObjectName>,
 }
 
 impl Installation {
     pub fn new(manifests: &Manifests, upstreams: &[(String, String)]) -> Result<Self, Error> {
-        let mut it = Self { server: ApiServer::new(), installed: Vec::new(), left_out: Vec::new() };
-        let is_namespace = |manifest: &&Manifest| manifest.object["kind"] == "Namespace";
-        let (namespaces, others): (Vec<_>, Vec<_>) =
-            manifests.others.iter().partition(is_namespace);
-        for manifest in manifests.crds.iter().chain(namespaces) {
-            it.install(manifest.clone())?;
+        // The controller could make a real API server dial the address behind a Service.
+        let (services, others): (Vec<_>, Vec<_>) =
+            manifests.others.iter().partition(|it| it.object["kind"] == "Service");
+        let given: Vec<&Manifest> =
+            manifests.crds.iter().chain(others).chain(&manifests.webhooks).collect();
+        let mut objects: Vec<Value> = given.iter().map(|it| it.object.clone()).collect();
+        for object in &mut objects {
+            fill(object, upstreams);
         }
-        let sampled = manifests.samples.iter().filter(is_namespace);
-        let sampled: BTreeSet<_> = sampled.map(|it| ObjectName::of(&it.object).name).collect();
-        for manifest in others.iter().copied().chain(&manifests.samples) {
-            let name = ObjectName::of(&manifest.object).namespace;
-            if !name.is_empty() && !sampled.contains(&name) {
-                let object =
-                    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-                // It may exist already. If it is invalid, the object in it is refused by name.
-                let _ = it.install(Manifest { object, place: manifest.place.clone() });
-            }
-        }
-        for mut manifest in others.into_iter().cloned() {
-            fill(&mut manifest.object, upstreams);
-            let name = ObjectName::of(&manifest.object);
-            if NEVER_INSTALLED.contains(&name.kind.as_str()) || it.install(manifest).is_err() {
-                it.left_out.push(name);
-            }
-        }
-        for manifest in &manifests.webhooks {
-            it.install(manifest.clone())?;
-        }
-        Ok(it)
-    }
+        let samples: Vec<Value> = manifests.samples.iter().map(|it| it.object.clone()).collect();
+        let installation = crashloop_apiserver::Installation::new(&objects, &samples);
 
-    fn install(&mut self, mut manifest: Manifest) -> Result<(), Error> {
-        // As exported from a cluster, an object has a version, with which it cannot be created.
-        if let Some(metadata) = manifest.object.get_mut("metadata").and_then(Value::as_object_mut) {
-            metadata.remove("resourceVersion");
+        let mut left_out: Vec<_> = services.iter().map(|it| ObjectName::of(&it.object)).collect();
+        for LeftOut { index, refusal } in installation.left_out {
+            let manifest = given[index];
+            match refusal {
+                Some(why) if is_essential(&manifest.object) => {
+                    return Err(manifest.refused(format!("the API server refuses this: {why}")));
+                }
+                _ => left_out.push(ObjectName::of(&manifest.object)),
+            }
         }
-        // Bundles hold a stub for the authority, which something in the cluster would fill in.
-        for client in clients(&mut manifest.object).into_iter().filter_map(Value::as_object_mut) {
-            client.remove("caBundle");
-        }
-        let collection = self.server.path_of(&manifest.object).unwrap_or_default();
-        if let Some(call) = delete_default(&collection, &manifest.object) {
-            self.server.handle(&call);
-        }
-        let refused = |why| manifest.refused(format!("the API server refuses this: {why}"));
-        self.server.create(&manifest.object).map_err(refused)?;
-        self.installed.push(manifest);
-        Ok(())
+        let with_place = |installed: Installed| {
+            let place = installed.index.map(|index| given[index].place.clone());
+            (installed, place.unwrap_or_default())
+        };
+        let installed = installation.installed.into_iter().map(with_place).collect();
+        Ok(Self { server: installation.server, installed, left_out })
     }
 }
 
-/// Each `clientConfig` of a webhook configuration or a CRD.
-pub(super) fn clients(object: &mut Value) -> Vec<&mut Value> {
-    if object["kind"] == "CustomResourceDefinition" {
-        return object.pointer_mut("/spec/conversion/webhook/clientConfig").into_iter().collect();
-    }
-    let webhooks = object.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten();
-    webhooks.filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
+/// Whether a run without this object would test something other than what the user meant.
+fn is_essential(object: &Value) -> bool {
+    let kind = object["kind"].as_str().unwrap_or_default();
+    matches!(kind, "CustomResourceDefinition" | "Namespace")
+        || kind.ends_with("WebhookConfiguration")
 }
 
 /// Moves the server's counters on, and leaves nothing behind. No webhook is asked about this kind.

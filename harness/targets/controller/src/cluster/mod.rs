@@ -39,10 +39,10 @@ impl Source {
         webhooks: Webhooks,
         is_real: bool,
         ca_pem: &str,
-        runtime: &Handle,
+        _runtime: &Handle,
     ) -> Result<Self, Error> {
         if is_real {
-            return Ok(Self::Real(Real::start(&installation, webhooks, runtime)?.into()));
+            return Ok(Self::Real(Real::start(&installation, webhooks)?.into()));
         }
         complete_cluster(&mut installation.server, ca_pem);
         Ok(Self::Embedded { template: installation.server.into(), webhooks, runs: 0 })

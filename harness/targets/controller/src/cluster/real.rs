@@ -2,20 +2,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
 
-use crashloop_apiserver::{Api, Call, ControlPlane, delete_default};
+use crashloop_apiserver::{Api, Call, ControlPlane};
 use futures::FutureExt;
-use serde_json::Value;
-use tokio::runtime::Handle;
 
 use super::relay::Relay;
 use super::tracker::Tracker;
-use super::{Installation, Webhooks, send};
+use super::{Installation, Webhooks};
 use crate::Error;
-
-const ESTABLISH_WAIT_MAX: Duration = Duration::from_secs(60);
-const ESTABLISH_POLL: Duration = Duration::from_millis(20);
+use crate::manifests::Manifest;
 
 pub(crate) struct Real {
     tracker: Arc<Tracker>,
@@ -24,21 +19,19 @@ pub(crate) struct Real {
 }
 
 impl Real {
-    pub fn start(
-        installation: &Installation,
-        webhooks: Webhooks,
-        runtime: &Handle,
-    ) -> Result<Self, Error> {
-        let (plane, relay) = (ControlPlane::start()?, Relay::start(webhooks)?);
-        let api = plane.api();
-        for manifest in &installation.installed {
-            let mut object = manifest.object.clone();
-            relay.redirect(&mut object);
-            let path = installation.server.path_of(&object).map_err(|it| manifest.refused(it))?;
-            let refused = |why| manifest.refused(format!("kube-apiserver refuses this: {why}"));
-            runtime.block_on(install(&api, &path, &object)).map_err(refused)?;
+    pub fn start(installation: &Installation, webhooks: Webhooks) -> Result<Self, Error> {
+        let plane = ControlPlane::start()?;
+        let relay = Relay::start(webhooks)?;
+        let mut client = plane.client();
+        for (installed, place) in &installation.installed {
+            let mut installed = installed.clone();
+            relay.redirect(&mut installed.object);
+            if let Err(why) = installed.load(&mut client) {
+                let manifest = Manifest { object: installed.object, place: place.clone() };
+                return Err(manifest.refused(format!("kube-apiserver refuses this: {why}")));
+            }
         }
-        Ok(Self { tracker: Arc::new(Tracker::new(api)), relay, plane })
+        Ok(Self { tracker: Arc::new(Tracker::new(plane.api())), relay, plane })
     }
 
     pub fn api(&self) -> impl Api + use<> {
@@ -52,36 +45,4 @@ impl Real {
         self.relay.is_bypassed.store(true, Ordering::SeqCst);
         self.tracker.wipe().await
     }
-}
-
-/// Creates an object. For a CRD, waits until discovery lists it.
-async fn install(api: &dyn Api, path: &str, object: &Value) -> Result<(), String> {
-    if let Some(call) = delete_default(path, object) {
-        api.send(call).await;
-    }
-    send(api, "POST", path, object).await?;
-    if object["kind"] != "CustomResourceDefinition" {
-        return Ok(());
-    }
-    let (spec, began) = (&object["spec"], Instant::now());
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    for version in
-        spec["versions"].as_array().into_iter().flatten().filter(|it| it["served"] == true)
-    {
-        let path = format!("/apis/{}/{}", text(&spec["group"]), text(&version["name"]));
-        let lists_it = |list: Value| {
-            list["resources"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .any(|it| it["name"] == spec["names"]["plural"])
-        };
-        while !send(api, "GET", &path, &Value::Null).await.is_ok_and(lists_it) {
-            if began.elapsed() > ESTABLISH_WAIT_MAX {
-                return Err("it was never established".to_owned());
-            }
-            tokio::time::sleep(ESTABLISH_POLL).await;
-        }
-    }
-    Ok(())
 }

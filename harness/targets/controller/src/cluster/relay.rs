@@ -14,7 +14,6 @@ use serde_json::{Value, json};
 use tower::BoxError;
 
 use super::Webhooks;
-use super::install::clients;
 
 pub(super) struct Relay {
     server: Server,
@@ -39,7 +38,7 @@ impl Relay {
 
     /// Points each webhook of `object` here, so that no host in a manifest is ever contacted.
     pub fn redirect(&self, object: &mut Value) {
-        for client in clients(object) {
+        for client in crashloop_apiserver::client_configs(object) {
             let path = match client["url"].as_str() {
                 Some(url) => url.splitn(4, '/').nth(3),
                 None => client["service"]["path"].as_str(),

@@ -1,7 +1,11 @@
-//! The forms of names, paths and amounts in built-in kinds.
+//! The formats of names, paths and amounts in built-in kinds.
 
 use std::net::IpAddr;
 
+use crate::names::{
+    is_label, is_label_value, is_path_segment, is_qualified, is_service_name, is_subdomain,
+    is_sysctl,
+};
 use crate::quantity::Quantity;
 use crate::schema::format::{Format, TIMES, format, is_cidr, matcher};
 
@@ -67,47 +71,6 @@ pub(super) fn find(word: &str) -> &'static Format {
 /// A quantity in billionths.
 pub(super) fn amount(text: &str) -> Option<i128> {
     Quantity::parse(text).map(|quantity| quantity.nanos)
-}
-
-/// Whether `text` starts and ends with an `edge` byte, and has only those and `inner` between.
-fn is_word(text: &str, edge: fn(&u8) -> bool, inner: &[u8]) -> bool {
-    let bytes = text.as_bytes();
-    bytes.first().is_some_and(edge)
-        && bytes.last().is_some_and(edge)
-        && bytes.iter().all(|byte| edge(byte) || inner.contains(byte))
-}
-
-fn is_lower(byte: &u8) -> bool {
-    byte.is_ascii_lowercase() || byte.is_ascii_digit()
-}
-
-pub(crate) fn is_label(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, is_lower, b"-")
-}
-
-pub(crate) fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(|part| is_word(part, is_lower, b"-"))
-}
-
-pub(crate) fn is_service_name(text: &str) -> bool {
-    is_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase())
-}
-
-pub(crate) fn is_path_segment(text: &str) -> bool {
-    !matches!(text, "." | "..") && !text.contains(['/', '%'])
-}
-
-pub(crate) fn is_finalizer(text: &str) -> bool {
-    text.contains('/') || matches!(text, "kubernetes" | "orphan" | "foregroundDeletion")
-}
-
-fn is_label_value(text: &str) -> bool {
-    text.is_empty() || (text.len() <= 63 && is_word(text, u8::is_ascii_alphanumeric, b"-_."))
-}
-
-fn is_qualified(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').unwrap_or(("a", text));
-    is_subdomain(prefix) && !name.is_empty() && is_label_value(name)
 }
 
 fn is_annotation_key(text: &str) -> bool {
@@ -186,10 +149,6 @@ fn is_cluster_ip(text: &str) -> bool {
 
 fn is_search_domain(text: &str) -> bool {
     is_subdomain(text.strip_suffix('.').unwrap_or(text))
-}
-
-fn is_sysctl(text: &str) -> bool {
-    text.len() <= 253 && text.split(['.', '/']).all(|part| is_word(part, is_lower, b"-_"))
 }
 
 /// The names of months and days are not looked at closely.

@@ -1,0 +1,62 @@
+//! Copying an installation to a real API server.
+
+use std::time::{Duration, Instant};
+
+use crashloop_manifest::json::Json;
+use serde_json::Value;
+
+use super::Remote;
+use crate::Call;
+use crate::bootstrap::delete_default;
+use crate::install::Installed;
+
+const ESTABLISH_WAIT_MAX: Duration = Duration::from_secs(60);
+const ESTABLISH_POLL: Duration = Duration::from_millis(20);
+
+impl Installed {
+    /// Sends the object to the server behind `client`. For a CRD, waits until it is served.
+    pub fn load(&self, client: &mut Remote) -> Result<(), String> {
+        let Self { object, collection, .. } = self;
+        if self.is_update {
+            let path = format!("{collection}/{}", object["metadata"]["name"].text());
+            send(client, &Call::new("PUT", &path, object))?;
+        } else {
+            // A whole cluster has default objects that the model did not have yet.
+            if let Some(delete) = delete_default(collection, object) {
+                let _ = client.send(&delete);
+            }
+            send(client, &Call::new("POST", collection, object))?;
+        }
+        if object["kind"] == "CustomResourceDefinition" {
+            wait_until_served(client, &object["spec"])?;
+        }
+        Ok(())
+    }
+}
+
+fn wait_until_served(client: &mut Remote, spec: &Value) -> Result<(), String> {
+    let began = Instant::now();
+    let lists_it = |list: Value| {
+        list["resources"].items().iter().any(|it| it["name"] == spec["names"]["plural"])
+    };
+    for version in spec["versions"].items().iter().filter(|it| it["served"] == true) {
+        let path = format!("/apis/{}/{}", spec["group"].text(), version["name"].text());
+        while !send(client, &Call::new("GET", &path, &Value::Null)).is_ok_and(lists_it) {
+            if began.elapsed() > ESTABLISH_WAIT_MAX {
+                return Err("it was never established".to_owned());
+            }
+            std::thread::sleep(ESTABLISH_POLL);
+        }
+    }
+    Ok(())
+}
+
+/// The body of the response, or the server's error message.
+fn send(client: &mut Remote, call: &Call) -> Result<Value, String> {
+    let response = client.send(call).map_err(|error| error.to_string())?;
+    let body: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+    if response.status().is_success() {
+        return Ok(body);
+    }
+    Err(body["message"].as_str().map_or(response.status().to_string(), String::from))
+}
