@@ -77,8 +77,9 @@ impl Search {
             let choices = &mut Choices::for_case(self.seed, index);
             let Some(planned) = strategy.next(subject, index, choices) else { break };
             let first_round = strategy.first_round();
+            let cases_max = self.cases_max.map(|max| max.saturating_add(strategy.extra_cases()));
             let has_enough =
-                self.cases_max.is_some_and(|max| index >= max) || findings.are_enough(subject)?;
+                cases_max.is_some_and(|max| index >= max) || findings.are_enough(subject)?;
             if has_enough || self.is_stopped() {
                 findings.outcome.cut_short = has_enough;
                 break;
@@ -92,6 +93,9 @@ impl Search {
             strategy.learn(subject, &attempt);
             findings.take_in(subject, index, &planned, attempt)?;
             self.progress.fetch_add(1, Ordering::Relaxed);
+            if index < strategy.untimed_cases() {
+                *clock = Clock::start();
+            }
         }
         Ok(())
     }

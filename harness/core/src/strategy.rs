@@ -25,6 +25,16 @@ pub trait Strategy<S: Subject> {
         0
     }
 
+    /// How many cases the user asked for on top of the budget in cases, over all shards.
+    fn extra_cases(&self) -> u64 {
+        0
+    }
+
+    /// How many cases, from the first, run before the budget in time begins.
+    fn untimed_cases(&self) -> u64 {
+        0
+    }
+
     /// How much each stage has to try. Counting may take up to `time_max`.
     fn stages(&mut self, _time_max: Duration) -> Vec<StageTally> {
         Vec::new()
