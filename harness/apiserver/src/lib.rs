@@ -42,7 +42,8 @@ mod user;
 mod watch;
 mod webhooks;
 
-pub use background::Background;
+pub use background::{Background, Phase, enter_phase};
+pub use background::{advance_deletions, erase_directly, skip_uids, store_directly};
 pub use bootstrap::objects::NAMESPACE_DEFAULTS;
 pub use bootstrap::{complete_cluster, delete_default, is_default_object, service_account_of};
 pub use call::{Call, Verb};

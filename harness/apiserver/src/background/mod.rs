@@ -1,6 +1,8 @@
 //! What kube-controller-manager and the kubelet would do. Their writes call no webhook.
 
+mod direct;
 mod garbage;
+mod phase;
 mod teardown;
 mod workloads;
 
@@ -8,6 +10,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::Value;
 
+pub use self::direct::{advance_deletions, erase_directly, skip_uids, store_directly};
+pub use self::phase::Phase;
+pub use self::workloads::enter_phase;
 use crate::fields::Manager;
 use crate::object::timestamp;
 use crate::resource::{DEFINITIONS, NAMESPACES};
@@ -61,6 +66,12 @@ impl Backlog {
         }
     }
 
+    fn take_next(&mut self) -> Option<(Task, Key)> {
+        let next = self.queue.pop_front()?;
+        self.queued.remove(&next);
+        Some(next)
+    }
+
     fn dependents_of(&self, owner: &Object) -> impl Iterator<Item = &Key> + use<'_> {
         self.dependents.get(owner.uid()).into_iter().flatten()
     }
@@ -94,8 +105,7 @@ impl ApiServer {
 
     /// Does the oldest piece of background work. False if there was none.
     pub fn step(&mut self) -> bool {
-        let Some(next) = self.backlog.queue.pop_front() else { return false };
-        self.backlog.queued.remove(&next);
+        let Some(next) = self.backlog.take_next() else { return false };
         let Some(object) = self.get(&next.1).cloned() else { return true };
         match next.0 {
             Task::Collect => self.collect(&object),

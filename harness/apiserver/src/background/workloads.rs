@@ -1,12 +1,16 @@
-//! The stand-in for the workload controllers and the kubelet. It writes the status that a healthy
-//! workload ends with, and creates nothing: a Deployment gets no ReplicaSet and no Pods.
+//! The stand-in for the workload controllers and the kubelet. It writes statuses, and creates
+//! nothing: a Deployment gets no ReplicaSet and no Pods.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::CONTROLLER_MANAGER;
+use super::phase::{Phase, Transition};
 use crate::object::timestamp;
-use crate::{ApiServer, Object, names};
+use crate::{ApiServer, Key, Object};
 use crashloop_manifest::json::Json;
+
+/// Where [`enter_phase`] schedules a Pod.
+const NODE: &str = "node-1";
 
 /// Whether it is a workload that has yet to be moved on. A status that someone else wrote is left.
 pub(super) fn is_waiting(object: &Object) -> bool {
@@ -24,91 +28,65 @@ pub(super) fn is_waiting(object: &Object) -> bool {
     }
 }
 
+/// Gives an object the status of `phase`, and schedules a Pod that is on no node yet. False if the
+/// object is absent, its kind has no such phase, or nothing changes.
+///
+/// This is for a server in [`Background::Manual`](super::Background::Manual), whose user chooses
+/// when each workload starts, fails or ends.
+pub fn enter_phase(server: &mut ApiServer, key: &Key, phase: Phase) -> bool {
+    let Some(mut object) = server.get(key).cloned() else { return false };
+    let now = timestamp(server.time);
+    let transition = Transition { object: &object, phase, now: &now, kept_conditions: &[] };
+    let Some(mut status) = transition.status() else { return false };
+    add_details(&mut status, &now);
+    let revision = server.revision();
+    if key.resource == "pods" && !object["spec"].has("nodeName") {
+        // A binding has no field manager.
+        let mut bound = object.to_value();
+        bound.slot("spec").set("nodeName", NODE);
+        object = server.commit(key.clone(), bound);
+    }
+    server.write_status(&object, status);
+    server.revision() != revision
+}
+
+/// Fields that real controllers always write, and that [`Background`](super::Background) leaves
+/// out. Pruning drops them from the kinds that lack them.
+fn add_details(status: &mut Value, now: &str) {
+    status.set("fullyLabeledReplicas", status["replicas"].clone());
+    for condition in status.items_mut("conditions") {
+        condition.set("message", condition["reason"].clone());
+        condition.set("lastUpdateTime", now);
+    }
+}
+
 impl ApiServer {
+    /// Goes straight to the status that a healthy workload ends with.
     pub(super) fn make_ready(&mut self, object: &Object) {
-        let Some(resource) = self.catalog.stored(&object.key().resource) else { return };
         if object.is_terminating() || !is_waiting(object) {
             return;
         }
-        let mut new = object.to_value();
-        new.set("status", ready_status(object, &timestamp(self.time)));
+        let is_job = object.key().resource == "jobs.batch";
+        let transition = Transition {
+            object,
+            phase: if is_job { Phase::Succeeded } else { Phase::Ready },
+            now: &timestamp(self.time),
+            kept_conditions: object["status"]["conditions"].items(),
+        };
+        if let Some(status) = transition.status() {
+            self.write_status(object, status);
+        }
+    }
+
+    fn write_status(&mut self, object: &Object, status: Value) {
+        let Some(resource) = self.catalog.stored(&object.key().resource) else { return };
         // This drops the zero counts that the Go type omits. Nothing here can fail to decode.
-        let _ = resource.kind.prune(&mut new);
+        let mut decoded = Value::Null;
+        decoded.set("status", status);
+        let _ = resource.kind.prune(&mut decoded);
+        let mut new = object.to_value();
+        new.set("status", decoded.remove("status"));
         let manager = if object.key().resource == "pods" { "kubelet" } else { CONTROLLER_MANAGER };
         self.write_as(manager, "status", object, new);
     }
-}
-
-fn ready_status(object: &Object, now: &str) -> Value {
-    let (spec, generation) = (&object["spec"], &object["metadata"]["generation"]);
-    let condition = |kind: &str, reason: &str| {
-        let earlier = object["status"]["conditions"]
-            .items()
-            .iter()
-            .find(|it| it["type"] == kind && it["status"] == "True");
-        let fresh =
-            || json!({"type": kind, "status": "True", "reason": reason, "lastTransitionTime": now});
-        earlier.cloned().unwrap_or_else(fresh)
-    };
-    let count = &spec["replicas"];
-    match object.key().resource.as_str() {
-        "pods" => {
-            let kinds = [
-                "PodReadyToStartContainers",
-                "Initialized",
-                "Ready",
-                "ContainersReady",
-                "PodScheduled",
-            ];
-            running_pod(object, now, kinds.map(|kind| condition(kind, "")))
-        }
-        "jobs.batch" => json!({
-            "startTime": now, "completionTime": now, "ready": 0,
-            "succeeded": spec["completions"].as_i64().unwrap_or(1),
-            "conditions": (["SuccessCriteriaMet", "Complete"].map(|kind| condition(kind, "CompletionsReached"))),
-        }),
-        "daemonsets.apps" => json!({
-            "observedGeneration": generation, "currentNumberScheduled": 1, "desiredNumberScheduled": 1,
-            "numberReady": 1, "numberAvailable": 1, "updatedNumberScheduled": 1, "numberMisscheduled": 0,
-        }),
-        resource => {
-            let mut status = json!({
-                "observedGeneration": generation, "replicas": count, "readyReplicas": count,
-                "availableReplicas": count, "updatedReplicas": count,
-            });
-            if resource == "deployments.apps" {
-                let available = condition("Available", "MinimumReplicasAvailable");
-                status.set(
-                    "conditions",
-                    [available, condition("Progressing", "NewReplicaSetAvailable")],
-                );
-            } else if resource == "statefulsets.apps" {
-                let hash = spec["template"]
-                    .to_string()
-                    .bytes()
-                    .fold(0, |hash, byte| names::scramble(hash ^ u64::from(byte)));
-                let revision = format!("{}-{}", object.key().name, names::suffix(hash, 10));
-                status.set("currentReplicas", count.clone());
-                status.set("currentRevision", revision.as_str());
-                status.set("updateRevision", revision);
-            }
-            status
-        }
-    }
-}
-
-fn running_pod(pod: &Object, now: &str, conditions: [Value; 5]) -> Value {
-    let running = |container: &Value| {
-        json!({
-            "name": container["name"], "image": container["image"], "imageID": "", "ready": true,
-            "started": true, "restartCount": 0, "state": {"running": {"startedAt": now}},
-        })
-    };
-    // A subject may dial the address, so it is one that stays on this machine.
-    json!({
-        "phase": "Running", "qosClass": pod["status"]["qosClass"], "startTime": now,
-        "hostIP": "127.0.0.1", "podIP": "127.0.0.1", "podIPs": [{"ip": "127.0.0.1"}],
-        "conditions": conditions,
-        "containerStatuses": Value::from_iter(pod["spec"]["containers"].items().iter().map(running)),
-    })
 }

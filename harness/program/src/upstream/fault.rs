@@ -78,6 +78,14 @@ impl MockFault {
         (self.upstream == upstream && self.route == route.name()).then_some(&self.change)
     }
 
+    /// The altered body, if the request succeeds and only its body changes.
+    pub fn mutant(&self) -> Option<&Mutant> {
+        match &self.change {
+            Change::Body(mutant) => Some(mutant),
+            _ => None,
+        }
+    }
+
     /// Whether the call itself fails, so that a subject is right to report an error.
     pub fn is_outage(&self) -> bool {
         !matches!(self.change, Change::Body(_))
