@@ -1,12 +1,12 @@
 //! What a history is made of.
 
-use crate::cluster::Write;
 use crate::input::Role;
 use crate::protocol::Flaw;
+use crate::write::Write;
 use std::fmt;
 use std::time::Duration;
 
-/// One hook of one controller.
+/// One hook of one controller. Signatures begin with its `Display`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Site {
     pub controller: String,
@@ -21,7 +21,9 @@ impl fmt::Display for Site {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Fact {
-    /// Metacontroller takes the reply, which these words sum up.
+    /// The case takes its next step.
+    Stepped,
+    /// Metacontroller accepts the response, of which this is a summary.
     Accepted(String),
     /// The hook declines with this status, as it may.
     Declined(u16),
@@ -29,7 +31,7 @@ pub(crate) enum Fact {
         site: Site,
         after: Duration,
     },
-    /// The connection ended with no reply, and nothing says why.
+    /// The connection ended with no response, and nothing says why.
     Dropped {
         site: Site,
         cause: String,
@@ -37,37 +39,70 @@ pub(crate) enum Fact {
     Flawed {
         site: Site,
         flaw: Flaw,
-        reply: String,
+        response: String,
+    },
+    /// What this check would object to comes from a value that the case changed.
+    Excused {
+        check: &'static str,
+        reason: String,
     },
     Wrote(Write),
+    /// A sync has made all of its writes.
+    Synced(Site),
     /// A sync changed nothing, and nothing more would happen by itself.
-    Rested,
-    /// This write, or one like it, comes again and again.
-    Restless {
-        site: Site,
-        write: Write,
-    },
+    Settled,
     Finalized,
-    /// Metacontroller's finalizer stays, though nothing is left to wait for.
-    Stuck {
+    /// Metacontroller's finalizer stays, though the hook got all that it could be waiting for.
+    Unfinalized {
         site: Site,
-        cause: &'static str,
+        state: Finalizing,
     },
+}
+
+/// What came of the request of one sync.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SyncResult {
+    /// No request was due, or it got no response that metacontroller would accept.
+    Unanswered,
+    Declined,
+    /// The response was accepted, but the API server refused one of its writes.
+    PartlyApplied,
+    Applied,
+}
+
+impl SyncResult {
+    pub fn is_accepted(self) -> bool {
+        matches!(self, Self::PartlyApplied | Self::Applied)
+    }
+}
+
+/// Where a finalization stood when the case stopped waiting for it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Finalizing {
+    pub last_sync: SyncResult,
+    pub has_children: bool,
+    /// Whether a custom child is left which the finalize hook created or changed.
+    pub has_written_custom_child: bool,
+    pub asks_for_resync: bool,
+    /// Whether all of the hook's inputs are the samples.
+    pub has_plain_input: bool,
 }
 
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Accepted(words) => f.write_str(words),
+            Self::Stepped => f.write_str("the next step begins"),
+            Self::Accepted(summary) => f.write_str(summary),
             Self::Declined(status) => write!(f, "declines with status {status}"),
-            Self::TimedOut { after, .. } => write!(f, "no reply within {after:.1?}"),
+            Self::TimedOut { after, .. } => write!(f, "no response within {after:.1?}"),
             Self::Dropped { cause, .. } => f.write_str(cause),
-            Self::Flawed { flaw, .. } => write!(f, "the reply {}", flaw.words),
+            Self::Flawed { flaw, .. } => write!(f, "the response {}", flaw.message),
+            Self::Excused { check, reason } => write!(f, "{check} is not judged: {reason}"),
             Self::Wrote(write) => write.fmt(f),
-            Self::Rested => f.write_str("at rest"),
-            Self::Restless { .. } => f.write_str("and so on, without end"),
+            Self::Synced(_) => f.write_str("the sync ends"),
+            Self::Settled => f.write_str("settled"),
             Self::Finalized => f.write_str("finalized"),
-            Self::Stuck { cause, .. } => write!(f, "not finalized: {cause}"),
+            Self::Unfinalized { .. } => f.write_str("still not finalized"),
         }
     }
 }

@@ -1,21 +1,21 @@
 //! Plays metacontroller against a hook: composite and decorator sync, finalize and customize.
 //!
-//! A case applies a parent and disturbs it. After each step the hook is called, its reply is
-//! applied to a small model of a cluster, and it is called again with the result, until nothing
-//! changes. Not modelled: server-side apply, the old revisions of a rolling update, and ETags.
+//! A case applies a parent and disturbs it. After each step the hook gets a request, its response
+//! is applied to the model of the API server, and it gets another request with the result, until
+//! nothing changes. Not modelled: server-side apply, the old revisions of a rolling update, and
+//! ETags.
 
-mod caller;
+mod calibrate;
+mod cases;
 mod checks;
-mod cluster;
 mod fact;
 mod hook;
 mod input;
 mod object;
-mod plan;
-mod play;
 mod protocol;
+mod run;
 mod step;
-mod trial;
+mod write;
 
 pub use checks::checks;
 pub use hook::{Hook, HookError};

@@ -1,138 +1,63 @@
-//! Reading Kubernetes objects as Go does: what is absent is the zero value.
+//! The parts of a Kubernetes object that metacontroller reads.
 
-use crashloop_manifest::{Path, learn_secrets, mask_secrets};
-use serde_json::{Map, Value};
+use crashloop_manifest::json::Json;
+use crashloop_manifest::{learn_secrets, mask_secrets};
+use serde_json::Value;
 
 /// Where metacontroller keeps what the hook last asked of a child.
 pub(crate) const LAST_APPLIED: &str = "metacontroller.k8s.io/last-applied-configuration";
 
-pub(crate) trait Object {
-    fn text(&self) -> &str;
-    fn list(&self) -> &[Value];
-    fn name(&self) -> &str;
-    fn namespace(&self) -> &str;
-    fn kind(&self) -> &str;
-    fn api_version(&self) -> &str;
-    fn is_terminating(&self) -> bool;
-    fn has_finalizer(&self, name: &str) -> bool;
-    /// `Pod web-0`.
-    fn title(&self) -> String;
-    /// Tells it from every other object.
-    fn identity(&self) -> String;
-    /// The map under `key`, which replaces anything else that was there.
-    fn map_at(&mut self, key: &str) -> &mut Value;
-    fn remove_key(&mut self, key: &str) -> Option<Value>;
-    /// Makes `key` as it is in `source`, present or absent.
-    fn copy_key(&mut self, source: &Value, key: &str);
+pub(crate) fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].text()
 }
 
-impl Object for Value {
-    fn text(&self) -> &str {
-        self.as_str().unwrap_or_default()
-    }
-
-    fn list(&self) -> &[Value] {
-        self.as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn name(&self) -> &str {
-        self["metadata"]["name"].text()
-    }
-
-    fn namespace(&self) -> &str {
-        self["metadata"]["namespace"].text()
-    }
-
-    fn kind(&self) -> &str {
-        self["kind"].text()
-    }
-
-    fn api_version(&self) -> &str {
-        self["apiVersion"].text()
-    }
-
-    fn is_terminating(&self) -> bool {
-        self["metadata"]["deletionTimestamp"].is_string()
-    }
-
-    fn has_finalizer(&self, name: &str) -> bool {
-        self["metadata"]["finalizers"].list().iter().any(|it| it == name)
-    }
-
-    fn title(&self) -> String {
-        format!("{} {}", self.kind(), self.name())
-    }
-
-    fn identity(&self) -> String {
-        format!("{}.{} {}/{}", self.kind(), self.api_version(), self.namespace(), self.name())
-    }
-
-    fn map_at(&mut self, key: &str) -> &mut Value {
-        if !self[key].is_object() {
-            self[key] = Map::new().into();
-        }
-        &mut self[key]
-    }
-
-    fn remove_key(&mut self, key: &str) -> Option<Value> {
-        self.as_object_mut()?.remove(key)
-    }
-
-    fn copy_key(&mut self, source: &Value, key: &str) {
-        match source.get(key) {
-            Some(value) => self[key] = value.clone(),
-            None => drop(self.remove_key(key)),
-        }
-    }
+pub(crate) fn namespace_of(object: &Value) -> &str {
+    object["metadata"]["namespace"].text()
 }
 
-/// Calls `visit` on each scalar in `value`.
-pub(crate) fn each_scalar(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_scalar(item, visit)),
-        Value::Object(map) => map.values_mut().for_each(|item| each_scalar(item, visit)),
-        scalar => visit(scalar),
-    }
+/// As in `Pod web-0`.
+pub(crate) fn title_of(object: &Value) -> String {
+    format!("{} {}", object["kind"].text(), name_of(object))
+}
+
+/// Tells it from every other object. Saved steps hold these.
+pub(crate) fn identity_of(object: &Value) -> String {
+    let [kind, api_version] = [&object["kind"], &object["apiVersion"]].map(Json::text);
+    format!("{kind}.{api_version} {}/{}", namespace_of(object), name_of(object))
+}
+
+pub(crate) fn has_finalizer(object: &Value, name: &str) -> bool {
+    object["metadata"]["finalizers"].has_item(name)
+}
+
+/// A copy to edit and send back. It lacks the managed fields, which the API server keeps by itself.
+pub(crate) fn editable(object: &Value) -> Value {
+    let metadata = object["metadata"].entries().filter(|(key, _)| *key != "managedFields");
+    let others = object.entries().filter(|(key, _)| *key != "metadata");
+    let mut copy: Value = others.map(|(key, value)| (key, value.clone())).collect();
+    copy.set("metadata", metadata.map(|(key, value)| (key, value.clone())).collect::<Value>());
+    copy
+}
+
+/// A number, or a string that spells one.
+pub(crate) fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|it: &f64| it.is_finite())
 }
 
 /// Whether `test` is true of `value`, or of anything in it.
 pub(crate) fn holds(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
     test(value)
-        || value.list().iter().any(|item| holds(item, test))
+        || value.items().iter().any(|item| holds(item, test))
         || value.as_object().is_some_and(|map| map.values().any(|item| holds(item, test)))
 }
 
-/// The first place where two documents differ. A child's copy of the hook's wish comes last.
-pub(crate) fn difference(old: &Value, new: &Value) -> Option<Path> {
-    fn all(old: Option<&Value>, new: Option<&Value>, at: &Path, found: &mut Vec<Path>) {
-        match (old, new) {
-            _ if old == new => {}
-            (Some(Value::Object(old)), Some(Value::Object(new))) => {
-                for key in new.keys().chain(old.keys().filter(|key| !new.contains_key(*key))) {
-                    all(old.get(key), new.get(key), &at.key(key), found);
-                }
-            }
-            (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => {
-                for index in 0..old.len() {
-                    all(old.get(index), new.get(index), &at.index(index), found);
-                }
-            }
-            _ => found.push(at.clone()),
-        }
-    }
-    let mut found = Vec::new();
-    all(Some(old), Some(new), &Path::default(), &mut found);
-    let copy = Path::from("metadata.annotations").key(LAST_APPLIED);
-    found.into_iter().min_by_key(|path| *path == copy)
-}
-
 /// A hook may print the values of the Secrets that it asks for.
-pub(crate) fn learn_secrets_in_reply(body: &[u8]) {
-    // Few replies hold one, and the others need not be parsed twice.
+pub(crate) fn learn_secrets_in_response(body: &[u8]) {
+    // Few responses hold one, and the others need not be parsed twice.
     if String::from_utf8_lossy(body).contains("\"Secret\"")
-        && let Ok(reply) = serde_json::from_slice(body)
+        && let Ok(response) = serde_json::from_slice(body)
     {
-        learn_secrets(&reply);
+        learn_secrets(&response);
     }
 }
 

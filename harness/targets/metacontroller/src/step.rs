@@ -1,7 +1,7 @@
 //! What a case does to a parent, its children and the objects around it.
 
-use crate::cluster::Phase;
-use crate::object::Object;
+use crate::object::title_of;
+use crashloop_apiserver::Phase;
 use crashloop_manifest::{Edit, Mutant};
 use crashloop_program::MockFault;
 use serde::{Deserialize, Serialize};
@@ -21,13 +21,13 @@ pub(crate) enum Step {
     Related(Mutant),
     /// Deletes the one with this identity.
     Unrelate(String),
-    /// Changes a mock's reply, until the case's faults are healed.
+    /// Changes a mock's response, until the case's faults are healed.
     Upstream(MockFault),
-    /// The next step gets one sync, and no time to come to rest.
+    /// The next step gets one sync, and no time to settle.
     Hurry,
 }
 
-/// What happens to a child, by no wish of the hook.
+/// What happens to a child, without the hook asking for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Change {
@@ -73,7 +73,7 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Apply { parent: object, .. } | Self::Related(object) => {
-                write!(f, "apply {}", object.sample.title())?;
+                write!(f, "apply {}", title_of(&object.sample))?;
                 if object.edits.is_empty() { Ok(()) } else { write!(f, " {object}") }
             }
             Self::Delete { foreground: false } => f.write_str("delete the parent"),

@@ -1,15 +1,17 @@
 //! A CompositeController or a DecoratorController.
 
 use super::{Catalog, Endpoint, Role};
-use crate::object::Object;
-use crashloop_apiserver::review::LabelSelector;
+use crate::object::name_of;
 use crashloop_manifest::Kind;
+use crashloop_manifest::LabelSelector;
+use crashloop_manifest::json::Json;
 use serde_json::Value;
 
 #[derive(Debug)]
 pub(crate) struct Declaration {
-    /// As each request carries it.
     pub value: Value,
+    /// As each request carries it.
+    pub json: String,
     pub is_composite: bool,
     pub parents: Vec<ParentRule>,
     pub children: Vec<ChildRule>,
@@ -34,7 +36,7 @@ pub(crate) struct ChildRule {
     pub is_rolling: bool,
 }
 
-/// What becomes of a child that differs from the hook's wish.
+/// What becomes of a child that differs from the desired one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Method {
     OnDelete,
@@ -44,12 +46,13 @@ pub(crate) enum Method {
 
 impl Declaration {
     pub fn parse(value: &Value, catalog: &Catalog) -> Result<Self, String> {
-        let (spec, is_composite) = (&value["spec"], value.kind() == "CompositeController");
+        let spec = &value["spec"];
+        let is_composite = value["kind"] == "CompositeController";
         let (parents, children) = match is_composite {
             true => (std::slice::from_ref(&spec["parentResource"]), &spec["childResources"]),
-            false => (spec["resources"].list(), &spec["attachments"]),
+            false => (spec["resources"].items(), &spec["attachments"]),
         };
-        if value.name().is_empty() {
+        if name_of(value).is_empty() {
             return Err("it has no metadata.name".to_owned());
         }
         if parents.first().is_none_or(Value::is_null) {
@@ -60,9 +63,12 @@ impl Declaration {
             return Err("the resources of its children must be a list".to_owned());
         }
         let parents = parents.iter().map(|rule| ParentRule::parse(rule, catalog));
-        let children = children.list().iter().map(|rule| ChildRule::parse(rule, catalog));
+        let children = children.items().iter().map(|rule| ChildRule::parse(rule, catalog));
+        let mut sent = value.clone();
+        sent.set("status", serde_json::Map::new());
         let declaration = Self {
             value: value.clone(),
+            json: sent.to_string(),
             is_composite,
             parents: parents.collect::<Result<_, _>>()?,
             children: children.collect::<Result<_, _>>()?,
@@ -77,7 +83,7 @@ impl Declaration {
     }
 
     pub fn name(&self) -> &str {
-        self.value.name()
+        name_of(&self.value)
     }
 
     pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
@@ -85,7 +91,7 @@ impl Declaration {
     }
 
     pub fn finalizer(&self) -> String {
-        format!("metacontroller.io/{}-{}", self.value.kind().to_lowercase(), self.name())
+        format!("metacontroller.io/{}-{}", self.value["kind"].text().to_lowercase(), self.name())
     }
 
     /// Whether a parent's children are those that its `spec.selector` matches.
@@ -101,17 +107,21 @@ impl Declaration {
         self.value["spec"]["resyncPeriodSeconds"].is_number()
     }
 
-    /// What its requests and replies call the parent and the children.
-    pub fn words(&self) -> (&'static str, &'static str) {
+    /// What its requests and responses call the parent and the children.
+    pub fn field_names(&self) -> (&'static str, &'static str) {
         if self.is_composite { ("parent", "children") } else { ("object", "attachments") }
     }
 
     pub fn parent_rule(&self, parent: &Value) -> Option<&ParentRule> {
-        self.parents.iter().find(|rule| rule.kind.is(parent.api_version(), parent.kind()))
+        self.parents
+            .iter()
+            .find(|rule| rule.kind.is(parent["apiVersion"].text(), parent["kind"].text()))
     }
 
     pub fn child_rule(&self, child: &Value) -> Option<&ChildRule> {
-        self.children.iter().find(|rule| rule.kind.is(child.api_version(), child.kind()))
+        self.children
+            .iter()
+            .find(|rule| rule.kind.is(child["apiVersion"].text(), child["kind"].text()))
     }
 
     pub fn selects(&self, parent: &Value) -> bool {

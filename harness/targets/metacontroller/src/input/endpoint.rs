@@ -1,6 +1,6 @@
-//! One hook of a declaration: where it is called, and how its replies are read.
+//! One hook of a declaration: where it is called, and how its responses are read.
 
-use crate::object::Object;
+use crashloop_manifest::json::Json;
 use serde_json::Value;
 use std::fmt;
 use std::time::Duration;
@@ -33,7 +33,7 @@ pub(crate) struct Endpoint {
     pub port: u16,
     pub path: String,
     pub is_v2: bool,
-    /// Whether a reply with an unknown or repeated field is refused.
+    /// Whether a response with an unknown or repeated field is refused.
     pub is_strict: bool,
     pub timeout: Duration,
 }

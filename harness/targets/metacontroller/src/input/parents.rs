@@ -1,9 +1,9 @@
 //! The parents that a declaration is tested on.
 
 use super::{Declaration, ParentRule, definition};
-use crate::cluster::is_definition;
-use crate::object::Object;
+use crate::object::{name_of, namespace_of};
 use crate::protocol::child_selector;
+use crashloop_manifest::json::Json;
 use crashloop_manifest::{Bundle, Kind, Mutator, Stage};
 use serde_json::{Value, json};
 
@@ -14,8 +14,8 @@ pub(crate) fn stage(declaration: &Declaration, kind: &Kind) -> Stage {
 
 /// Where `kubectl apply` would put it.
 pub(super) fn placed(kind: &Kind, mut object: Value) -> Value {
-    if kind.namespaced && object.namespace().is_empty() {
-        object.map_at("metadata")["namespace"] = "default".into();
+    if kind.namespaced && namespace_of(&object).is_empty() {
+        object.slot("metadata").set("namespace", "default");
     }
     object
 }
@@ -27,11 +27,12 @@ pub(super) fn parents(
     bundle: &Bundle,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Mutator>, String> {
-    let (name, kind) = (declaration.name(), &rule.kind);
+    let name = declaration.name();
+    let kind = &rule.kind;
     // These are sorted out of the samples by their kind alone, but can be parents too.
     let others = bundle.crds.iter().chain(&bundle.webhooks).chain(&bundle.metacontrollers);
     let mut samples: Vec<(String, Value)> = (bundle.samples.iter().chain(others))
-        .filter(|it| kind.is(it.value.api_version(), it.value.kind()))
+        .filter(|it| kind.is(it.value["apiVersion"].text(), it.value["kind"].text()))
         .map(|it| (it.place(), it.value.clone()))
         .collect();
     if samples.is_empty() {
@@ -43,8 +44,8 @@ pub(super) fn parents(
     } else {
         notes.push(format!("{name} selects no sample of {}, so they are made to match", kind.kind));
         for (_, sample) in &mut samples {
-            rule.labels.satisfy(&mut sample.map_at("metadata")["labels"]);
-            rule.annotations.satisfy(&mut sample.map_at("metadata")["annotations"]);
+            rule.labels.satisfy(sample.slot("metadata").slot("labels"));
+            rule.annotations.satisfy(sample.slot("metadata").slot("annotations"));
         }
     }
     let mutators = samples.into_iter().map(|(place, sample)| {
@@ -54,7 +55,7 @@ pub(super) fn parents(
 }
 
 fn mutator(declaration: &Declaration, kind: &Kind, sample: Value) -> Result<Mutator, String> {
-    let mutator = if is_definition(kind) {
+    let mutator = if kind.is("apiextensions.k8s.io/v1", "CustomResourceDefinition") {
         definition::mutator(sample)
     } else {
         Mutator::new(kind, placed(kind, sample), stage(declaration, kind))
@@ -83,7 +84,8 @@ fn generated(declaration: &Declaration, kind: &Kind) -> Result<Value, String> {
     let sample = objects.find(|object| !has_spec || object["spec"].is_object());
     let mut sample = sample.unwrap_or_else(|| mutator.sample().clone());
     if declaration.reads_selector() {
-        sample.map_at("spec")["selector"] = json!({ "matchLabels": { "app": sample.name() } });
+        let selector = json!({ "matchLabels": { "app": name_of(&sample) } });
+        sample.slot("spec").set("selector", selector);
     }
     Ok(sample)
 }

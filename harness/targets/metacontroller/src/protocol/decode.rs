@@ -1,7 +1,7 @@
 //! Decoding JSON into a struct, as metacontroller does: case-sensitive, and null is the zero value.
 
 use super::Flaw;
-use crate::object::each_scalar;
+use crashloop_manifest::json::each_scalar;
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 use std::collections::BTreeSet;

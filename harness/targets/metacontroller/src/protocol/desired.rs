@@ -1,9 +1,10 @@
-//! The children that a reply asks for, as metacontroller prepares and checks them.
+//! The children that a response asks for, as metacontroller prepares and checks them.
 
-use super::{Excuse, Flaw, annotate, annotations};
+use super::{BadValue, Excuse, Flaw, annotate, annotations};
 use crate::input::Declaration;
-use crate::object::{Object, each_scalar};
-use crashloop_apiserver::review::LabelSelector;
+use crate::object::{identity_of, namespace_of, title_of};
+use crashloop_manifest::LabelSelector;
+use crashloop_manifest::json::{Json, each_scalar};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -29,16 +30,17 @@ pub(crate) fn desired_children(
     let selector = child_selector(declaration, parent).unwrap_or_default();
     let mut desired = BTreeMap::new();
     for mut child in children {
-        if child.namespace().is_empty() && !parent.namespace().is_empty() {
-            child.map_at("metadata")["namespace"] = parent.namespace().into();
+        if namespace_of(&child).is_empty() && !namespace_of(parent).is_empty() {
+            child.slot("metadata").set("namespace", namespace_of(parent));
         }
         if !annotations::are_readable(&child) {
             let words = format!(
                 "gives {} annotations that are not a map of strings, so metacontroller drops them \
                  all",
-                child.title()
+                title_of(&child)
             );
-            advice.push(Flaw::refused("annotation type", words).advice().unless(Excuse::Setting));
+            let bad = BadValue::set("annotations", &child["metadata"]["annotations"]);
+            advice.push(Flaw::refused("annotation type", words).advice().unless_passed_on(bad));
         }
         if declaration.is_composite {
             label(declaration, parent, &selector, &mut child)?;
@@ -46,11 +48,12 @@ pub(crate) fn desired_children(
             annotate(&mut child, DECORATOR, declaration.name().to_owned());
         }
         if is_observable(declaration, parent, &child, advice)?
-            && let Some(twin) = desired.insert(child.identity(), child)
+            && let Some(twin) = desired.insert(identity_of(&child), child)
         {
-            let words = format!("has {} twice, and metacontroller keeps only one", twin.title());
-            let flaw = Flaw::refused(format!("repeated {}", twin.kind()), words);
-            advice.push(flaw.advice().unless(Excuse::Repeating));
+            let words = format!("has {} twice, and metacontroller keeps only one", title_of(&twin));
+            let flaw = Flaw::refused(format!("repeated {}", twin["kind"].text()), words);
+            let name = BadValue::new("name", &twin["metadata"]["name"]);
+            advice.push(flaw.advice().unless_passed_on(name));
         }
     }
     Ok(desired)
@@ -66,12 +69,12 @@ fn label(
     let is_text =
         |labels: &Value| labels.as_object().is_some_and(|it| it.values().all(Value::is_string));
     if child["metadata"].get("labels").is_some_and(|labels| !is_text(labels)) {
-        let words = format!("gives {} labels that are not a map of strings", child.title());
+        let words = format!("gives {} labels that are not a map of strings", title_of(child));
         return Err(Flaw::refused("label type", words).unless_touching("labels"));
     }
     if !declaration.reads_selector() && child["metadata"]["labels"][GENERATED_LABEL].is_null() {
-        child.map_at("metadata").map_at("labels")[GENERATED_LABEL] =
-            parent["metadata"]["uid"].clone();
+        let uid = parent["metadata"]["uid"].clone();
+        child.slot("metadata").slot("labels").set(GENERATED_LABEL, uid);
     }
     if selector.matches(&child["metadata"]["labels"]) {
         return Ok(());
@@ -80,8 +83,8 @@ fn label(
     each_scalar(&mut parent["spec"]["selector"].clone(), &mut |it| {
         traces.extend(it.as_str().map(String::from));
     });
-    let words = format!("gives {} labels that do not match the parent's selector", child.title());
-    let flaw = Flaw::refused(format!("labels of {}", child.kind()), words);
+    let words = format!("gives {} labels that do not match the parent's selector", title_of(child));
+    let flaw = Flaw::refused(format!("labels of {}", child["kind"].text()), words);
     Err(flaw.unless(Excuse::Touching(traces)))
 }
 
@@ -91,12 +94,12 @@ fn is_observable(
     child: &Value,
     advice: &mut Vec<Flaw>,
 ) -> Result<bool, Flaw> {
-    let title = child.title();
-    if child.api_version().is_empty() {
+    let title = title_of(child);
+    if child["apiVersion"].text().is_empty() {
         let flaw = Flaw::refused("no apiVersion", format!("gives {title} no apiVersion"));
         return Err(flaw.unless_touching("apiVersion"));
     }
-    let home = parent.namespace();
+    let home = namespace_of(parent);
     let (rule, problem, excuse) = match declaration.child_rule(child) {
         None => {
             let problem =
@@ -106,14 +109,16 @@ fn is_observable(
         Some(rule) if !home.is_empty() && !rule.kind.namespaced => {
             ("cluster-wide", "a namespaced parent cannot own it".to_owned(), Excuse::Never)
         }
-        Some(_) if !home.is_empty() && child.namespace() != home => {
-            ("foreign", "it is outside the parent's namespace".to_owned(), Excuse::Setting)
+        Some(_) if !home.is_empty() && namespace_of(child) != home => {
+            let namespace = BadValue::set("namespace", &child["metadata"]["namespace"]);
+            let problem = "it is outside the parent's namespace".to_owned();
+            ("foreign", problem, Excuse::PassedOn(vec![namespace]))
         }
         Some(_) => return Ok(true),
     };
     let words = format!(
         "has {title} of {}, which metacontroller never reads back, updates or deletes: {problem}",
-        child.api_version()
+        child["apiVersion"].text()
     );
     advice.push(Flaw::refused(format!("{rule} child"), words).advice().unless(excuse));
     Ok(false)

@@ -1,43 +1,56 @@
 //! Metacontroller's default way to update a child: a three-way merge that knows no schema.
 
 use super::annotate;
-use crate::object::{LAST_APPLIED, Object};
+use crate::object::LAST_APPLIED;
 use crashloop_manifest::SERVER_METADATA;
+use crashloop_manifest::json::Json;
 use serde_json::Value;
 
 /// A list whose items all have one of these is merged item by item. The first that fits counts.
 const LIST_KEYS: [&str; 7] = ["containerPort", "port", "mountPath", "name", "uid", "ip", "path"];
 
-/// `observed` as it would be with the hook's wish applied. If they are equal, nothing is written.
+/// `observed` as it would be with the desired child applied. If they are equal, nothing is written.
 pub(crate) fn applied(observed: &Value, mut desired: Value) -> Value {
     let last = observed["metadata"]["annotations"][LAST_APPLIED].text();
     let last = serde_json::from_str(last).unwrap_or_default();
     if let Some(annotations) = desired.pointer_mut("/metadata/annotations") {
-        annotations.remove_key(LAST_APPLIED);
+        annotations.remove(LAST_APPLIED);
     }
     let mut new = merge(observed, &last, &desired);
     for key in SERVER_METADATA {
-        new.map_at("metadata").copy_key(&observed["metadata"], key);
+        new.slot("metadata").copy_field(key, &observed["metadata"]);
     }
-    new.copy_key(observed, "status");
+    new.copy_field("status", observed);
     annotate(&mut new, LAST_APPLIED, desired.to_string());
     new
 }
 
 /// Makes in `observed` the change that leads from `last` to `desired`.
 pub(crate) fn merge(observed: &Value, last: &Value, desired: &Value) -> Value {
+    let mut merged = observed.clone();
+    merge_into(&mut merged, last, desired);
+    merged
+}
+
+fn merge_into(observed: &mut Value, last: &Value, desired: &Value) {
     match observed {
         Value::Object(map) => {
-            let mut map = map.clone();
             map.retain(|key, _| last.get(key).is_none() || desired.get(key).is_some());
-            for (key, wish) in desired.as_object().into_iter().flatten() {
-                map.insert(key.clone(), merge(&observed[key], &last[key], wish));
+            for (key, value) in desired.entries() {
+                match map.get_mut(key) {
+                    Some(field) => merge_into(field, &last[key], value),
+                    None => drop(map.insert(key.clone(), value.clone())),
+                }
             }
-            map.into()
         }
-        Value::Array(items) => merge_lists(items, last.list(), desired.list())
-            .unwrap_or_else(|| if desired.is_array() { desired.clone() } else { Value::Null }),
-        _ => desired.clone(),
+        Value::Array(items) => {
+            *observed = match merge_lists(items, last.items(), desired.items()) {
+                Some(merged) => merged,
+                None if desired.is_array() => desired.clone(),
+                None => Value::Null,
+            };
+        }
+        _ => observed.clone_from(desired),
     }
 }
 

@@ -1,14 +1,15 @@
-//! The reply of a customize hook, and the objects that it selects.
+//! The response of a customize hook, and the objects that it selects.
 
 use super::decode::{self, Type};
-use super::{Excuse, Flaw, Harm};
+use super::{BadValue, Flaw, Harm};
 use crate::input::{Catalog, Endpoint};
-use crate::object::Object;
-use crashloop_apiserver::review::LabelSelector;
+use crate::object::{name_of, namespace_of};
 use crashloop_manifest::Kind;
+use crashloop_manifest::LabelSelector;
+use crashloop_manifest::json::Json;
 use serde_json::Value;
 
-const REPLY: [(&str, Type); 1] = [("relatedResources", Type::Maps)];
+const RESPONSE: [(&str, Type); 1] = [("relatedResources", Type::Maps)];
 const RULE: [(&str, Type); 6] = [
     ("apiVersion", Type::String),
     ("resource", Type::String),
@@ -22,7 +23,7 @@ const SELECTOR: [(&str, Type); 2] =
 
 /// One item of `relatedResources`.
 #[derive(Clone, Debug)]
-pub(crate) struct Rule {
+pub(crate) struct RelatedRule {
     /// `Err` names a resource that is neither built in nor in the manifests.
     pub kind: Result<Kind, String>,
     labels: LabelSelector,
@@ -32,15 +33,15 @@ pub(crate) struct Rule {
     names: Vec<Value>,
 }
 
-impl Rule {
+impl RelatedRule {
     pub fn decode_all(
         catalog: &Catalog,
         endpoint: &Endpoint,
         parent: &Value,
         bytes: &[u8],
     ) -> Result<Vec<Self>, Flaw> {
-        let body = decode::body(bytes, &REPLY, endpoint.is_strict)?;
-        let rules = body["relatedResources"].list().iter();
+        let body = decode::body(bytes, &RESPONSE, endpoint.is_strict)?;
+        let rules = body["relatedResources"].items().iter();
         rules.map(|rule| Self::decode(catalog, endpoint, parent, rule)).collect()
     }
 
@@ -55,13 +56,15 @@ impl Rule {
             return Err(Flaw::new(Harm::Fatal, "null rule", words));
         }
         decode::check(rule, &RULE, endpoint.is_strict, "relatedResources[].")
-            .map_err(|flaw| flaw.unless(Excuse::Setting))?;
-        let (api_version, resource) = (rule["apiVersion"].text(), rule["resource"].text());
+            .map_err(|flaw| flaw.unless_passed_on(BadValue::set("", rule)))?;
+        let api_version = rule["apiVersion"].text();
+        let resource = rule["resource"].text();
         let kind = catalog.resource(api_version, resource);
         let has = |key: &str| !rule[key].is_null();
-        let (namespace, names) = (rule["namespace"].text(), rule["names"].list());
+        let namespace = rule["namespace"].text();
+        let names = rule["names"].items();
         let is_namespaced = kind.is_none_or(|kind| kind.namespaced);
-        let home = if endpoint.is_v2 || !is_namespaced { "" } else { parent.namespace() };
+        let home = if endpoint.is_v2 || !is_namespaced { "" } else { namespace_of(parent) };
         let by_namespace = has("namespaceSelector");
         let faults = [
             (api_version.is_empty() || resource.is_empty(), "lacks an apiVersion or a resource"),
@@ -82,7 +85,7 @@ impl Rule {
         ];
         if let Some((_, fault)) = faults.into_iter().find(|(applies, _)| *applies) {
             let flaw = Flaw::refused(fault, format!("has a rule that {fault}"));
-            return Err(flaw.unless(Excuse::Setting));
+            return Err(flaw.unless_passed_on(BadValue::set("", rule)));
         }
         Ok(Self {
             kind: kind.cloned().ok_or_else(|| format!("{resource} of {api_version}")),
@@ -94,19 +97,18 @@ impl Rule {
         })
     }
 
-    /// `all` holds the namespaces.
-    pub fn selects(&self, object: &Value, all: &[&Value]) -> bool {
-        let is_its_namespace =
-            |it: &&&Value| it.kind() == "Namespace" && it.name() == object.namespace();
-        let namespace_labels = || {
-            all.iter().find(is_its_namespace).map_or(&Value::Null, |it| &it["metadata"]["labels"])
-        };
+    /// `namespace` is the Namespace that `object` is in, or null.
+    pub fn selects(&self, object: &Value, namespace: &Value) -> bool {
         self.kind.as_ref().is_ok_and(|kind| {
-            kind.is(object.api_version(), object.kind())
-                && (!kind.namespaced || ["", object.namespace()].contains(&self.namespace.as_str()))
-        }) && (self.names.is_empty() || self.names.iter().any(|name| name == object.name()))
+            kind.is(object["apiVersion"].text(), object["kind"].text())
+                && (!kind.namespaced
+                    || ["", namespace_of(object)].contains(&self.namespace.as_str()))
+        }) && (self.names.is_empty() || self.names.iter().any(|name| name == name_of(object)))
             && self.labels.matches(&object["metadata"]["labels"])
-            && self.namespaces.as_ref().is_none_or(|it| it.matches(namespace_labels()))
+            && self
+                .namespaces
+                .as_ref()
+                .is_none_or(|it| it.matches(&namespace["metadata"]["labels"]))
     }
 }
 
@@ -114,5 +116,5 @@ fn selector(value: &Value, endpoint: &Endpoint) -> Result<LabelSelector, Flaw> {
     let malformed = || Flaw::refused("malformed selector", "has a rule with a malformed selector");
     decode::check(value, &SELECTOR, endpoint.is_strict, "a selector's ")
         .and_then(|()| LabelSelector::parse(value).ok_or_else(malformed))
-        .map_err(|flaw| flaw.unless(Excuse::AnyEdit))
+        .map_err(|flaw| flaw.unless_passed_on(BadValue::new("selector", value)))
 }

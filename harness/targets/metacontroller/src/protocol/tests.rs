@@ -1,7 +1,9 @@
 use super::*;
 use crate::input::{Catalog, Declaration};
-use crate::object::{LAST_APPLIED, Object};
+use crate::object::LAST_APPLIED;
+use crashloop_apiserver::{ApiServer, Key, Object, store_directly};
 use crashloop_manifest::Bundle;
+use crashloop_manifest::json::Json;
 use serde_json::{Value, json};
 
 fn catalog() -> Catalog {
@@ -36,19 +38,19 @@ fn parent() -> Value {
     parent
 }
 
-/// The first flaw of a reply, as its harm, its rule and whether it is advice.
+/// The first flaw of a response, as its harm, its rule and whether it is advice.
 fn flaw_of(declaration: &Declaration, body: &str) -> Option<(Harm, String, bool)> {
     let (endpoint, mut advice) = (declaration.sync.as_ref().unwrap(), Vec::new());
     let judged =
-        Reply::decode(declaration, endpoint, &parent(), body.as_bytes()).and_then(|reply| {
-            advice.extend(reply.advice);
-            desired_children(declaration, &parent(), reply.children, &mut advice)
+        Response::decode(declaration, endpoint, &parent(), body.as_bytes()).and_then(|response| {
+            advice.extend(response.advice);
+            desired_children(declaration, &parent(), response.children, &mut advice)
         });
     judged.err().or(advice.pop()).map(|flaw| (flaw.harm, flaw.rule, flaw.is_advice))
 }
 
 #[test]
-fn replies_are_judged_as_metacontroller_decodes_them() {
+fn responses_are_judged_as_metacontroller_decodes_them() {
     let with = |children: Value| json!({ "status": {}, "children": children }).to_string();
     let pod = object("Pod", "", "a");
     let labelled = |labels: Value| json!([{ "apiVersion": "v1", "kind": "Pod", "metadata": { "labels": labels } }]);
@@ -94,20 +96,27 @@ fn a_missing_status_is_fatal_where_children_roll_and_nothing_to_a_decorator() {
 
 #[test]
 fn version_1_names_objects_from_the_parent_and_version_2_in_full() {
+    let mut server = ApiServer::new();
+    let mut stored = |kind, namespace, name| {
+        let key = Key::new(kind, namespace, name);
+        store_directly(&mut server, &key, object(kind, namespace, name));
+        server.get(&key).unwrap().clone()
+    };
     let objects =
-        [object("Secret", "home", "a"), object("Secret", "away", "b"), object("Node", "", "n")];
-    let related = |version, parent: &Value| {
+        [stored("Secret", "home", "a"), stored("Secret", "away", "b"), stored("Node", "", "n")];
+    let related = |version, parent: Object| {
         let declaration = composite(version);
-        let (endpoint, related) = (declaration.sync.as_ref().unwrap(), objects.iter().collect());
-        let request =
-            sync_request(&declaration, endpoint, parent, Vec::new(), (Vec::new(), related));
+        let endpoint = declaration.sync.as_ref().unwrap();
+        let related = Group { kinds: Vec::new(), objects: objects.iter().collect() };
+        let request = sync_request(&declaration, endpoint, &parent, Vec::new(), &related);
+        let request: Value = serde_json::from_slice(&request).unwrap();
         assert_eq!(request["children"], json!({ "Pod.v1": {} }));
         let groups = request["related"].as_object().unwrap().values();
         groups.flat_map(|group| group.as_object().unwrap().keys().cloned()).collect::<Vec<_>>()
     };
-    assert_eq!(related("v1", &parent()), ["a"]);
-    assert_eq!(related("v2", &parent()), ["n", "away/b", "home/a"]);
-    assert_eq!(related("v1", &object("Parent", "", "p")), ["n", "away/b", "home/a"]);
+    assert_eq!(related("v1", stored("Parent", "home", "p")), ["a"]);
+    assert_eq!(related("v2", stored("Parent", "home", "p")), ["n", "away/b", "home/a"]);
+    assert_eq!(related("v1", stored("Parent", "", "p")), ["n", "away/b", "home/a"]);
 }
 
 #[test]
@@ -115,18 +124,18 @@ fn only_version_2_relates_a_parent_to_another_namespace() {
     let rules = |version, rule: &Value| {
         let body = json!({ "relatedResources": [rule] }).to_string();
         let endpoint = composite(version).customize.unwrap();
-        Rule::decode_all(&catalog(), &endpoint, &parent(), body.as_bytes())
+        RelatedRule::decode_all(&catalog(), &endpoint, &parent(), body.as_bytes())
     };
     let (any, away) =
         (json!({ "apiVersion": "v1", "resource": "secrets" }), object("Secret", "away", "b"));
-    assert!(!rules("v1", &any).unwrap()[0].selects(&away, &[]));
-    assert!(rules("v2", &any).unwrap()[0].selects(&away, &[]));
+    assert!(!rules("v1", &any).unwrap()[0].selects(&away, &Value::Null));
+    assert!(rules("v2", &any).unwrap()[0].selects(&away, &Value::Null));
     let mut by_namespace = any.clone();
     by_namespace["namespaceSelector"] = json!({ "matchLabels": { "app": "a" } });
     assert!(rules("v1", &by_namespace).is_err());
     let rule = &rules("v2", &by_namespace).unwrap()[0];
-    assert!(rule.selects(&away, &[&object("Namespace", "", "away")]));
-    assert!(!rule.selects(&away, &[&object("Namespace", "", "home")]));
+    assert!(rule.selects(&away, &object("Namespace", "", "away")));
+    assert!(!rule.selects(&away, &json!({ "kind": "Namespace" })));
     assert_eq!(rules("v1", &Value::Null).unwrap_err().harm, Harm::Fatal);
 }
 
@@ -140,10 +149,10 @@ fn a_merge_removes_only_what_the_hook_once_asked_for() {
 }
 
 #[test]
-fn a_wish_that_was_applied_changes_nothing_but_an_echoed_child_does() {
+fn a_child_that_was_applied_changes_nothing_but_an_echoed_child_does() {
     let wish = object("Pod", "home", "a");
     let mut observed = wish.clone();
-    observed["metadata"].map_at("annotations")[LAST_APPLIED] = wish.to_string().into();
+    observed["metadata"].slot("annotations")[LAST_APPLIED] = wish.to_string().into();
     observed["metadata"]["resourceVersion"] = "7".into();
     observed["status"] = json!({ "phase": "Running" });
     assert_eq!(applied(&observed, wish), observed);
@@ -162,7 +171,7 @@ fn one_annotation_that_is_no_string_loses_them_all_and_a_null_one_is_empty() {
         let mut created = wish.clone();
         annotate(&mut created, LAST_APPLIED, wish.to_string());
         assert_eq!(applied(&created, wish), created);
-        created["metadata"]["annotations"].remove_key(LAST_APPLIED).unwrap();
+        created["metadata"]["annotations"].remove(LAST_APPLIED).unwrap();
         created["metadata"]["annotations"].take()
     };
     assert_eq!(written(json!(8080)), json!({}));

@@ -1,9 +1,10 @@
-//! The reply of a sync or finalize hook.
+//! The response of a sync or finalize hook.
 
 use super::decode::{self, Type};
-use super::{Excuse, Flaw, Harm};
+use super::{BadValue, Flaw, Harm};
 use crate::input::{Declaration, Endpoint, Role};
-use crate::object::{Object, holds};
+use crate::object::holds;
+use crashloop_manifest::json::Json;
 use serde_json::Value;
 
 const COMPOSITE: [(&str, Type); 4] = [
@@ -23,7 +24,7 @@ const DECORATOR: [(&str, Type); 6] = [
 
 /// What is absent is null or empty.
 #[derive(Debug)]
-pub(crate) struct Reply {
+pub(crate) struct Response {
     pub status: Value,
     pub children: Vec<Value>,
     pub labels: Value,
@@ -34,7 +35,7 @@ pub(crate) struct Reply {
     pub advice: Option<Flaw>,
 }
 
-impl Reply {
+impl Response {
     pub fn decode(
         declaration: &Declaration,
         endpoint: &Endpoint,
@@ -43,16 +44,20 @@ impl Reply {
     ) -> Result<Self, Flaw> {
         let fields: &[_] = if declaration.is_composite { &COMPOSITE } else { &DECORATOR };
         let mut body = decode::body(bytes, fields, endpoint.is_strict)?;
-        let mut take = |key| body.remove_key(key).unwrap_or_default();
-        let (_, word) = declaration.words();
+        let mut take = |key| body.remove(key).unwrap_or_default();
+        let (_, word) = declaration.field_names();
         let children = match take(word) {
             Value::Array(children) => children,
             _ => Vec::new(),
         };
-        if let Some(child) = children.iter().find(|it| !it.is_null() && it.kind().is_empty()) {
-            let is_passed_on = holds(parent, &|part| part == child);
+        if let Some(child) =
+            children.iter().find(|it| !it.is_null() && it["kind"].text().is_empty())
+        {
             let flaw = Flaw::refused("no kind", format!("has an item with no kind in {word}"));
-            return Err(flaw.unless(if is_passed_on { Excuse::AnyEdit } else { Excuse::Never }));
+            if holds(parent, &|part| part == child) {
+                return Err(flaw.unless_passed_on(BadValue::new("kind", child)));
+            }
+            return Err(flaw);
         }
         if children.iter().any(Value::is_null) {
             let words = format!("has a null in {word}, which crashes metacontroller");

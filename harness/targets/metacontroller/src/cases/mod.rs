@@ -1,0 +1,9 @@
+//! The cases: each sample's lifecycle, then every single variation, then random combinations.
+
+mod lifecycle;
+mod random;
+mod stages;
+mod strategy;
+
+pub(crate) use lifecycle::Lifecycle;
+pub(crate) use strategy::HookStrategy;

@@ -1,0 +1,155 @@
+//! The single variations, as the stages of an agenda.
+
+use super::lifecycle::Lifecycle;
+use crate::calibrate::Profile;
+use crate::object::identity_of;
+use crate::step::{Change, Step};
+use crashloop_core::{Agenda, first_of_each};
+use crashloop_manifest::{Mutant, Mutator, sweep_in_rounds};
+use crashloop_program::MockFault;
+use std::collections::VecDeque;
+
+const LIFECYCLES: &str = "lifecycles of the samples";
+
+type Cases<'a> = Box<dyn Iterator<Item = Vec<Step>> + 'a>;
+
+/// Only the creation and deletion of each sample.
+pub(super) fn plain_agenda<'a>(profiles: &[Profile<'a>]) -> Agenda<'a, Step> {
+    let mut agenda = Agenda::default();
+    agenda.add(LIFECYCLES, plain_cases(profiles), Vec::<Vec<Step>>::new(), 1);
+    agenda
+}
+
+pub(super) fn full_agenda<'a>(profiles: &[Profile<'a>], faults: &[MockFault]) -> Agenda<'a, Step> {
+    let mut lifecycles = Stage { first_round: plain_cases(profiles), ..Stage::default() };
+    let [mut children, mut created, mut edited, mut related, mut upstreams]: [Stage; 5] =
+        Default::default();
+    for (index, profile) in profiles.iter().enumerate() {
+        let life = profile.lifecycle;
+        // One sample of each controller and kind is enough for the first round.
+        let leads = profiles[..index].iter().all(|earlier| {
+            !std::ptr::eq(earlier.lifecycle.declaration, life.declaration)
+                || earlier.lifecycle.parent.sample()["kind"] != life.parent.sample()["kind"]
+        });
+
+        let hurried = life.case([Step::Hurry, life.create()]);
+        let in_foreground = vec![life.create(), Step::Delete { foreground: true }];
+        lifecycles.add(leads, vec![hurried, in_foreground], []);
+
+        let (first, rest) = child_cases(profile);
+        children.add(leads, first, rest);
+
+        created.add_mutations(leads, life.parent, move |mutant| {
+            life.declaration.selects(&mutant.value()).then(|| life.case([life.apply(mutant)]))
+        });
+        let edits = life.parent.clone().keeping("metadata.name").keeping("status");
+        edited.add_mutations(leads, &edits, move |mutant| {
+            Some(life.case([life.create(), life.apply(mutant)]))
+        });
+
+        for (nth, object) in profile.related.iter().enumerate() {
+            let kind = &object.sample()["kind"];
+            let leads =
+                leads && profile.related[..nth].iter().all(|it| it.sample()["kind"] != *kind);
+            let absent = Step::Unrelate(identity_of(object.sample()));
+            related.add(leads, before_and_after(life, absent).into(), []);
+            related.add_mutations(leads, object, move |mutant| {
+                Some(life.case([Step::Related(mutant), life.create()]))
+            });
+        }
+
+        let (first, rest) = first_of_each(faults.iter().cloned(), MockFault::kind);
+        let with_fault = move |fault| before_and_after(life, Step::Upstream(fault));
+        let (before, after): (Vec<_>, Vec<_>) =
+            first.into_iter().map(|it| with_fault(it).into()).unzip();
+        upstreams.add(
+            leads,
+            before,
+            after.into_iter().chain(rest.into_iter().flat_map(with_fault)),
+        );
+    }
+
+    let mut agenda = Agenda::default();
+    lifecycles.put_on(&mut agenda, LIFECYCLES, 1);
+    created.put_on(&mut agenda, "mutations of a new parent", 2);
+    children.put_on(&mut agenda, "changes to children", 1);
+    edited.put_on(&mut agenda, "edits of a running parent", 1);
+    related.put_on(&mut agenda, "changes to related objects", 1);
+    upstreams.put_on(&mut agenda, "upstream faults", 1);
+    agenda
+}
+
+fn plain_cases(profiles: &[Profile]) -> Vec<Vec<Step>> {
+    profiles.iter().map(|profile| profile.lifecycle.case([profile.lifecycle.create()])).collect()
+}
+
+/// `step` before the parent is created, and once it has settled.
+fn before_and_after(life: Lifecycle, step: Step) -> [Vec<Step>; 2] {
+    [life.case([step.clone(), life.create()]), life.case([life.create(), step])]
+}
+
+/// The first round, with each sort of change to each kind of child, and then the rest.
+fn child_cases(profile: &Profile) -> (Vec<Vec<Step>>, Vec<Vec<Step>>) {
+    let life = profile.lifecycle;
+    let sort = |step: &&Step| match step {
+        Step::Child { kind, change: Change::Edited(_), .. } => format!("{kind} is edited"),
+        Step::Child { kind, change, .. } => format!("{kind} {change}"),
+        other => other.to_string(),
+    };
+    let (first, rest) = first_of_each(&profile.child_changes, sort);
+    let settled = |step: &Step| life.case([life.create(), step.clone()]);
+    let mut later: Vec<_> = rest.into_iter().map(settled).collect();
+    // The parent is deleted before the change has settled, so that the finalize hook sees it.
+    if life.declaration.finalize.is_some() {
+        let hurried = |step: &Step| life.case([life.create(), Step::Hurry, step.clone()]);
+        later.extend(profile.child_changes.iter().map(hurried));
+    }
+    (first.into_iter().map(settled).collect(), later)
+}
+
+/// The cases of one stage, from all of the samples.
+#[derive(Default)]
+struct Stage<'a> {
+    first_round: Vec<Vec<Step>>,
+    /// These lists take turns.
+    rest: VecDeque<Cases<'a>>,
+}
+
+impl<'a> Stage<'a> {
+    /// `first` goes into the first round only if its sample `leads`.
+    fn add(
+        &mut self,
+        leads: bool,
+        mut first: Vec<Vec<Step>>,
+        rest: impl IntoIterator<Item = Vec<Step>, IntoIter: 'a>,
+    ) {
+        if leads {
+            self.first_round.append(&mut first);
+        }
+        self.rest.push_back(Box::new(first.into_iter().chain(rest)));
+    }
+
+    fn add_mutations(
+        &mut self,
+        leads: bool,
+        mutator: &Mutator,
+        case: impl Fn(Mutant) -> Option<Vec<Step>> + 'a,
+    ) {
+        let (first, rest) = sweep_in_rounds(mutator);
+        self.add(leads, first.into_iter().filter_map(&case).collect(), rest.filter_map(case));
+    }
+
+    fn put_on(self, agenda: &mut Agenda<'a, Step>, name: &'static str, share: usize) {
+        let mut lists = self.rest;
+        let in_turn = std::iter::from_fn(move || {
+            loop {
+                let mut list = lists.pop_front()?;
+                if let Some(case) = list.next() {
+                    lists.push_back(list);
+                    return Some(case);
+                }
+            }
+        });
+        agenda.add(name, self.first_round, in_turn, share);
+    }
+}

@@ -1,0 +1,195 @@
+//! A hook as the driver's subject.
+
+use super::api::Api;
+use super::case::run_steps;
+use super::client::HookClient;
+use super::cluster::Cluster;
+use super::context::{Context, Halt, Summary, Waits};
+use super::excuses::InputChanges;
+use super::large_numbers::SizeProbe;
+use super::recorder::Recorder;
+use super::template::template;
+use crate::checks;
+use crate::fact::Fact;
+use crate::input::Manifests;
+use crate::object::{masked, title_of};
+use crate::step::Step;
+use crashloop_apiserver::skip_uids;
+use crashloop_core::{Case, Check, Exhibit, History, Judgement, Purpose, Subject, Trouble, text};
+use crashloop_manifest::to_yaml;
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+const REQUEST_CHARS_MAX: usize = 60_000;
+
+pub(crate) struct HookSubject<'a> {
+    manifests: &'a Manifests,
+    pub client: HookClient,
+    waits: Waits,
+    /// The cluster that a case starts from, by the title of its controller.
+    templates: BTreeMap<String, Api>,
+    /// Whether the response grows with the large numbers of a case, by the fields that it edits.
+    growth: BTreeMap<Vec<String>, bool>,
+    /// The checks and signatures of the failures so far.
+    failures_seen: BTreeSet<(&'static str, String)>,
+    /// The last case in words, and its last request.
+    last_run: (Vec<String>, Vec<u8>),
+}
+
+impl<'a> HookSubject<'a> {
+    pub fn new(manifests: &'a Manifests, client: HookClient, finalize_wait: Duration) -> Self {
+        Self {
+            manifests,
+            client,
+            waits: Waits { finalize: finalize_wait, confirmed: BTreeSet::new() },
+            templates: BTreeMap::new(),
+            growth: BTreeMap::new(),
+            failures_seen: BTreeSet::new(),
+            last_run: Default::default(),
+        }
+    }
+
+    /// Runs `steps` only to see what happens. A check that is not `in_use` does not end the run.
+    pub fn run_unjudged(
+        &mut self,
+        steps: &[Step],
+        in_use: impl Fn(&str) -> bool,
+    ) -> Result<Summary, Trouble> {
+        let mut checks = self.checks();
+        checks.retain(|check| in_use(check.info().name));
+        let summary = self.run_case(steps, &mut History::new(checks))?;
+        // Some crashes come only once in a process's life, and must not be spent here.
+        if summary.has_crashed {
+            self.client.supervisor.mark_for_restart();
+        }
+        Ok(summary)
+    }
+
+    fn run_case(
+        &mut self,
+        steps: &[Step],
+        history: &mut History<Fact>,
+    ) -> Result<Summary, Trouble> {
+        let controller = steps.iter().find_map(|step| match step {
+            Step::Apply { controller, .. } => Some(controller),
+            _ => None,
+        });
+        // Without a parent, the hook would get no request.
+        let Some(controller) = controller else { return Ok(Summary::default()) };
+        let manifests = self.manifests;
+        let declaration =
+            manifests.declarations.iter().find(|it| title_of(&it.value) == *controller);
+        let missing = || Trouble::new("run the case", format!("it needs {controller}"));
+        let declaration = declaration.ok_or_else(missing)?;
+        if !self.client.ensure_up()? {
+            return Ok(Summary::default());
+        }
+        self.client.supervisor.begin_case();
+
+        let template = self.templates.entry(controller.clone());
+        let template = template.or_insert_with(|| self::template(manifests, declaration));
+        template.update_clock();
+        let full_waits = Waits { finalize: self.waits.finalize, ..Waits::default() };
+        let mut context = Context {
+            client: &mut self.client,
+            cluster: Cluster::new(manifests, declaration, template.clone()),
+            waits: if *history.purpose() == Purpose::Confirm { &full_waits } else { &self.waits },
+            recorder: Recorder::new(history),
+            changes: InputChanges::default(),
+            summary: Summary::default(),
+        };
+        let ending = run_steps(&mut context, steps);
+        context.client.supervisor.upstreams().inject(None);
+        // No two cases share a uid, so nothing that a hook remembers of one affects the next.
+        skip_uids(&mut template.server, context.cluster.api.writes - template.writes);
+        if let Err(Halt::Trouble(trouble)) = ending {
+            return Err(trouble);
+        }
+        let mut summary = context.summary;
+        summary.children = context.cluster.observed().into_iter().map(|(_, it)| it).collect();
+        Ok(summary)
+    }
+
+    fn would_swell(&mut self, steps: &[Step], history: &History<Fact>) -> Result<bool, Trouble> {
+        let Some(probe) = SizeProbe::of(steps) else { return Ok(false) };
+        if let Some(grows) = self.growth.get(&probe.fields) {
+            return Ok(*grows);
+        }
+        let mut sizes = [0; 2];
+        for (size, steps) in sizes.iter_mut().zip(&probe.cases) {
+            *size = self.run_unjudged(steps, |check| history.has_check(check))?.response_bytes_max;
+        }
+        let grows = SizeProbe::shows_growth(sizes);
+        self.growth.insert(probe.fields, grows);
+        Ok(grows)
+    }
+
+    /// A new failure is run again on a fresh process. A known one keeps its process: a hook that
+    /// fails every case would otherwise spend the search on starting.
+    fn restart_after_new_failure(&mut self, history: &History<Fact>) {
+        for (check, judgement) in history.judgements() {
+            let Judgement::Violated(violations) = judgement else { continue };
+            for violation in violations {
+                if self.failures_seen.insert((check.name, violation.signature)) {
+                    self.client.supervisor.mark_for_restart();
+                }
+            }
+        }
+    }
+}
+
+impl Subject for HookSubject<'_> {
+    type Step = Step;
+    type Fact = Fact;
+
+    fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
+        checks::fresh(self.manifests.declarations.iter().any(|it| it.finalize.is_some()))
+    }
+
+    fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
+        if let Purpose::Shrink { check, signature } = history.purpose() {
+            self.waits.confirmed.insert((check.clone(), signature.clone()));
+        }
+        if self.would_swell(&case.steps, history)? {
+            history.tag("not sent: a large number with which the response grows");
+            return Ok(());
+        }
+        let summary = self.run_case(&case.steps, history)?;
+        history.changed(case.steps.iter().filter_map(Step::mutant).flat_map(|it| it.fields()));
+        if let Some(reason) = self.client.supervisor.down_reason() {
+            history.doubt(reason);
+        }
+        history.attach_log(|| self.client.supervisor.log());
+        self.restart_after_new_failure(history);
+        self.last_run = (case.steps.iter().map(Step::to_string).collect(), summary.last_request);
+        Ok(())
+    }
+
+    fn is_exact(&self) -> bool {
+        false
+    }
+
+    fn exhibits(&self, case: &Case<Step>) -> Vec<Exhibit> {
+        let mutants = case.steps.iter().filter_map(Step::mutant);
+        let mut exhibits: Vec<Exhibit> = mutants
+            .map(|mutant| Exhibit {
+                title: title_of(&mutant.sample),
+                text: to_yaml(&masked(&mutant.value())),
+                sample: (!mutant.edits.is_empty()).then(|| to_yaml(&masked(&mutant.sample))),
+            })
+            .collect();
+        let (steps, request) = &self.last_run;
+        if case.steps.iter().map(Step::to_string).eq(steps.iter().cloned())
+            && let Ok(request) = serde_json::from_slice(request)
+        {
+            let text = text::abridge(&format!("{:#}", masked(&request)), REQUEST_CHARS_MAX);
+            exhibits.push(Exhibit { title: "The last request".to_owned(), text, sample: None });
+        }
+        exhibits
+    }
+
+    fn context(&self, _: &Case<Step>) -> Option<Value> {
+        Some(self.manifests.context())
+    }
+}
