@@ -1,9 +1,7 @@
-//! How two documents differ in meaning. To Go, an absent field is its zero value, and a quantity,
-//! a duration or a time has several spellings.
+//! How two responses differ in meaning, and which of their fields are nondeterministic.
 
 use crashloop_core::text::abridge;
-use crashloop_manifest::{Path, Schema, Segment, same_quantity};
-use jiff::{SignedDuration, Timestamp};
+use crashloop_manifest::{Comparison, Path, Schema, Segment, diff};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -22,68 +20,13 @@ pub(crate) struct Difference {
 }
 
 pub(crate) fn differences(before: &Value, after: &Value) -> Vec<Difference> {
-    let mut found = Vec::new();
-    walk(&mut Vec::new(), before, after, &mut found);
-    found
-}
-
-fn walk(at: &mut Vec<Segment>, before: &Value, after: &Value, found: &mut Vec<Difference>) {
-    if before == after || found.len() >= DIFFERENCES_MAX {
-        return;
-    }
-    let mut descend = |segment: Segment, before: &Value, after: &Value| {
-        at.push(segment);
-        walk(at, before, after, found);
-        at.pop();
-    };
-    match (before, after) {
-        (Value::Object(_), Value::Object(_) | Value::Null) | (Value::Null, Value::Object(_)) => {
-            let maps = [before, after].into_iter().filter_map(Value::as_object);
-            for key in maps.flat_map(|map| map.keys()).collect::<BTreeSet<_>>() {
-                descend(Segment::Key(key.clone()), &before[key], &after[key]);
-            }
-        }
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                descend(Segment::Index(index), old, new);
-            }
-        }
-        _ if mean_the_same(before, after) => {}
-        _ => found.push(Difference {
-            path: at.iter().cloned().collect(),
-            before: before.clone(),
-            after: after.clone(),
-        }),
-    }
-}
-
-fn mean_the_same(one: &Value, other: &Value) -> bool {
-    fn both<T: std::str::FromStr>(one: &str, other: &str) -> Option<(T, T)> {
-        one.parse().ok().zip(other.parse().ok())
-    }
-    let text = |it: &Value| it.as_str().map(String::from).or(it.as_number().map(|n| n.to_string()));
-    match (one, other) {
-        (Value::Null, value) | (value, Value::Null) => is_zero(value),
-        // JSON numbers pass through floats in Node, and in Go's untyped maps.
-        (Value::Number(one), Value::Number(other)) => one.as_f64() == other.as_f64(),
-        _ => text(one).zip(text(other)).is_some_and(|(one, other)| {
-            same_quantity(&one, &other)
-                || both::<SignedDuration>(&one, &other).is_some_and(|(a, b)| a == b)
-                || both::<Timestamp>(&one, &other)
-                    .is_some_and(|(a, b)| a.as_second() == b.as_second())
-        }),
-    }
-}
-
-fn is_zero(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(flag) => !flag,
-        Value::Number(number) => number.as_f64() == Some(0.0),
-        Value::String(text) => matches!(text.as_str(), "" | "0s" | "0001-01-01T00:00:00Z"),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(map) => map.values().all(is_zero),
-    }
+    let found = diff(before, after, Comparison::Semantic).into_iter().take(DIFFERENCES_MAX);
+    let owned = found.map(|it| Difference {
+        path: it.path,
+        before: it.before.cloned().unwrap_or_default(),
+        after: it.after.cloned().unwrap_or_default(),
+    });
+    owned.collect()
 }
 
 impl Difference {
@@ -130,12 +73,12 @@ impl fmt::Display for Difference {
     }
 }
 
-/// The places of one webhook's replies that vary by themselves, such as timestamps.
+/// The places of one webhook's responses that are nondeterministic, such as timestamps.
 #[derive(Debug, Default)]
 pub(crate) struct Varying(BTreeSet<Vec<Segment>>);
 
 impl Varying {
-    /// `one` and `other` are replies to the same call, each sent alone.
+    /// `one` and `other` are responses to the same request, each sent alone.
     pub fn learn(&mut self, one: &Value, other: &Value) {
         for Difference { path, before, after } in differences(one, other) {
             let mut place = without_indices(&path);

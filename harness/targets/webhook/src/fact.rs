@@ -1,7 +1,7 @@
 //! What a history is made of.
 
-use crate::call::{Call, Fault};
 use crate::compare::Difference;
+use crate::review::{RequestError, Review};
 use crashloop_manifest::{FieldError, Path};
 use std::fmt;
 use std::sync::Arc;
@@ -9,28 +9,32 @@ use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Fact {
-    /// Something that no check but `no-crash` reads: a port opened, a call of the start-up.
-    Seen(String),
-    /// A call, and its answer in words. `is_explained` if a crash or an upstream caused its fault.
-    Called { call: Arc<Call>, reply: Result<String, Fault>, is_explained: bool },
+    /// A stage of a start, such as a port that opened. No check but `no-crash` reads it.
+    Startup(String),
+    /// A request got a response that the API server would act on. `has_crashed` if a crash that is
+    /// being reported came with it.
+    Responded { review: Arc<Review>, summary: String, warnings: Vec<String>, has_crashed: bool },
+    /// A request failed. `is_explained` if the cause is a crash that is being reported, or a fault
+    /// that was injected into an upstream.
+    Failed { review: Arc<Review>, error: RequestError, is_explained: bool },
     /// What the server finds wrong with a valid object once a mutating webhook has had it.
-    Mutated { call: Arc<Call>, errors: Vec<FieldError> },
-    /// A field that the subject cannot know went through a mutating webhook.
-    NewerField { call: Arc<Call>, place: Path, is_kept: bool },
+    Mutated { review: Arc<Review>, errors: Vec<FieldError> },
+    /// A field that the program cannot know went through a mutating webhook.
+    NewerField { review: Arc<Review>, place: Path, is_kept: bool },
     /// A mutating webhook got its own output.
-    SecondPass { call: Arc<Call>, change: Option<Change> },
+    SecondPass { review: Arc<Review>, change: Option<Change> },
     /// A dry run, and the write that came with it each time that it was sent.
-    DryRun { call: Arc<Call>, write: Option<String> },
-    /// The calls of the case were sent again.
+    DryRun { review: Arc<Review>, write: Option<String> },
+    /// The requests of the case were sent again, concurrently.
     Burst { sent: usize, connections: usize },
-    /// A reply under load, against the reply given alone.
-    UnderLoad { call: Arc<Call>, difference: Option<Difference> },
+    /// How a response under load differs from the response to the same request sent alone.
+    UnderLoad { review: Arc<Review>, difference: Option<Difference> },
     /// An object went to another version and back. Each loss comes with its cause.
-    RoundTrip { call: Arc<Call>, route: String, losses: Vec<(String, Difference)> },
+    RoundTrip { review: Arc<Review>, route: String, losses: Vec<(String, Difference)> },
     /// The paths that failed although the readiness probe had passed, and that worked later.
-    Readiness { failed: Vec<(String, Fault)> },
+    Readiness { failed: Vec<(String, RequestError)> },
     /// The paths that still failed at the end of a start.
-    Started { broken: Vec<(String, Fault)>, waited: Duration },
+    Started { broken: Vec<(String, RequestError)>, waited: Duration },
 }
 
 /// What a second pass did.
@@ -41,33 +45,38 @@ pub(crate) enum Change {
 }
 
 impl Fact {
-    pub fn call(&self) -> Option<&Arc<Call>> {
+    pub fn review(&self) -> Option<&Arc<Review>> {
         match self {
-            Self::Called { call, .. }
-            | Self::Mutated { call, .. }
-            | Self::NewerField { call, .. }
-            | Self::SecondPass { call, .. }
-            | Self::DryRun { call, .. }
-            | Self::UnderLoad { call, .. }
-            | Self::RoundTrip { call, .. } => Some(call),
-            Self::Seen(_) | Self::Burst { .. } | Self::Readiness { .. } | Self::Started { .. } => {
-                None
-            }
+            Self::Responded { review, .. }
+            | Self::Failed { review, .. }
+            | Self::Mutated { review, .. }
+            | Self::NewerField { review, .. }
+            | Self::SecondPass { review, .. }
+            | Self::DryRun { review, .. }
+            | Self::UnderLoad { review, .. }
+            | Self::RoundTrip { review, .. } => Some(review),
+            Self::Startup(_)
+            | Self::Burst { .. }
+            | Self::Readiness { .. }
+            | Self::Started { .. } => None,
         }
     }
 
-    /// Whether a timeline shows it. The rest are conclusions, which a finding's summary gives.
-    pub fn is_told(&self) -> bool {
-        matches!(self, Self::Seen(_) | Self::Burst { .. } | Self::Called { .. })
+    /// Whether a timeline shows it. The others compare responses, and a finding's summary gives those.
+    pub fn is_in_timeline(&self) -> bool {
+        matches!(
+            self,
+            Self::Startup(_) | Self::Burst { .. } | Self::Responded { .. } | Self::Failed { .. }
+        )
     }
 }
 
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Seen(words) => f.write_str(words),
-            Self::Called { call, reply: Ok(words), .. } => write!(f, "{call}: {words}"),
-            Self::Called { call, reply: Err(fault), .. } => write!(f, "{call}: {fault}"),
+            Self::Startup(message) => f.write_str(message),
+            Self::Responded { review, summary, .. } => write!(f, "{review}: {summary}"),
+            Self::Failed { review, error, .. } => write!(f, "{review}: {error}"),
             Self::Burst { sent, connections } => {
                 write!(f, "{sent} more of these, over {connections} connections at once")
             }

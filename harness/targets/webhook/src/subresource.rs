@@ -1,9 +1,12 @@
 //! The requests that a kind can get, and what those for a subresource bring in place of the object.
 
-use crate::manifests::Form;
+use crashloop_apiserver::review::Operation;
 use crashloop_apiserver::review::Operation::{Connect, Create, Delete, Update};
 use crashloop_manifest::Kind;
 use serde_json::{Value, json};
+
+/// An operation, and a subresource that is empty for the object itself.
+pub(crate) type Form = (Operation, &'static str);
 
 const OF_PODS: [Form; 8] = [
     (Create, "binding"),

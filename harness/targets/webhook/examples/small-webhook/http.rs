@@ -34,7 +34,11 @@ pub fn serve_tls(listener: &TcpListener, handler: impl Handler) {
     for socket in listener.incoming().flatten() {
         socket.set_nodelay(true).unwrap();
         let stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket);
-        thread::spawn(move || converse(stream, handler));
+        thread::spawn(move || {
+            if converse(stream, handler).is_err() && crate::has("logs-closed-connections") {
+                crate::log_exception("BrokenPipeError: [Errno 32] Broken pipe");
+            }
+        });
     }
 }
 

@@ -35,12 +35,39 @@ fn is_unlucky_start() -> bool {
     starts.len() % 3 == 2
 }
 
+/// Logs an exception as Python would.
+fn log_exception(exception: &str) {
+    let frame = "  File \"/app/webhook.py\", line 7, in handle\n    respond()";
+    eprintln!("Traceback (most recent call last):\n{frame}\n{exception}");
+}
+
+/// The flaws, and their correct twins, that log an error or pass it on and still allow the request.
+fn report_errors(response: &mut Value) {
+    let type_error = "TypeError: Cannot read properties of undefined (reading 'labels')";
+    if has("warns-of-a-bug") {
+        response["warnings"] = json!([format!("policy skipped: {type_error}")]);
+    }
+    if has("logs-a-bug") {
+        eprintln!("{type_error}");
+    }
+    if has("meets-a-conflict") {
+        let taken = json!({ "metadata": { "name": "default" } });
+        assert_eq!(http::create("/api/v1/namespaces?dryRun=All", &taken).unwrap()["code"], 409);
+    }
+    if has("meets-a-conflict") || has("invents-a-conflict") {
+        log_exception("kubernetes.client.exceptions.ApiException: (409)");
+    }
+}
+
 fn main() {
     let is_unlucky = is_unlucky_start();
     assert!(!(has("dies-at-start") && is_unlucky), "two threads wrote to the map");
     if has("floods") {
         let line = "all is well ".repeat(100) + "\n";
         thread::spawn(move || while std::io::stdout().write_all(line.as_bytes()).is_ok() {});
+    }
+    if has("listens-late") {
+        thread::sleep(Duration::from_millis(400));
     }
     let probes = listen("CRASHLOOP_PROBE_PORT");
     thread::spawn(move || {
@@ -57,9 +84,6 @@ fn main() {
         let request = &review["request"];
         let mut response = match path {
             _ if !IS_UP.load(Ordering::SeqCst) => return (404, Value::Null),
-            _ if has("hangs") => loop {
-                thread::park();
-            },
             _ if has("denies") => json!({ "allowed": false, "status": { "message": "no" } }),
             "/validate" if has("lacks-a-path") => return (404, Value::Null),
             "/validate" if has("breaks-a-path") && is_unlucky => panic!("the hook has no logger"),
@@ -69,6 +93,9 @@ fn main() {
             "/convert" => conversion::convert(request),
             _ => return (404, Value::Null),
         };
+        if request["operation"] == "UPDATE" {
+            report_errors(&mut response);
+        }
         if has("exits") && request["operation"] == "DELETE" {
             process::exit(7);
         }

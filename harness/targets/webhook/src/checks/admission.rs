@@ -1,76 +1,76 @@
-//! Rules for what an admission webhook does to an object, and beside it.
+//! Rules for what an admission webhook does to an object, and for its side effects.
 
-use super::Rule;
 use crate::fact::{Change, Fact};
 use crate::step::NEWER_FIELD;
-use crashloop_core::{CheckInfo, Violation, text};
+use crashloop_core::{CheckInfo, Rule, Violation, text};
 
-pub(super) const STAYS_VALID: Rule = Rule {
+const SHOWN_CHARS_MAX: usize = 300;
+
+pub(super) static STAYS_VALID: Rule<Fact> = Rule {
     info: CheckInfo { name: "stays-valid", meaning: "a valid object is still valid once patched" },
-    is_essential: false,
+    is_exercised_by: |fact| matches!(fact, Fact::Mutated { .. }),
     violations: |fact| {
-        let Fact::Mutated { call, errors } = fact else { return None };
-        let violation = errors.first().map(|error| {
-            // Keys in brackets, and indices, differ between objects.
-            let field: String = error.field.split(['[', ']']).step_by(2).collect();
-            let words = text::abridge(&error.to_string(), 300);
-            let summary = format!("{} makes a valid object invalid: {words}", call.path());
-            Violation::new(format!("{} {field}", call.path()), summary)
-        });
-        Some(violation.into_iter().collect())
+        let Fact::Mutated { review, errors } = fact else { return Vec::new() };
+        let Some(error) = errors.first() else { return Vec::new() };
+        // Keys in brackets, and indices, differ between objects.
+        let field: String = error.field.split(['[', ']']).step_by(2).collect();
+        let message = text::abridge(&error.to_string(), SHOWN_CHARS_MAX);
+        let summary = format!("{} makes a valid object invalid: {message}", review.path());
+        vec![Violation::new(format!("{} {field}", review.path()), summary)]
     },
 };
 
-pub(super) const IDEMPOTENT: Rule = Rule {
+pub(super) static IDEMPOTENT: Rule<Fact> = Rule {
     info: CheckInfo {
         name: "idempotent",
         meaning: "a mutating webhook accepts its own output, and changes nothing in it",
     },
-    is_essential: false,
+    is_exercised_by: |fact| matches!(fact, Fact::SecondPass { .. }),
     violations: |fact| {
-        let Fact::SecondPass { call, change } = fact else { return None };
-        let path = call.path();
-        let violation = change.as_ref().map(|change| match change {
+        let Fact::SecondPass { review, change: Some(change) } = fact else { return Vec::new() };
+        let path = review.path();
+        let violation = match change {
             Change::Edit { cause, difference } => Violation::new(
                 format!("{path} {cause}"),
                 format!("{path} changes its own output: {difference}"),
             ),
             Change::Denial(message) => Violation::new(
                 format!("{path} denial"),
-                format!("{path} denies its own output: {}", text::abridge(message, 300)),
+                format!(
+                    "{path} denies its own output: {}",
+                    text::abridge(message, SHOWN_CHARS_MAX)
+                ),
             ),
-        });
-        Some(violation.map(Violation::advice).into_iter().collect())
+        };
+        vec![violation.advice()]
     },
 };
 
-pub(super) const KEEPS_UNKNOWN_FIELDS: Rule = Rule {
+pub(super) static KEEPS_UNKNOWN_FIELDS: Rule<Fact> = Rule {
     info: CheckInfo {
         name: "keeps-unknown-fields",
         meaning: "a patch leaves alone the fields that are newer than the webhook's types",
     },
-    is_essential: false,
+    is_exercised_by: |fact| matches!(fact, Fact::NewerField { .. }),
     violations: |fact| {
-        let Fact::NewerField { call, place, is_kept } = fact else { return None };
-        let (path, field) = (call.path(), place.key(NEWER_FIELD));
-        let summary = || format!("{path} removes a field that it does not know: {field}");
-        Some((!is_kept).then(|| Violation::new(path, summary()).advice()).into_iter().collect())
+        let Fact::NewerField { review, place, is_kept: false } = fact else { return Vec::new() };
+        let path = review.path();
+        let field = place.key(NEWER_FIELD);
+        let summary = format!("{path} removes a field that it does not know: {field}");
+        vec![Violation::new(path, summary).advice()]
     },
 };
 
-pub(super) const PURE_DRY_RUN: Rule = Rule {
+pub(super) static PURE_DRY_RUN: Rule<Fact> = Rule {
     info: CheckInfo {
         name: "pure-dry-run",
         meaning: "a dry run causes no write to the API server",
     },
-    is_essential: false,
+    is_exercised_by: |fact| matches!(fact, Fact::DryRun { .. }),
     violations: |fact| {
-        let Fact::DryRun { call, write } = fact else { return None };
-        let path = call.path();
-        let violations = write.iter().map(|write| {
-            let summary = format!("{path} writes on a dry run: {write}");
-            Violation::new(format!("{path} {write}"), summary).advice()
-        });
-        Some(violations.collect())
+        let Fact::DryRun { review, write: Some(write) } = fact else { return Vec::new() };
+        let path = review.path();
+        let summary = format!("{path} writes on a dry run: {write}");
+        vec![Violation::new(format!("{path} {write}"), summary).advice()]
     },
 };

@@ -1,77 +1,70 @@
-//! The checks. Each is a rule about one sort of fact.
+//! The checks. Each is a rule about one kind of fact.
 
 mod admission;
-mod replies;
+mod responses;
 mod startup;
+#[cfg(test)]
+mod tests;
 
 use crate::fact::Fact;
-use crashloop_core::{Check, CheckInfo, Event, Judgement, NoCrash, Violation};
+use crashloop_core::{Check, CheckInfo, Judgement, NoCrash, Rule};
 
-const CAUSES_MAX: usize = 8;
+pub(crate) use responses::NO_HANG;
 
-const RULES: [Rule; 11] = [
-    replies::NO_HANG,
-    replies::VALID_REPLY,
-    replies::NO_INTERNAL_ERROR,
-    admission::STAYS_VALID,
-    admission::IDEMPOTENT,
-    admission::KEEPS_UNKNOWN_FIELDS,
-    admission::PURE_DRY_RUN,
-    replies::SAME_UNDER_LOAD,
-    replies::ROUND_TRIP,
-    startup::PATHS_COME_UP,
-    startup::HONEST_READINESS,
-];
-
-#[derive(Clone, Copy)]
-struct Rule {
-    info: CheckInfo,
-    /// Whether a run that never puts it to the test has tested nothing.
-    is_essential: bool,
-    /// `None` for a fact that is not its business.
-    violations: fn(&Fact) -> Option<Vec<Violation>>,
+/// What the program and the user's flags give the checks to judge.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Scope {
+    pub has_admission: bool,
+    pub has_mutation: bool,
+    /// Whether a mutating webhook gets a kind that can hold a field which it does not know.
+    pub has_newer_field: bool,
+    pub has_dry_run: bool,
+    pub has_conversion: bool,
+    pub has_cold_starts: bool,
+    pub has_readiness_probe: bool,
 }
 
-struct Fold {
-    rule: Rule,
-    is_tested: bool,
-    causes: Vec<Violation>,
-}
-
-impl Check<Fact> for Fold {
-    fn info(&self) -> CheckInfo {
-        self.rule.info
-    }
-
-    fn observe(&mut self, event: &Event<Fact>) {
-        let Some(violations) = event.fact().and_then(self.rule.violations) else { return };
-        self.is_tested = true;
-        for violation in violations {
-            let is_known = self.causes.iter().any(|it| it.signature == violation.signature);
-            if !is_known && self.causes.len() < CAUSES_MAX {
-                self.causes.push(violation);
-            }
-        }
-    }
-
-    fn judge(&self) -> Judgement {
-        match self.is_tested || self.rule.is_essential {
-            true => Judgement::of(self.causes.clone(), self.is_tested, "no request was sent"),
-            false => Judgement::Inapplicable,
-        }
-    }
+/// Each rule, with its judgement of a case that does not exercise it.
+fn rules(scope: Scope) -> [(&'static Rule<Fact>, Judgement); 11] {
+    let untested = || Judgement::Untested("no request was sent".to_owned());
+    let needs = |applies: bool, what: &str| {
+        if applies { Judgement::Unexercised(what.to_owned()) } else { Judgement::Inapplicable }
+    };
+    let no_mutation = "no mutating webhook responded";
+    let no_start = "no cold start was completed";
+    [
+        (&responses::NO_HANG, untested()),
+        (&responses::VALID_REPLY, untested()),
+        (&responses::NO_INTERNAL_ERROR, needs(scope.has_admission, "no AdmissionReview was sent")),
+        (&admission::STAYS_VALID, needs(scope.has_mutation, no_mutation)),
+        (&admission::IDEMPOTENT, needs(scope.has_mutation, no_mutation)),
+        (
+            &admission::KEEPS_UNKNOWN_FIELDS,
+            needs(scope.has_newer_field, "no mutating webhook got a field that it does not know"),
+        ),
+        (&admission::PURE_DRY_RUN, needs(scope.has_dry_run, "no dry run got a response")),
+        (&responses::SAME_UNDER_LOAD, needs(true, "no requests were sent concurrently")),
+        (&responses::ROUND_TRIP, needs(scope.has_conversion, "no object was converted")),
+        (&startup::PATHS_COME_UP, needs(scope.has_cold_starts, no_start)),
+        (
+            &startup::HONEST_READINESS,
+            needs(scope.has_cold_starts && scope.has_readiness_probe, no_start),
+        ),
+    ]
 }
 
 /// The checks on a webhook.
 pub fn checks() -> Vec<CheckInfo> {
-    [NoCrash::INFO].into_iter().chain(RULES.map(|rule| rule.info)).collect()
+    fresh(Scope::default()).iter().map(|check| check.info()).collect()
 }
 
-pub(crate) fn fresh() -> Vec<Box<dyn Check<Fact>>> {
-    let fold = |rule| Box::new(Fold { rule, is_tested: false, causes: Vec::new() }) as _;
-    [Box::<NoCrash>::default() as _].into_iter().chain(RULES.map(fold)).collect()
+/// The checks for one case.
+pub(crate) fn fresh(scope: Scope) -> Vec<Box<dyn Check<Fact>>> {
+    let mut checks: Vec<Box<dyn Check<Fact>>> = vec![Box::<NoCrash>::default()];
+    checks.extend(rules(scope).map(|(rule, otherwise)| rule.check(otherwise)));
+    checks
 }
 
 pub(crate) fn is_violated_by(fact: &Fact) -> bool {
-    RULES.iter().any(|rule| (rule.violations)(fact).is_some_and(|all| !all.is_empty()))
+    rules(Scope::default()).iter().any(|(rule, _)| !(rule.violations)(fact).is_empty())
 }

@@ -1,9 +1,10 @@
 //! What the user's manifests say that the subject serves.
 
 mod real_server;
+mod sample;
 mod samples;
 
-pub(crate) use samples::{Form, Sample};
+pub(crate) use sample::Sample;
 
 use crashloop_apiserver::ControlPlaneError;
 use crashloop_apiserver::review::{ConfigError, Conversion, Endpoint, Matched, Request, Webhook};
@@ -83,10 +84,15 @@ impl Manifests {
         if hooks.is_empty() && converters.is_empty() {
             return Err(ManifestsError::NoWebhook);
         }
-        let (samples, namespaces, notes) = (Vec::new(), BTreeMap::new(), bundle.notes.clone());
-        let lenient_kinds = Vec::new();
-        let mut manifests =
-            Self { bundle, hooks, converters, samples, namespaces, lenient_kinds, notes };
+        let mut manifests = Self {
+            notes: bundle.notes.clone(),
+            bundle,
+            hooks,
+            converters,
+            samples: Vec::new(),
+            namespaces: BTreeMap::new(),
+            lenient_kinds: Vec::new(),
+        };
         if is_real {
             manifests.validate_on_real_server()?;
         }
@@ -123,7 +129,8 @@ impl Manifests {
             values.zip(1..).map(document).collect()
         };
         let mut bundle = Bundle::sort([documents("crds"), documents("webhooks")].concat())?;
-        (bundle.install, bundle.samples) = (documents("install"), documents("samples"));
+        bundle.install = documents("install");
+        bundle.samples = documents("samples");
         Self::for_cluster(bundle, is_real)
     }
 
@@ -191,7 +198,9 @@ fn converters(bundle: &Bundle) -> Result<Vec<Converter>, ManifestsError> {
         let versions: Vec<Kind> = versions.cloned().collect();
         let is_guessed = spec["conversion"].is_null();
         let conversion = Conversion::of_crd(if is_guessed { &conventional } else { &crd.value });
-        if let Some(conversion) = conversion.map_err(refused(crd))?.filter(|_| versions.len() > 1) {
+        if let Some(conversion) = conversion.map_err(refused(crd))?
+            && versions.len() > 1
+        {
             converters.push(Converter { endpoint: conversion.endpoint, versions, is_guessed });
         }
     }

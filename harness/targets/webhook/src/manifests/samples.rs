@@ -1,36 +1,15 @@
 //! A sample for each rule and version: the user's where there is one, or else one from the schema.
 
+use super::sample::Sample;
 use super::{Manifests, ManifestsError};
-use crate::subresource;
-use crashloop_apiserver::review::{LabelSelector, Operation, Rule, Webhook};
+use crate::subresource::{self, Form};
+use crashloop_apiserver::review::{LabelSelector, Rule, Webhook};
 use crashloop_manifest::{Kind, Mutator, SERVER_METADATA, Stage};
 use serde_json::{Value, json};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 /// What a rule for every resource is tried with, beside the samples.
 const COMMON_KINDS: [&str; 5] = ["Pod", "Deployment", "ConfigMap", "Service", "Namespace"];
-
-/// An operation, and a subresource that is empty for the object itself.
-pub(crate) type Form = (Operation, &'static str);
-
-#[derive(Debug)]
-pub(crate) struct Sample {
-    pub kind: Kind,
-    /// What some webhook asks for. It is empty for a sample that is only converted.
-    pub forms: Vec<Form>,
-    /// The unchanged sample, with what the API server adds before any webhook.
-    pub arrived: Value,
-    /// Makes valid objects. A sample that is valid only once a webhook has defaulted it has none.
-    pub valid: Option<Mutator>,
-    /// Makes objects that have not been validated, if a mutating webhook can get them.
-    pub unvalidated: Option<Mutator>,
-}
-
-impl Sample {
-    pub fn mutator(&self) -> &Mutator {
-        self.valid.as_ref().or(self.unvalidated.as_ref()).expect("a sample has one or the other")
-    }
-}
 
 impl Manifests {
     pub(super) fn choose_samples(&mut self) -> Result<(), ManifestsError> {

@@ -1,7 +1,7 @@
 //! One request to the API server, which goes through every webhook that it matches.
 
-use super::{Object, each_left_out};
-use crate::manifests::Form;
+use super::object::{Object, each_left_out};
+use crate::subresource::Form;
 use crashloop_apiserver::review::Operation;
 use crashloop_manifest::{Mutant, Path};
 use serde::{Deserialize, Serialize};
@@ -21,8 +21,8 @@ pub(crate) struct Admission {
     /// Which object of an update has the edits.
     #[serde(default)]
     pub side: Side,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub quirks: Vec<Quirk>,
+    #[serde(rename = "quirks", default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<RequestOption>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub(crate) enum Side {
 /// A way in which a request is valid, but unusual.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Quirk {
+pub(crate) enum RequestOption {
     DryRun,
     GeneratedName,
     /// No real server does this, so only stored findings hold it.
@@ -56,33 +56,56 @@ pub(crate) enum Quirk {
     Pruned(Path),
 }
 
+impl RequestOption {
+    /// Its name, without the path that it may hold.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::DryRun => "dry run",
+            Self::GeneratedName => "generated name",
+            Self::NamespaceOnlyInRequest => "namespace only in the request",
+            Self::Terminating => "terminating",
+            Self::Collection => "collection",
+            Self::ServiceAccount => "service account",
+            Self::OtherVersion => "other version",
+            Self::Http1 => "HTTP/1.1",
+            Self::NewerField(_) => "newer field",
+            Self::Pruned(_) => "pruned",
+        }
+    }
+}
+
 impl Admission {
     pub fn new((operation, subresource): Form, object: Mutant) -> Self {
         let (subresource, object) = (subresource.to_owned(), object.into());
-        Self { operation, subresource, object, side: Side::New, quirks: Vec::new() }
+        Self { operation, subresource, object, side: Side::New, options: Vec::new() }
     }
 
-    pub fn has(&self, quirk: &Quirk) -> bool {
-        self.quirks.contains(quirk)
+    /// The same request, with this one option.
+    pub fn with(&self, option: RequestOption) -> Self {
+        Self { options: vec![option], ..self.clone() }
+    }
+
+    pub fn has(&self, option: &RequestOption) -> bool {
+        self.options.contains(option)
     }
 
     pub fn newer_field(&self) -> Option<&Path> {
-        self.quirks.iter().find_map(|quirk| match quirk {
-            Quirk::NewerField(path) => Some(path),
+        self.options.iter().find_map(|option| match option {
+            RequestOption::NewerField(path) => Some(path),
             _ => None,
         })
     }
 
     /// Leaves to the server what a create may leave to it: the name, and the namespace.
     pub fn unname(&self, object: &mut Value) {
-        let metadata = object.get_mut("metadata").and_then(Value::as_object_mut);
-        let Some(metadata) = metadata.filter(|_| self.operation == Operation::Create) else {
+        if self.operation != Operation::Create {
             return;
-        };
-        if self.has(&Quirk::NamespaceOnlyInRequest) {
+        }
+        let Some(Value::Object(metadata)) = object.get_mut("metadata") else { return };
+        if self.has(&RequestOption::NamespaceOnlyInRequest) {
             metadata.remove("namespace");
         }
-        if self.has(&Quirk::GeneratedName)
+        if self.has(&RequestOption::GeneratedName)
             && let Some(Value::String(name)) = metadata.remove("name")
         {
             metadata.insert("generateName".into(), format!("{name}-").into());
@@ -97,18 +120,23 @@ impl Admission {
     }
 
     pub(super) fn simpler(&self) -> Vec<Self> {
-        let is_create = self.operation == Operation::Create && self.subresource.is_empty();
-        let create = (!is_create).then(|| Self {
-            operation: Operation::Create,
-            subresource: String::new(),
-            side: Side::New,
-            ..self.clone()
-        });
-        let new = (self.side != Side::New).then(|| Self { side: Side::New, ..self.clone() });
-        let quirks = each_left_out(&self.quirks).map(|quirks| Self { quirks, ..self.clone() });
-        let objects =
-            self.object.simpler().into_iter().map(|object| Self { object, ..self.clone() });
-        create.into_iter().chain(new).chain(quirks).chain(objects).collect()
+        let mut simpler = Vec::new();
+        if self.operation != Operation::Create || !self.subresource.is_empty() {
+            simpler.push(Self {
+                operation: Operation::Create,
+                subresource: String::new(),
+                side: Side::New,
+                ..self.clone()
+            });
+        }
+        if self.side != Side::New {
+            simpler.push(Self { side: Side::New, ..self.clone() });
+        }
+        simpler
+            .extend(each_left_out(&self.options).map(|options| Self { options, ..self.clone() }));
+        let objects = self.object.simpler().into_iter();
+        simpler.extend(objects.map(|object| Self { object, ..self.clone() }));
+        simpler
     }
 }
 
@@ -123,11 +151,11 @@ impl fmt::Display for Admission {
             Side::Old => f.write_str(", in oldObject only")?,
             Side::Both => f.write_str(", in object and oldObject")?,
         }
-        self.quirks.iter().try_for_each(|quirk| write!(f, ", {quirk}"))
+        self.options.iter().try_for_each(|option| write!(f, ", {option}"))
     }
 }
 
-impl fmt::Display for Quirk {
+impl fmt::Display for RequestOption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::DryRun => "as a dry run",

@@ -64,6 +64,11 @@ impl Object {
     }
 }
 
+/// `items` without its first, then without its second, and so on.
+pub(super) fn each_left_out<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
+    (0..items.len()).map(|index| [&items[..index], &items[index + 1..]].concat())
+}
+
 /// Each place inside `value`, in order, but for the first item of a list.
 fn collect_places(at: &Path, value: &Value, places: &mut Vec<Path>) {
     let items = value.as_array().into_iter().flatten().enumerate().map(|(n, it)| (at.index(n), it));

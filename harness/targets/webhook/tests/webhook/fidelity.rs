@@ -6,7 +6,7 @@ use crashloop_apiserver::{Call, ControlPlane};
 use crashloop_core::{Finding, Verdict};
 use crashloop_manifest::{Bundle, TOKEN_VOLUME_PREFIX, read_str};
 use crashloop_program::{Endpoints, Program};
-use crashloop_webhook::{Manifests, Setup, replay};
+use crashloop_webhook::{Manifests, Setup};
 use serde_json::{Value, json};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -20,7 +20,7 @@ fn a_webhook_may_rely_on_the_namespace_the_managed_fields_and_the_service_accoun
 fn a_stored_finding_with_the_namespace_only_in_the_request_still_replays() {
     let saved = include_bytes!("../fixtures/namespace-only-in-request.json");
     let finding = Finding::parse(saved, "old.json".as_ref()).unwrap();
-    let verdict = |flaw| replay(&finding, &small_webhook(flaw)).unwrap().verdict();
+    let verdict = |flaw| replay(&finding, &small_webhook(flaw)).verdict();
     assert_eq!(verdict("relies-on-the-namespace"), Verdict::Violated);
     assert_eq!(verdict("none"), Verdict::Held);
 }

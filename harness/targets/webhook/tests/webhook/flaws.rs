@@ -94,7 +94,7 @@ fn a_write_on_a_dry_run_is_found() {
 fn a_shared_buffer_shows_under_load() {
     let finding =
         first_finding(PODS, &small_webhook("shares-a-buffer"), "same-under-load", "injected-for");
-    assert_eq!(finding.steps.last().unwrap(), "the same calls again, all at once");
+    assert_eq!(finding.steps.last().unwrap(), "the same requests again, all at once");
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn an_exit_with_no_trace_is_a_crash_and_the_run_goes_on() {
 }
 
 #[test]
-fn a_crash_after_its_reply_is_traced_to_its_case() {
+fn a_crash_after_its_response_is_traced_to_its_case() {
     let finding = first_finding(PODS, &small_webhook("crashes-late"), "no-crash", "no such user");
     assert!(finding.steps.iter().any(|step| step.contains("by a service account")), "{finding}");
 }
@@ -115,11 +115,14 @@ fn a_crash_after_its_reply_is_traced_to_its_case() {
 #[test]
 fn a_hang_is_confirmed_by_a_second_try() {
     let yaml = PODS.replace("sideEffects: None\n", "sideEffects: None\n    timeoutSeconds: 1\n");
-    let mut budget = cases(1, 6);
+    let mut budget = cases(1, 3);
     budget.shrink_runs_max = 0;
     let outcome = search(&yaml, &small_webhook("hangs-on-delete"), &budget).outcome;
     let [finding] = &outcome.findings[..] else { panic!("{outcome:#?}") };
-    assert_eq!((&*finding.check, &*finding.summary), ("no-hang", "/validate: no reply within 1s"));
+    assert_eq!(
+        (&*finding.check, &*finding.summary),
+        ("no-hang", "/validate: no response within 1s")
+    );
 }
 
 #[test]
@@ -135,7 +138,7 @@ fn a_stash_that_undoes_an_edit_is_found() {
 }
 
 #[test]
-fn an_upstream_reply_that_lacks_a_field_is_found() {
+fn an_upstream_response_that_lacks_a_field_is_found() {
     let with_registry = |flaw| {
         let mut setup = small_webhook(flaw);
         let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/registry.json");
@@ -146,10 +149,17 @@ fn an_upstream_reply_that_lacks_a_field_is_found() {
     assert!(finding.steps[0].starts_with("upstream registry answers"), "{finding}");
     let sound = search(PODS, &with_registry("none"), &cases(1, 120));
     assert_holds(&sound);
-    assert!(sound.outcome.tags["upstream reply changed"].cases > 5);
+    assert!(sound.outcome.tags["upstream response changed"].cases > 5);
 }
 
 #[test]
 fn a_bug_that_a_catch_all_turns_into_a_denial_is_found() {
     find(("swallows", PODS, "no-internal-error", "DELETE Pod web", "Cannot read properties"));
+}
+
+#[test]
+fn a_runtime_error_in_a_warning_is_advice() {
+    let row =
+        ("warns-of-a-bug", PODS, "no-internal-error", "UPDATE Pod web", "as a warning: TypeError");
+    assert!(find_and_replay(row).advice);
 }

@@ -2,14 +2,10 @@
 
 use crate::support::*;
 use crashloop_core::{Origin, Search, Verdict};
-use crashloop_webhook::{Setup, explore};
-use std::time::Duration;
-
-fn within(seconds: u64) -> Search {
-    let mut search = Search::new(1);
-    search.time_max = Some(Duration::from_secs(seconds));
-    search
-}
+use crashloop_webhook::Setup;
+use std::sync::atomic::Ordering;
+use std::thread;
+use std::time::{Duration, Instant};
 
 #[track_caller]
 fn assert_inconclusive(setup: &Setup, budget: &Search, reason: &str) {
@@ -20,7 +16,9 @@ fn assert_inconclusive(setup: &Setup, budget: &Search, reason: &str) {
 
 #[test]
 fn one_that_never_listens_is_inconclusive() {
-    assert_inconclusive(&command(&["sleep", "600"]), &within(1), "it never listened on port");
+    let mut budget = cases(1, 8);
+    budget.deadline = Some(Instant::now() + Duration::from_millis(300));
+    assert_inconclusive(&command(&["sleep", "600"]), &budget, "it never listened on port");
 }
 
 #[test]
@@ -29,10 +27,21 @@ fn one_that_denies_everything_is_inconclusive() {
 }
 
 #[test]
-fn one_that_hangs_for_longer_than_the_budget_is_inconclusive() {
-    let yaml = PODS.replace("sideEffects: ", "timeoutSeconds: 30\n    sideEffects: ");
-    let outcome = search(&yaml, &small_webhook("hangs"), &within(5)).outcome;
-    assert_eq!(outcome.verdict(), Verdict::Inconclusive, "{outcome:#?}");
+fn a_request_that_is_unanswered_at_the_end_keeps_the_run_from_passing() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("requests");
+    let mut setup = small_webhook("hangs-on-delete");
+    setup.launch.env.push(("REQUEST_LOG".into(), log.to_str().unwrap().into()));
+    let budget = cases(1, 8);
+    thread::scope(|scope| {
+        let reason = "a request to /validate was still unanswered";
+        let search = scope.spawn(|| assert_inconclusive(&setup, &budget, reason));
+        let has_hung = || std::fs::read_to_string(&log).is_ok_and(|it| it.contains("DELETE"));
+        while !has_hung() && !search.is_finished() {
+            thread::sleep(Duration::from_millis(5));
+        }
+        budget.stop.store(true, Ordering::Relaxed);
+    });
 }
 
 #[test]
@@ -44,8 +53,9 @@ fn one_that_floods_its_output_is_judged_as_any_other() {
 fn one_that_cannot_start_is_an_error_with_its_output() {
     let setup = command(&["sh", "-c", "echo no configuration; exit 7"]);
     let origin = Origin::new("webhook", "sh");
-    let error = explore(&manifests(PODS).unwrap(), &setup, &cases(1, 8), &origin).unwrap_err();
-    let error = error.to_string();
+    let result =
+        crashloop_webhook::search(&manifests(PODS).unwrap(), &setup, &cases(1, 8), &origin, 1);
+    let error = result.unwrap_err().to_string();
     assert!(
         error.contains("exited with status 7") && error.contains("no configuration"),
         "{error}"

@@ -1,5 +1,6 @@
 //! Searching the example `small-webhook`, with each of its flaws and with none.
 
+mod blame;
 mod fidelity;
 mod flaws;
 mod hostile;

@@ -8,11 +8,14 @@ fn both() -> String {
 }
 
 #[test]
-fn a_sound_program_puts_every_check_to_the_test() {
+fn every_check_and_stage_is_reached_before_the_first_random_case() {
     let mut setup = small_webhook("none");
     setup.launch.ready = Some("/readyz".into());
-    let explored = search(&both(), &setup, &cases(1, 200));
+    let explored = search(&both(), &setup, &cases(1, 54));
     assert_holds(&explored);
+    let stages = &explored.outcome.stages;
+    assert_eq!(tried(&explored.outcome, "random cases"), 0, "{stages:#?}");
+    assert!(stages.len() == 6 && stages.iter().all(|stage| stage.tried > 0), "{stages:#?}");
     assert!(
         explored.outcome.checks.iter().all(|check| check.held > 0),
         "{:#?}",
@@ -24,25 +27,28 @@ fn a_sound_program_puts_every_check_to_the_test() {
 }
 
 #[test]
-fn what_varies_by_itself_is_no_finding() {
+fn a_nondeterministic_field_is_no_finding() {
     assert_holds(&search(PODS, &small_webhook("stamps-the-time"), &cases(2, 200)));
 }
 
 #[test]
 fn shards_and_jobs_divide_the_cases() {
     let mut setup = small_webhook("none");
-    (setup.jobs, setup.starts) = (2, None);
+    setup.starts = None;
     let shard = |index| {
         let mut budget = cases(3, 40);
         budget.shard = Shard { index, count: 2 };
-        let explored = search(WIDGETS, &setup, &budget);
+        let explored = search_in_jobs(WIDGETS, &setup, &budget, 2);
         assert_holds(&explored);
         explored.outcome
     };
     let mut merged = shard(0);
     merged.merge(shard(1));
-    setup.jobs = 1;
-    assert_eq!(merged.tags, search(WIDGETS, &setup, &cases(3, 40)).outcome.tags);
+    let whole = search(WIDGETS, &setup, &cases(3, 40)).outcome;
+    assert_eq!((&merged.tags, &merged.fields), (&whole.tags, &whole.fields));
+    for stage in &whole.stages {
+        assert_eq!(tried(&merged, &stage.name), stage.tried, "{}", stage.name);
+    }
     assert_eq!(merged.total.cases, 40);
 }
 

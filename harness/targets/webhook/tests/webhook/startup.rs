@@ -1,7 +1,7 @@
 //! Cold starts. The example fails in every third, as a race would in some.
 
 use crate::support::*;
-use crashloop_core::{Finding, Reproduction};
+use crashloop_core::{Finding, Reproduction, Search};
 use crashloop_webhook::Setup;
 use std::time::Duration;
 
@@ -18,8 +18,14 @@ fn findings(setup: &Setup) -> Vec<Finding> {
 #[test]
 fn a_crash_in_some_starts_comes_with_its_rate() {
     let setup = starts("dies-at-start", 6);
-    let [finding] = &findings(&setup)[..] else { panic!("not one finding") };
+    let Explored { outcome, notes } = search(PODS, &setup, &cases(1, 12));
+    let [finding] = &outcome.findings[..] else { panic!("{outcome:#?}") };
     assert_eq!(finding.steps, ["a cold start"]);
+    assert!(
+        notes.iter().any(|it| it.starts_with("no-crash fails in 2 of 6 cold starts")),
+        "{notes:#?}"
+    );
+    assert_eq!(outcome.total.cases, 6 + 12);
     assert_eq!(finding.reproduction, Reproduction::Rate { reproduced: 2, tries: 6 });
     assert_replays(finding, &setup, &small_webhook("none"));
 }
@@ -71,4 +77,38 @@ fn a_probe_that_lies_is_a_finding_only_when_it_is_named() {
     let unnamed = search(PODS, &starts("ready-early", 2), &cases(1, 12));
     assert_holds(&unnamed);
     assert!(unnamed.notes.iter().any(|it| it.contains("with --ready /readyz that is a finding")));
+}
+
+#[test]
+fn a_crash_in_a_start_that_is_no_case_is_reported_with_its_rate_over_all_starts() {
+    let marker = "\"$TMPDIR/started\"";
+    let script = format!("test -e {marker} && exec \"$0\"; touch {marker}; exit 7");
+    let [finding] = &findings(&command(&["sh", "-c", &script, &program()]))[..] else {
+        panic!("not one finding")
+    };
+    assert_eq!(finding.steps, ["a cold start"]);
+    assert_eq!(finding.reproduction, Reproduction::Rate { reproduced: 1, tries: 3 });
+}
+
+fn in_100_ms(setup: &Setup) -> Explored {
+    let mut budget = Search::new(1);
+    budget.time_max = Some(Duration::from_millis(100));
+    search(PODS, setup, &budget)
+}
+
+#[test]
+fn a_start_that_is_slower_than_the_time_leaves_that_time_to_the_requests() {
+    let Explored { outcome, notes } = in_100_ms(&starts("listens-late", 5));
+    assert_eq!(tried(&outcome, "cold starts"), 1);
+    assert!(tried(&outcome, "plain requests") > 0, "{outcome:#?}");
+    assert!(notes.contains(&"--time left room for only 1 cold start".to_owned()), "{notes:#?}");
+}
+
+#[test]
+fn extra_starts_come_on_top_of_the_time() {
+    let mut setup = starts("listens-late", 2);
+    setup.starts_are_extra = true;
+    let outcome = in_100_ms(&setup).outcome;
+    assert_eq!(tried(&outcome, "cold starts"), 2);
+    assert!(tried(&outcome, "plain requests") > 0, "{outcome:#?}");
 }

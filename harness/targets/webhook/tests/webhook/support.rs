@@ -1,9 +1,10 @@
 //! Searching a program, as the command does.
 
-use crashloop_core::{Finding, Origin, Search, Verdict};
+use crashloop_core::{Finding, Origin, Outcome, Replay, Search, Verdict};
 use crashloop_manifest::{Bundle, read_str};
 use crashloop_program::Launch;
-use crashloop_webhook::{Explored, Manifests, ManifestsError, Setup, explore, replay};
+use crashloop_webhook::{Manifests, ManifestsError, Setup};
+use std::sync::Arc;
 
 pub const PODS: &str = include_str!("../fixtures/pods.yaml");
 pub const WIDGETS: &str = include_str!("../fixtures/widgets.yaml");
@@ -42,8 +43,30 @@ pub fn cases(seed: u64, cases: u64) -> Search {
     search
 }
 
-pub fn search(yaml: &str, setup: &Setup, search: &Search) -> Explored {
-    explore(&manifests(yaml).unwrap(), setup, search, &Origin::new("webhook", "small")).unwrap()
+/// What a search found, and what it said.
+pub struct Explored {
+    pub outcome: Outcome,
+    pub notes: Vec<String>,
+}
+
+pub fn search(yaml: &str, setup: &Setup, budget: &Search) -> Explored {
+    search_in_jobs(yaml, setup, budget, 1)
+}
+
+pub fn search_in_jobs(yaml: &str, setup: &Setup, budget: &Search, jobs: usize) -> Explored {
+    let origin = Origin::new("webhook", "small");
+    let outcome =
+        crashloop_webhook::search(&manifests(yaml).unwrap(), setup, budget, &origin, jobs);
+    Explored { outcome: outcome.unwrap(), notes: budget.notes.all() }
+}
+
+pub fn replay(finding: &Finding, setup: &Setup) -> Replay {
+    crashloop_webhook::replay(finding, setup, &Arc::default()).unwrap()
+}
+
+/// How many of the cases of `stage` were tried.
+pub fn tried(outcome: &Outcome, stage: &str) -> u64 {
+    outcome.stages.iter().find(|it| it.name == stage).map_or(0, |it| it.tried)
 }
 
 /// The first finding, which must be of `check`, and say `words`.
@@ -51,7 +74,7 @@ pub fn search(yaml: &str, setup: &Setup, search: &Search) -> Explored {
 pub fn first_finding(yaml: &str, setup: &Setup, check: &str, words: &str) -> Finding {
     let mut budget = cases(1, 3000);
     budget.findings_max = 1;
-    let Explored { mut outcome, notes, .. } = search(yaml, setup, &budget);
+    let Explored { mut outcome, notes } = search(yaml, setup, &budget);
     assert!(!outcome.findings.is_empty(), "{outcome:#?} {notes:#?}");
     let finding = outcome.findings.remove(0);
     assert!(finding.check == check && finding.summary.contains(words), "{finding}");
@@ -60,7 +83,7 @@ pub fn first_finding(yaml: &str, setup: &Setup, check: &str, words: &str) -> Fin
 
 #[track_caller]
 pub fn assert_holds(explored: &Explored) {
-    let Explored { outcome, notes, .. } = explored;
+    let Explored { outcome, notes } = explored;
     let findings: Vec<String> = outcome.findings.iter().map(Finding::to_string).collect();
     assert_eq!(
         outcome.verdict(),
@@ -76,7 +99,7 @@ pub fn assert_holds(explored: &Explored) {
 pub fn assert_replays(finding: &Finding, flawed: &Setup, sound: &Setup) {
     let saved = Finding::parse(finding.to_json().as_bytes(), "finding.json".as_ref()).unwrap();
     for (setup, verdict) in [(flawed, Verdict::Violated), (sound, Verdict::Held)] {
-        let replayed = replay(&saved, setup).unwrap();
+        let replayed = replay(&saved, setup);
         assert_eq!(replayed.verdict(), verdict, "{replayed}");
     }
 }

@@ -1,7 +1,6 @@
-//! One call of one webhook, and what its reply amounts to.
+//! One AdmissionReview or ConversionReview, and what the API server makes of the response.
 
-use crate::step::Quirk;
-use crate::wire::Received;
+use crate::step::RequestOption;
 use crashloop_apiserver::review::{
     ConversionRequest, Converted, Decision, Endpoint, Operation, ProtocolError, Request,
     ReviewVersion, Webhook,
@@ -14,7 +13,7 @@ use serde_json::{Value, json};
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-/// Stands for the uid of every call. The wire swaps it for a fresh one, and back in the reply.
+/// Stands for the uid of every review. The client swaps it for a fresh one, and back in the response.
 pub(crate) const UID: &str = "705ab4f5-6393-41e8-b7cc-42010a800002";
 const SHOWN_CHARS_MAX: usize = 300;
 
@@ -29,23 +28,23 @@ static NOTHING_TO_DECODE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug)]
-pub(crate) struct Call {
-    pub question: Question,
+pub(crate) struct Review {
+    pub payload: Payload,
     pub version: ReviewVersion,
     pub is_http1: bool,
     pub body: String,
 }
 
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every call is of the large sort")]
-pub(crate) enum Question {
+#[expect(clippy::large_enum_variant, reason = "nearly every review is of the large kind")]
+pub(crate) enum Payload {
     Admission(Arc<Webhook>, Request),
     Conversion(Endpoint, ConversionRequest),
 }
 
-/// A reply that the API server would act on.
+/// A response that the API server would act on.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Answer {
+pub(crate) enum Response {
     Allowed {
         patched: Option<Value>,
         warnings: Vec<String>,
@@ -58,19 +57,23 @@ pub(crate) enum Answer {
     },
 }
 
+/// How a request failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum RequestError {
     #[error(transparent)]
     Send(SendError),
     #[error("HTTP {code}{}", after_colon(body))]
     Status { code: u16, body: String },
     #[error(transparent)]
-    ProtocolError(ProtocolError),
+    Protocol(ProtocolError),
     #[error("an internal error (code {code}){}", after_colon(message))]
     Internal { code: u16, message: String },
 }
 
-pub(crate) type Reply = Result<Answer, Fault>;
+/// An HTTP status and a body.
+pub(crate) type Received = Result<(u16, String), SendError>;
+
+pub(crate) type ReviewResult = Result<Response, RequestError>;
 
 fn after_colon(text: &str) -> String {
     match text.trim() {
@@ -79,78 +82,78 @@ fn after_colon(text: &str) -> String {
     }
 }
 
-impl Call {
-    pub fn new(mut question: Question, quirks: &[Quirk]) -> Self {
-        let versions = &question.endpoint().versions;
-        let is_other = quirks.contains(&Quirk::OtherVersion);
+impl Review {
+    pub fn new(mut payload: Payload, options: &[RequestOption]) -> Self {
+        let versions = &payload.endpoint().versions;
+        let is_other = options.contains(&RequestOption::OtherVersion);
         let version = versions[if is_other { versions.len() - 1 } else { 0 }];
-        let body = match &mut question {
-            Question::Admission(_, request) => {
+        let body = match &mut payload {
+            Payload::Admission(_, request) => {
                 request.uid = UID.to_owned();
                 String::from_utf8(request.body(version)).expect("JSON is UTF-8")
             }
-            Question::Conversion(_, request) => {
+            Payload::Conversion(_, request) => {
                 request.uid = UID.to_owned();
                 request.review(version).to_string()
             }
         };
-        Self { question, version, is_http1: quirks.contains(&Quirk::Http1), body }
+        Self { payload, version, is_http1: options.contains(&RequestOption::Http1), body }
     }
 
     pub fn path(&self) -> &str {
-        &self.question.endpoint().path
+        &self.payload.endpoint().path
     }
 
-    pub fn read(&self, received: &Received) -> Reply {
-        let (code, body) = received.as_ref().map_err(|error| Fault::Send(error.clone()))?;
+    pub fn read(&self, received: &Received) -> ReviewResult {
+        let (code, body) = received.as_ref().map_err(|error| RequestError::Send(error.clone()))?;
         if !(200..=206).contains(code) {
             let (code, body) = (*code, abridge(body, 16_000));
             let is_refusal = matches!(code, 400 | 422) && self.is_about_an_invalid_object();
             return match is_refusal {
-                true => Ok(Answer::Refused { code, message: body }),
-                false => Err(Fault::Status { code, body }),
+                true => Ok(Response::Refused { code, message: body }),
+                false => Err(RequestError::Status { code, body }),
             };
         }
         match self.judge(self.version, body.as_bytes()) {
-            // Today's servers send the first version that a webhook lists, so it may answer in that.
-            Err(Fault::ProtocolError(ProtocolError::Envelope { .. }))
+            // Today's servers send the first version that a webhook lists, so it may respond in that.
+            Err(RequestError::Protocol(ProtocolError::Envelope { .. }))
                 if self.is_in_fallback_version() =>
             {
                 self.judge(ReviewVersion::V1, body.as_bytes())
             }
-            reply => reply,
+            result => result,
         }
     }
 
     fn is_in_fallback_version(&self) -> bool {
         self.version == ReviewVersion::V1beta1
-            && self.question.endpoint().versions[0] != self.version
+            && self.payload.endpoint().versions[0] != self.version
     }
 
-    fn judge(&self, version: ReviewVersion, body: &[u8]) -> Reply {
-        match &self.question {
-            Question::Admission(hook, request) => {
-                match hook.judge(request, version, body).map_err(Fault::ProtocolError)? {
+    fn judge(&self, version: ReviewVersion, body: &[u8]) -> ReviewResult {
+        match &self.payload {
+            Payload::Admission(hook, request) => {
+                match hook.judge(request, version, body).map_err(RequestError::Protocol)? {
                     Decision::Allowed { patched, warnings } => {
-                        Ok(Answer::Allowed { patched, warnings })
+                        Ok(Response::Allowed { patched, warnings })
                     }
                     Decision::Denied { code, message } if self.is_failure(code, &message) => {
-                        Err(Fault::Internal { code, message })
+                        Err(RequestError::Internal { code, message })
                     }
-                    Decision::Denied { code, message } => Ok(Answer::Refused { code, message }),
+                    Decision::Denied { code, message } => Ok(Response::Refused { code, message }),
                 }
             }
-            Question::Conversion(_, request) => match request.judge(version, body) {
-                Ok(Converted::Objects(objects)) => Ok(Answer::Converted(objects)),
-                Ok(Converted::Refused(message)) => Ok(Answer::Refused { code: 500, message }),
-                Err(breach) => Err(Fault::ProtocolError(breach)),
+            Payload::Conversion(_, request) => match request.judge(version, body) {
+                Ok(Converted::Objects(objects)) => Ok(Response::Converted(objects)),
+                Ok(Converted::Refused(message)) => Ok(Response::Refused { code: 500, message }),
+                Err(error) => Err(RequestError::Protocol(error)),
             },
         }
     }
 
     /// Whether a denial reports the webhook's own failure, not a judgement of the request.
     fn is_failure(&self, code: u16, message: &str) -> bool {
-        let Question::Admission(_, request) = &self.question else { return false };
+        let Payload::Admission(_, request) = &self.payload else { return false };
         let is_delete = request.operation == Operation::Delete;
         is_delete && NOTHING_TO_DECODE.is_match(message)
             || is_runtime_error(message) && !self.is_about_an_invalid_object()
@@ -160,16 +163,16 @@ impl Call {
                 && !self.is_about_an_invalid_object()
     }
 
-    /// The server would refuse such a request in any case, so how the webhook does is its affair.
-    fn is_about_an_invalid_object(&self) -> bool {
-        let Question::Admission(_, Request { kind, object, .. }) = &self.question else {
+    /// The API server would refuse such a request anyway, so any way of refusing it is correct.
+    pub fn is_about_an_invalid_object(&self) -> bool {
+        let Payload::Admission(_, Request { kind, object, .. }) = &self.payload else {
             return false;
         };
         object["kind"] == kind.kind && !kind.validate(object, None).is_empty()
     }
 }
 
-impl Question {
+impl Payload {
     pub fn endpoint(&self) -> &Endpoint {
         match self {
             Self::Admission(hook, _) => &hook.endpoint,
@@ -178,11 +181,11 @@ impl Question {
     }
 }
 
-impl Answer {
+impl Response {
     /// All that a client could tell of it, in a form that can be compared.
-    pub fn to_value(&self, call: &Call) -> Value {
-        match (self, &call.question) {
-            (Self::Allowed { patched, warnings }, Question::Admission(_, request)) => {
+    pub fn to_value(&self, review: &Review) -> Value {
+        match (self, &review.payload) {
+            (Self::Allowed { patched, warnings }, Payload::Admission(_, request)) => {
                 let object = patched.as_ref().unwrap_or(&request.object);
                 json!({ "allowed": true, "object": object, "warnings": warnings })
             }
@@ -190,11 +193,11 @@ impl Answer {
                 json!({ "allowed": false, "code": code, "message": message })
             }
             (Self::Converted(objects), _) => json!({ "allowed": true, "objects": objects }),
-            (Self::Allowed { .. }, Question::Conversion(..)) => Value::Null,
+            (Self::Allowed { .. }, Payload::Conversion(..)) => Value::Null,
         }
     }
 
-    pub fn words(&self) -> String {
+    pub fn summary(&self) -> String {
         match self {
             Self::Allowed { patched: None, .. } => "allowed".to_owned(),
             Self::Allowed { .. } => "allowed, with a patch".to_owned(),
@@ -204,38 +207,38 @@ impl Answer {
     }
 }
 
-impl Fault {
+impl RequestError {
     pub fn is_time_out(&self) -> bool {
         matches!(self, Self::Send(SendError::TimedOut(_)))
     }
 
-    /// Whether this is how a server answers before a path is set up.
+    /// Whether this is how a server responds before a path is set up.
     pub fn is_absence(&self) -> bool {
         matches!(self, Self::Send(SendError::Refused) | Self::Status { code: 404 | 405 | 503, .. })
     }
 
-    /// Equal for faults of one sort.
+    /// Equal for errors of one kind.
     pub fn signature(&self) -> String {
         match self {
             Self::Send(SendError::Closed | SendError::Reset { .. }) => "no reply".to_owned(),
             Self::Send(SendError::Malformed(_)) => "not HTTP".to_owned(),
             Self::Send(error) => crashloop_core::text::normalise(&error.to_string()),
             Self::Status { code, .. } => format!("HTTP {code}"),
-            Self::ProtocolError(breach) => breach.signature(),
+            Self::Protocol(error) => error.signature(),
             Self::Internal { .. } => "internal error".to_owned(),
         }
     }
 }
 
-impl fmt::Display for Call {
+impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.question {
-            Question::Admission(_, request) => {
+        match &self.payload {
+            Payload::Admission(_, request) => {
                 let Request { operation, kind, subresource, .. } = request;
                 let slash = if subresource.is_empty() { "" } else { "/" };
                 write!(f, "{operation} {}{slash}{subresource} to {}", kind.plural, self.path())
             }
-            Question::Conversion(endpoint, ConversionRequest { objects, desired, .. }) => {
+            Payload::Conversion(endpoint, ConversionRequest { objects, desired, .. }) => {
                 write!(f, "{} for {desired} to {}", objects.len(), endpoint.path)
             }
         }

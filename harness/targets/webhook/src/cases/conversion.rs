@@ -1,7 +1,7 @@
 //! The conversions that are made of one sample.
 
 use crate::manifests::{Manifests, Sample};
-use crate::step::{Conversion, Quirk, Step};
+use crate::step::{Conversion, RequestOption, Step};
 use crashloop_core::Choices;
 use crashloop_manifest::{Edit, Mutant, Mutator, Path, Stage};
 
@@ -10,9 +10,9 @@ const FULL_EDITS_MAX: usize = 100;
 const FULL_TRIES_MAX: usize = 300;
 const BATCH_MAX: usize = 4;
 
-fn step(objects: Vec<Mutant>, to: &str, edits: Vec<Edit>, quirks: Vec<Quirk>) -> Step {
+fn step(objects: Vec<Mutant>, to: &str, edits: Vec<Edit>, options: Vec<RequestOption>) -> Step {
     let objects = objects.into_iter().map(Into::into).collect();
-    Step::Convert(Conversion { objects, to: to.to_owned(), edits, quirks })
+    Step::Convert(Conversion { objects, to: to.to_owned(), edits, options })
 }
 
 fn unchanged(mutator: &Mutator) -> Mutant {
@@ -39,7 +39,8 @@ pub(super) fn plain(manifests: &Manifests, sample: &Sample) -> Vec<Step> {
     sample.valid.as_ref().map(to_each).unwrap_or_default()
 }
 
-/// Each quirk, an object with no spec, a batch of every other version, and an object with every field off its default.
+/// Each request option, an object with no spec, a batch of every other version, and an object with
+/// every field off its default.
 pub(super) fn unusual(manifests: &Manifests, samples: &[&Sample]) -> Vec<Step> {
     let mut steps = Vec::new();
     for sample in samples {
@@ -47,8 +48,8 @@ pub(super) fn unusual(manifests: &Manifests, samples: &[&Sample]) -> Vec<Step> {
         for to in targets(manifests, sample) {
             let others = batch_mates(samples, sample, &to).map(|it| unchanged(it.mutator()));
             let batch = [full.clone(), plain.clone()].into_iter().chain(others).take(BATCH_MAX + 1);
-            let quirks = [Quirk::Http1, Quirk::OtherVersion];
-            steps.extend(quirks.map(|it| step(vec![plain.clone()], &to, Vec::new(), vec![it])));
+            let options = [RequestOption::Http1, RequestOption::OtherVersion];
+            steps.extend(options.map(|it| step(vec![plain.clone()], &to, Vec::new(), vec![it])));
             steps.extend(pruned(sample, &to).take(1));
             steps.push(step(vec![full.clone()], &to, Vec::new(), Vec::new()));
             steps.push(step(batch.clone().skip(1).collect(), &to, Vec::new(), Vec::new()));
@@ -70,9 +71,9 @@ fn pruned(sample: &Sample, to: &str) -> impl Iterator<Item = Step> + use<> {
     }
     let paths: Vec<Path> = places.into_iter().skip(1).map(|(path, _)| path).collect();
     let (plain, to) = (unchanged(sample.mutator()), to.to_owned());
-    paths
-        .into_iter()
-        .map(move |path| step(vec![plain.clone()], &to, Vec::new(), vec![Quirk::Pruned(path)]))
+    paths.into_iter().map(move |path| {
+        step(vec![plain.clone()], &to, Vec::new(), vec![RequestOption::Pruned(path)])
+    })
 }
 
 fn batch_mates<'a>(

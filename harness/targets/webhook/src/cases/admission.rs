@@ -1,48 +1,79 @@
 //! The requests that are made of one sample.
 
-use crate::manifests::{Form, Manifests, Sample};
-use crate::step::{Admission, NEWER_FIELD, Quirk, Side, Step};
-use crate::subresource::{self, brings_the_object};
+use crate::manifests::{Manifests, Sample};
+use crate::step::{Admission, NEWER_FIELD, RequestOption, Side, Step};
+use crate::subresource::{self, Form, brings_the_object};
 use crashloop_apiserver::review::Operation::{Connect, Create, Delete, Update};
 use crashloop_apiserver::review::{Request, Webhook};
 use crashloop_core::Choices;
-use crashloop_manifest::{Edit, Mutant, Mutator, Path};
+use crashloop_manifest::{Edit, Mutant, Mutator, Path, Stage, sweep_in_rounds};
 use serde_json::Value;
 
 /// How many changes are tried on a sample that a webhook's `matchConditions` turn away.
-const GREETING_TRIES_MAX: usize = 500;
+const SMOKE_TRIES_MAX: usize = 500;
 const NEWER_FIELDS_MAX: usize = 4;
 
 fn unchanged(sample: &Sample) -> Mutant {
     Mutant::unchanged(sample.mutator().sample().clone())
 }
 
-/// For each webhook, the plainest request that reaches it.
-pub(super) fn greetings(manifests: &Manifests) -> Vec<Step> {
-    let greeting = |hook: &Webhook| {
-        let is_asked = |sample: &&Sample| {
-            let covers =
-                |(op, sub): &Form| hook.rules.iter().any(|it| it.covers(*op, &sample.kind, sub));
-            sample.forms.iter().any(covers)
-        };
-        let samples = || manifests.samples.iter().filter(is_asked);
-        let plain = samples().map(|it| (it, (unchanged(it), it.arrived.clone())));
-        let changed = samples().flat_map(|it| {
-            it.mutator().sweep().take(GREETING_TRIES_MAX).map(move |each| (it, each))
-        });
-        plain.chain(changed).find_map(|(sample, (mutant, object))| {
-            let reaches = |form: &&Form| manifests.reaches(hook, &preview(sample, **form, &object));
-            Some(Step::Admit(Admission::new(*sample.forms.iter().find(reaches)?, mutant)))
-        })
+/// The plainest request that reaches a webhook.
+pub(super) struct SmokeRequest<'a> {
+    pub hook: &'a Webhook,
+    sample: &'a Sample,
+    pub request: Admission,
+}
+
+impl SmokeRequest<'_> {
+    /// The same request as a dry run, if its webhook gets those.
+    pub fn as_dry_run(&self) -> Option<Admission> {
+        if !self.hook.allows_dry_run || self.request.operation == Connect {
+            return None;
+        }
+        Some(self.request.with(RequestOption::DryRun))
+    }
+
+    /// The same request with a field that its webhook cannot know, if that could remove it.
+    pub fn with_newer_field(&self) -> Option<Admission> {
+        let Admission { operation, subresource, object, .. } = &self.request;
+        if !self.hook.mutating || !matches!(operation, Create | Update) || !subresource.is_empty() {
+            return None;
+        }
+        let object = object.edited();
+        let mut places = places_for_newer_fields(self.sample).into_iter();
+        let place = places.find(|place| place.get(&object).is_some())?;
+        Some(self.request.with(RequestOption::NewerField(place)))
+    }
+}
+
+/// One for each webhook that any request reaches.
+pub(super) fn smoke_requests(manifests: &Manifests) -> Vec<SmokeRequest<'_>> {
+    manifests.hooks.iter().filter_map(|hook| smoke_request(manifests, hook)).collect()
+}
+
+fn smoke_request<'a>(manifests: &'a Manifests, hook: &'a Webhook) -> Option<SmokeRequest<'a>> {
+    let is_covered = |sample: &&Sample| {
+        let covers =
+            |(op, sub): &Form| hook.rules.iter().any(|it| it.covers(*op, &sample.kind, sub));
+        sample.forms.iter().any(covers)
     };
-    manifests.hooks.iter().filter_map(|hook| greeting(hook)).collect()
+    let samples = || manifests.samples.iter().filter(is_covered);
+    let plain = samples().map(|it| (it, (unchanged(it), it.arrived.clone())));
+    let changed = samples()
+        .flat_map(|it| it.mutator().sweep().take(SMOKE_TRIES_MAX).map(move |each| (it, each)));
+    plain.chain(changed).find_map(|(sample, (mutant, object))| {
+        let reaches = |form: &&Form| manifests.reaches(hook, &preview(sample, **form, &object));
+        let request = Admission::new(*sample.forms.iter().find(reaches)?, mutant);
+        Some(SmokeRequest { hook, sample, request })
+    })
 }
 
 /// The request as far as it can be told without the webhooks before.
 fn preview(sample: &Sample, (operation, subresource): Form, object: &Value) -> Request {
     let mut request = Request::new(operation, &sample.kind);
     let text = |key: &str| object["metadata"][key].as_str().unwrap_or_default().to_owned();
-    (request.name, request.namespace) = (text("name"), text("namespace"));
+    request.name = text("name");
+    request.namespace = text("namespace");
     request.subresource = subresource.to_owned();
     (request.object, request.old_object) = match operation {
         _ if !brings_the_object(subresource) => {
@@ -59,15 +90,12 @@ pub(super) fn plain(sample: &Sample) -> impl Iterator<Item = Step> {
     sample.forms.iter().map(|form| Step::Admit(Admission::new(*form, unchanged(sample))))
 }
 
-/// Each plain request with each quirk, and a Pod with no token.
+/// Each plain request with each option, and a Pod with no token.
 pub(super) fn unusual(manifests: &Manifests, sample: &Sample) -> Vec<Step> {
     let steps = sample.forms.iter().flat_map(|form| {
-        quirks(manifests, sample, *form).into_iter().map(|quirk| {
-            Step::Admit(Admission {
-                quirks: vec![quirk],
-                ..Admission::new(*form, unchanged(sample))
-            })
-        })
+        let plain = Admission::new(*form, unchanged(sample));
+        let options = options(manifests, sample, *form).into_iter();
+        options.map(move |option| Step::Admit(plain.with(option)))
     });
     steps.chain(without_token(sample)).collect()
 }
@@ -82,20 +110,23 @@ fn without_token(sample: &Sample) -> Option<Step> {
     Some(Step::Admit(Admission::new((Create, ""), mutant)))
 }
 
-fn quirks(manifests: &Manifests, sample: &Sample, form: Form) -> Vec<Quirk> {
-    let mut quirks = vec![Quirk::Http1, Quirk::ServiceAccount];
-    quirks.extend((form.0 != Connect).then_some(Quirk::DryRun));
-    let has_versions = manifests.hooks.iter().any(|it| it.endpoint.versions.len() > 1);
-    quirks.extend(has_versions.then_some(Quirk::OtherVersion));
+fn options(manifests: &Manifests, sample: &Sample, form: Form) -> Vec<RequestOption> {
+    let mut options = vec![RequestOption::Http1, RequestOption::ServiceAccount];
+    if form.0 != Connect {
+        options.push(RequestOption::DryRun);
+    }
+    if manifests.hooks.iter().any(|it| it.endpoint.versions.len() > 1) {
+        options.push(RequestOption::OtherVersion);
+    }
     match form {
-        (Create, "") => quirks.push(Quirk::GeneratedName),
-        (Delete, "") => quirks.extend([Quirk::Terminating, Quirk::Collection]),
-        _ => quirks.push(Quirk::Terminating),
+        (Create, "") => options.push(RequestOption::GeneratedName),
+        (Delete, "") => options.extend([RequestOption::Terminating, RequestOption::Collection]),
+        _ => options.push(RequestOption::Terminating),
     }
     if matches!(form, (Create | Update, "")) && sample.unvalidated.is_some() {
-        quirks.extend(places_for_newer_fields(sample).into_iter().map(Quirk::NewerField));
+        options.extend(places_for_newer_fields(sample).into_iter().map(RequestOption::NewerField));
     }
-    quirks
+    options
 }
 
 /// Where a later Kubernetes adds fields to a built-in kind, or where a CRD keeps any field.
@@ -114,14 +145,29 @@ fn places_for_newer_fields(sample: &Sample) -> Vec<Path> {
     places.chain(root).filter(could_arrive).take(NEWER_FIELDS_MAX).collect()
 }
 
-/// Each single change that leaves it valid, and each that only a mutating webhook can get.
-pub(super) fn sweeps<'a>(sample: &'a Sample) -> Vec<Box<dyn Iterator<Item = Step> + 'a>> {
-    let valid = sample.valid.iter().flat_map(Mutator::sweep);
-    let valid = valid.flat_map(|(mutant, object)| requests(sample, &mutant, &object, true));
-    let invalid = sample.unvalidated.iter().flat_map(Mutator::sweep);
-    let invalid = invalid.filter(|(_, object)| !sample.kind.validate(object, None).is_empty());
-    let invalid = invalid.flat_map(|(mutant, object)| requests(sample, &mutant, &object, false));
-    vec![Box::new(valid.map(Step::Admit)), Box::new(invalid.map(Step::Admit))]
+/// The requests for one single change of each kind: a field is absent, empty, added, and so on.
+pub(super) fn first_changes(sample: &Sample) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for mutant in sample.valid.iter().flat_map(|mutator| sweep_in_rounds(mutator).0) {
+        if let Ok(object) = sample.kind.admit(mutant.value(), Stage::Stored) {
+            steps.extend(requests(sample, &mutant, &object, true).into_iter().map(Step::Admit));
+        }
+    }
+    steps.extend(invalid_changes(sample).next());
+    steps
+}
+
+/// The requests for each single change that leaves the sample valid.
+pub(super) fn valid_changes(sample: &Sample) -> impl Iterator<Item = Step> {
+    let changes = sample.valid.iter().flat_map(Mutator::sweep);
+    changes.flat_map(|(mutant, object)| requests(sample, &mutant, &object, true)).map(Step::Admit)
+}
+
+/// The same for each that makes it invalid, so that only a mutating webhook can get it.
+pub(super) fn invalid_changes(sample: &Sample) -> impl Iterator<Item = Step> {
+    let changes = sample.unvalidated.iter().flat_map(Mutator::sweep);
+    let changes = changes.filter(|(_, object)| !sample.kind.validate(object, None).is_empty());
+    changes.flat_map(|(mutant, object)| requests(sample, &mutant, &object, false)).map(Step::Admit)
 }
 
 /// The requests in which the edits of `mutant` can make a difference.
@@ -157,8 +203,10 @@ pub(super) fn random(
     sample: &Sample,
     choices: &mut Choices,
 ) -> Option<Step> {
-    let unvalidated = sample.unvalidated.as_ref().filter(|_| choices.one_in(5));
-    let invalid = unvalidated.map(|it| it.random(choices));
+    let invalid = match &sample.unvalidated {
+        Some(mutator) if choices.one_in(5) => Some(mutator.random(choices)),
+        _ => None,
+    };
     let invalid = invalid.filter(|(_, object)| !sample.kind.validate(object, None).is_empty());
     let is_valid = invalid.is_none() && sample.valid.is_some();
     let (mutant, object) = invalid.unwrap_or_else(|| sample.mutator().random(choices));
@@ -168,10 +216,10 @@ pub(super) fn random(
     let mut request =
         choices.pick(&requests).cloned().unwrap_or_else(|| Admission::new(form, mutant));
     if choices.one_in(3) {
-        let mut quirks = quirks(manifests, sample, form);
-        choices.shuffle(&mut quirks);
-        quirks.truncate(1 + choices.below(2));
-        request.quirks = quirks;
+        let mut options = options(manifests, sample, form);
+        choices.shuffle(&mut options);
+        options.truncate(1 + choices.below(2));
+        request.options = options;
     }
     Some(Step::Admit(request))
 }

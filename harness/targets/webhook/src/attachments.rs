@@ -1,6 +1,6 @@
 //! The inputs that a finding shows: YAML for `kubectl`, and the request as the webhook got it.
 
-use crate::call::Call;
+use crate::review::Review;
 use crate::step::{Admission, Object, Side, Step};
 use crashloop_core::Exhibit;
 use crashloop_manifest::{mask_secrets, to_yaml};
@@ -36,9 +36,9 @@ fn yaml(title: &str, shown: Value, object: &Object) -> Exhibit {
     Exhibit { title: title.to_owned(), text, sample: Some(sample) }
 }
 
-pub(crate) fn of_call(call: &Call) -> Exhibit {
-    let mut review: Value = serde_json::from_str(&call.body).unwrap_or_default();
-    mask_secrets(&mut review);
-    let title = format!("The request to {}", call.path());
-    Exhibit { title, text: format!("{review:#}\n"), sample: None }
+pub(crate) fn of_review(review: &Review) -> Exhibit {
+    let mut body: Value = serde_json::from_str(&review.body).unwrap_or_default();
+    mask_secrets(&mut body);
+    let title = format!("The request to {}", review.path());
+    Exhibit { title, text: format!("{body:#}\n"), sample: None }
 }

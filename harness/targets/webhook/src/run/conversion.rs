@@ -1,10 +1,10 @@
 //! Conversions, there and back.
 
-use super::Rig;
+use super::chain::{Chain, NOT_SENT};
 use super::stored::{stored, written};
-use crate::call::{Answer, Call, Question};
 use crate::compare::{Difference, differences};
 use crate::fact::Fact;
+use crate::review::{Payload, Response, Review};
 use crate::step::Conversion;
 use crashloop_apiserver::review::ConversionRequest;
 use crashloop_manifest::{Edit, Kind, Path};
@@ -12,42 +12,57 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-impl Rig<'_> {
-    pub(super) fn convert(&mut self, step: &Conversion) {
-        if self.run_conversion(step).is_none()
-            && self.answered.is_empty()
-            && !self.log.has_failure()
-        {
-            self.log.tag("not sent: it would reach no webhook");
+impl Chain<'_> {
+    pub fn convert(&mut self, step: &Conversion) {
+        let sent_before = self.sender.log().requests();
+        self.run_conversion(step);
+        if self.sender.log().requests() == sent_before {
+            self.sender.log().tag(NOT_SENT);
         }
     }
 
-    fn run_conversion(&mut self, step: &Conversion) -> Option<()> {
+    /// Sends the first request of `step`, and none to convert back.
+    pub fn convert_one_way(&mut self, step: &Conversion) {
+        let Some(objects) = self.stored_objects(step) else { return };
+        let Some(first) = objects.first() else { return };
+        let to = self.manifests.bundle.kind(&step.to, &self.kind_of(first).kind);
+        self.leg(step, objects, &to);
+    }
+
+    /// The objects of `step` as they would be read from storage, unless one is invalid.
+    fn stored_objects(&mut self, step: &Conversion) -> Option<Vec<Value>> {
         let mut objects = Vec::new();
         for (serial, object) in step.objects.iter().enumerate() {
             let kind = self.kind_of(&object.mutant.sample);
             let [mut value, _] = self.objects(&kind, object)?;
+            // The objects of a batch need different names. Any that was valid stays valid.
             if let (1.., Some(Value::String(name))) = (serial, value.pointer_mut("/metadata/name"))
             {
-                *name = format!("n{serial}-{}", name.chars().take(40).collect::<String>());
-                name.push('a');
+                *name = format!("n{serial}-{}a", name.chars().take(40).collect::<String>());
             }
             objects.push(stored(&kind, written(&kind, "", None, value)?, serial)?);
         }
+        Some(objects)
+    }
+
+    fn run_conversion(&mut self, step: &Conversion) -> Option<()> {
+        let mut objects = self.stored_objects(step)?;
         let from = self.kind_of(objects.first()?);
         let to = self.manifests.bundle.kind(&step.to, &from.kind);
-        self.log.tag(format!("convert {} from {} to {}", from.plural, from.version, to.version));
-        self.log.changed(step.objects.iter().flat_map(|object| object.mutant.fields()));
+        self.sender
+            .log()
+            .tag(format!("convert {} from {} to {}", from.plural, from.version, to.version));
+        self.sender.log().changed(step.objects.iter().flat_map(|object| object.mutant.fields()));
         if let Some(path) = step.pruned_field() {
             let removal = Edit::Remove { path: path.clone() };
             objects.iter_mut().for_each(|object| removal.apply(object));
-            self.log.tag("pruned by server-side apply");
+            self.sender.log().tag("pruned by server-side apply");
             // Such an object is never stored, so it has nothing to lose.
             let (_, there) = self.leg(step, objects, &to)?;
             return self.leg(step, there?, &from).map(drop);
         }
         if step.edits.is_empty() {
-            return self.trip(step, objects, &to);
+            return self.round_trip(step, objects, &to);
         }
         let (_, there) = self.leg(step, objects, &to)?;
         let edited = there?.into_iter().map(|old| {
@@ -58,22 +73,20 @@ impl Rig<'_> {
             to.validate(&new, Some(&old)).is_empty().then_some(new)
         });
         let edited = edited.collect::<Option<_>>()?;
-        self.log.tag("edited between the legs");
-        self.trip(step, edited, &from)
+        self.sender.log().tag("edited between the legs");
+        self.round_trip(step, edited, &from)
     }
 
-    fn trip(&mut self, step: &Conversion, objects: Vec<Value>, via: &Kind) -> Option<()> {
-        let (call, there) = self.leg(step, objects.clone(), via)?;
+    fn round_trip(&mut self, step: &Conversion, objects: Vec<Value>, via: &Kind) -> Option<()> {
+        let (review, there) = self.leg(step, objects.clone(), via)?;
         let mut by_version = BTreeMap::<String, Vec<(Value, Value)>>::new();
         for pair in objects.into_iter().zip(there.into_iter().flatten()) {
             by_version.entry(pair.0["apiVersion"].to_string()).or_default().push(pair);
         }
-        let fact = |route, losses| Fact::RoundTrip { call: Arc::clone(&call), route, losses };
-        // A refusal loses nothing.
-        self.log.fact(fact(String::new(), Vec::new()));
-        for pairs in
-            by_version.into_values().filter(|_| self.life.rehearsal.is_none()).collect::<Vec<_>>()
-        {
+        let fact = |route, losses| Fact::RoundTrip { review: Arc::clone(&review), route, losses };
+        // A refusal loses nothing, so the check holds even if no object comes back.
+        self.sender.log().fact(fact(String::new(), Vec::new()));
+        for pairs in by_version.into_values() {
             let kind = self.kind_of(&pairs[0].0);
             let there = pairs.iter().map(|(_, there)| there.clone()).collect();
             let (_, back) = self.leg(step, there, &kind)?;
@@ -81,17 +94,17 @@ impl Rig<'_> {
             for ((original, there), back) in pairs.into_iter().zip(back.into_iter().flatten()) {
                 let mut losses = losses(step, &original, &back);
                 if !losses.is_empty() {
-                    self.keep_those_of_storable(&mut losses, (&kind, original), (via, there));
+                    self.keep_storable_losses(&mut losses, (&kind, original), (via, there));
                 }
                 let losses = losses.into_iter().map(|it| (it.cause(kind.schema()), it));
-                self.log.fact(fact(route.clone(), losses.collect()));
+                self.sender.log().fact(fact(route.clone(), losses.collect()));
             }
         }
         Some(())
     }
 
     /// What the admission webhooks deny or rewrite is never stored, and so cannot be lost.
-    fn keep_those_of_storable(
+    fn keep_storable_losses(
         &mut self,
         losses: &mut Vec<Difference>,
         (kind, original): (&Kind, Value),
@@ -108,23 +121,27 @@ impl Rig<'_> {
         }
     }
 
-    /// The call, and the objects as the server reads them unless they were refused.
+    /// The review, and the objects as the server reads them unless they were refused.
     fn leg(
         &mut self,
         step: &Conversion,
         objects: Vec<Value>,
         to: &Kind,
-    ) -> Option<(Arc<Call>, Option<Vec<Value>>)> {
+    ) -> Option<(Arc<Review>, Option<Vec<Value>>)> {
         let endpoint = self.manifests.converter_of(to)?.endpoint.clone();
-        (!self.absent.contains(&endpoint.path)).then_some(())?;
+        if self.is_absent(&endpoint.path) {
+            return None;
+        }
         let request = ConversionRequest { uid: String::new(), objects, desired: to.api_version() };
-        let call = Arc::new(Call::new(Question::Conversion(endpoint, request), &step.quirks));
-        let Answer::Converted(mut objects) = self.ask(&call)? else { return Some((call, None)) };
+        let review = Arc::new(Review::new(Payload::Conversion(endpoint, request), &step.options));
+        let Response::Converted(mut objects) = self.sender.send(&review)? else {
+            return Some((review, None));
+        };
         for object in &mut objects {
             to.prune(object).ok()?;
             to.default(object);
         }
-        Some((call, Some(objects)))
+        Some((review, Some(objects)))
     }
 
     fn kind_of(&self, object: &Value) -> Kind {

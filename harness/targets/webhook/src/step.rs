@@ -3,27 +3,28 @@
 mod admission;
 mod object;
 
-pub(crate) use admission::{Admission, NEWER_FIELD, Quirk, Side};
+pub(crate) use admission::{Admission, NEWER_FIELD, RequestOption, Side};
 pub(crate) use object::Object;
 
 use crashloop_core::Step as Simplify;
 use crashloop_manifest::{Edit, Path};
 use crashloop_program::MockFault;
+use object::each_left_out;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Step {
-    /// Starts the subject anew, and calls every path from the moment that its port opens.
+    /// Restarts the program, and sends requests to every path from the moment that its port opens.
     Start,
     Admit(Admission),
     Convert(Conversion),
-    /// Sends the calls made so far again, all at once.
+    /// Sends the requests of the case so far again, all at once.
     AtOnce,
-    /// Changes what a mock answers for the rest of the case.
+    /// Changes the responses of a mock for the rest of the case.
     Upstream(MockFault),
-    /// Gives a crash that comes after its reply the time to show.
+    /// Gives a crash that comes after the response the time to show.
     Wait,
 }
 
@@ -38,8 +39,8 @@ pub(crate) struct Conversion {
     /// Made to each object between the legs. They must then outlast a trip of their own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<Edit>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub quirks: Vec<Quirk>,
+    #[serde(rename = "quirks", default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<RequestOption>,
 }
 
 impl Simplify for Step {
@@ -57,8 +58,8 @@ impl Simplify for Step {
 
 impl Conversion {
     pub fn pruned_field(&self) -> Option<&Path> {
-        self.quirks.iter().find_map(|quirk| match quirk {
-            Quirk::Pruned(path) => Some(path),
+        self.options.iter().find_map(|option| match option {
+            RequestOption::Pruned(path) => Some(path),
             _ => None,
         })
     }
@@ -72,14 +73,10 @@ impl Conversion {
                 objects
             })
         });
-        (each_left_out(&self.quirks).map(|quirks| Self { quirks, ..self.clone() }))
+        (each_left_out(&self.options).map(|options| Self { options, ..self.clone() }))
             .chain(each_left_out(&self.edits).map(|edits| Self { edits, ..self.clone() }))
             .chain(objects.chain(smaller).map(|objects| Self { objects, ..self.clone() }))
     }
-}
-
-fn each_left_out<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
-    (0..items.len()).map(|index| [&items[..index], &items[index + 1..]].concat())
 }
 
 impl fmt::Display for Step {
@@ -87,16 +84,16 @@ impl fmt::Display for Step {
         match self {
             Self::Start => f.write_str("a cold start"),
             Self::Admit(admission) => admission.fmt(f),
-            Self::Convert(Conversion { objects, to, edits, quirks }) => {
+            Self::Convert(Conversion { objects, to, edits, options }) => {
                 for (index, object) in objects.iter().enumerate() {
                     let version = object.mutant.sample["apiVersion"].as_str().unwrap_or_default();
                     write!(f, "{}{version} {object}", if index == 0 { "" } else { "; " })?;
                 }
                 write!(f, ", converted to {to} and back")?;
                 edits.iter().try_for_each(|edit| write!(f, ", edited there {edit}"))?;
-                quirks.iter().try_for_each(|quirk| write!(f, ", {quirk}"))
+                options.iter().try_for_each(|option| write!(f, ", {option}"))
             }
-            Self::AtOnce => f.write_str("the same calls again, all at once"),
+            Self::AtOnce => f.write_str("the same requests again, all at once"),
             Self::Upstream(mock_fault) => mock_fault.fmt(f),
             Self::Wait => f.write_str("a pause"),
         }

@@ -1,0 +1,296 @@
+//! The first starts, which find the program's port and, for each path, a request that it responds to.
+//!
+//! Later starts send those smoke requests, so that a failure there is the start's and not the input's.
+
+use crate::cases::smoke_steps;
+use crate::fact::Fact;
+use crate::review::{RequestError, Response, Review, ReviewResult};
+use crate::run::{CaseLog, Chain, Exchange, Sender, Server, WebhookRunner};
+use crate::step::Step;
+use crashloop_core::{Crash, Trouble};
+use crashloop_program::net::SendError;
+use crashloop_program::{CrashKind, Failure, Unserved, crashes_in};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Where controller-runtime serves unless it is told otherwise.
+const CONVENTIONAL_PORT: u16 = 9443;
+/// Any other port of its own is tried after this long, and this often.
+const OTHER_PORTS_PERIOD: Duration = Duration::from_millis(500);
+/// A program that exits in so many starts, and in every one, is set up wrongly.
+const EXITS_MAX: usize = 4;
+/// While a path fails, the program is started again within these bounds: the start may be to blame.
+const STARTS_MAX: usize = 8;
+const RESTARTING_TIME_MAX: Duration = Duration::from_millis(1500);
+const RESPONSE_TIME_MAX: Duration = Duration::from_secs(2);
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
+
+/// For each path, its smoke request and what came of it.
+type SmokeResults = BTreeMap<String, (Arc<Review>, ReviewResult)>;
+
+/// Starts the program and fills in its profile, unless that has been done. A program that cannot
+/// be tested is given up on.
+pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
+    if runner.server.supervisor.starts() > 0 {
+        return Ok(());
+    }
+    let began = Instant::now();
+    let steps = smoke_steps(runner.manifests);
+    let mut best = SmokeResults::new();
+    let mut exits = 0;
+    let mut served_starts = Vec::new();
+    for starts in 1..=STARTS_MAX {
+        runner.server.start()?;
+        let mut log = CaseLog::new();
+        if let Err(unserved) = wait_until_serving(&mut runner.server, &mut log) {
+            log.program_events(runner.server.supervisor.observe(Duration::ZERO));
+            runner.keep_failed_start(&log, &runner.server.supervisor.log());
+            let supervisor = &mut runner.server.supervisor;
+            if !matches!(unserved, Unserved::Ended(_)) {
+                supervisor.give_up(
+                    supervisor.with_output(format!("the program is not serving: {unserved}")),
+                );
+                return Ok(());
+            }
+            exits += 1;
+            if exits < EXITS_MAX || exits < starts || log.crashes().any(is_race) {
+                continue;
+            }
+            let cause = supervisor.with_output(format!("{unserved}, {exits} times"));
+            return Err(Trouble::new("start the subject", cause));
+        }
+        for (path, smoke) in send_smoke_requests(runner, &steps, &mut log) {
+            if !matches!(best.get(&path), Some((_, Ok(_)))) {
+                best.insert(path, smoke);
+            }
+        }
+        if runner.server.is_cut_off() {
+            let reason =
+                log.doubts.pop().unwrap_or_else(|| "the run ended in calibration".to_owned());
+            runner.server.supervisor.give_up(reason);
+            return Ok(());
+        }
+        served_starts.push((log, runner.server.supervisor.log()));
+        let mut errors = best.values().filter_map(|(_, result)| result.as_ref().err());
+        let may_be_the_start =
+            errors.any(|error| !matches!(error, RequestError::Protocol(_)) && !error.is_time_out());
+        if !may_be_the_start || began.elapsed() >= RESTARTING_TIME_MAX {
+            break;
+        }
+    }
+    // A crash that a plain request always causes is found, and shrunk, as that request's.
+    if best.values().all(|(_, result)| !result.as_ref().is_err_and(|it| !it.is_absence())) {
+        for (log, output) in served_starts {
+            runner.keep_failed_start(&log, &output);
+        }
+    }
+    fill_in_profile(runner, best);
+    Ok(())
+}
+
+/// Whether it is a race report or a runtime's abort, which no wrong flag or missing file explains.
+fn is_race(crash: &Crash) -> bool {
+    let detected = crashes_in(crash.trace.as_deref().unwrap_or(&crash.message));
+    detected.iter().any(|it| matches!(it.kind, CrashKind::Fatal | CrashKind::Race))
+}
+
+fn wait_until_serving(server: &mut Server, log: &mut CaseLog) -> Result<(), Unserved> {
+    let Server { supervisor, client, profile, .. } = server;
+    let began = Instant::now();
+    let mut last_tried = BTreeMap::new();
+    let program = supervisor.program_mut();
+    let port = program.await_port(profile.start_time_max, |program, port| {
+        if port == CONVENTIONAL_PORT {
+            return true;
+        }
+        let last = last_tried.entry(port).or_insert_with(Instant::now);
+        if port == program.probe_port() || last.elapsed() < OTHER_PORTS_PERIOD {
+            return false;
+        }
+        *last = Instant::now();
+        client.is_served_on(port)
+    })?;
+    tracing::info!("the program listens on port {port} after {:.1?}", began.elapsed());
+    profile.has_listened = true;
+    client.reset(port);
+    log.fact(Fact::Startup("the port is open".to_owned()));
+
+    program.await_ready(profile.start_time_max)?;
+    let mut was_probed = profile.has_named_probe;
+    let passed = program.poll(profile.settle_time(true), |program| {
+        let passes = program.seems_ready();
+        was_probed |= passes.is_some();
+        (passes != Some(false)).then_some(())
+    })?;
+    profile.heeds_conventional_probe = passed.is_some();
+    tracing::info!("the wait for readiness ended after {:.1?}", began.elapsed());
+    // Like the kubelet, we close the connection after each probe.
+    if was_probed {
+        supervisor.failures().note(Failure::Connection);
+    }
+    Ok(())
+}
+
+fn send_smoke_requests(
+    runner: &mut WebhookRunner,
+    steps: &[Step],
+    log: &mut CaseLog,
+) -> SmokeResults {
+    let WebhookRunner { manifests, notes, server, .. } = runner;
+    server.profile.absent.clear();
+    let opened = Instant::now();
+    let mut results = SmokeResults::new();
+    for step in steps {
+        let guessed_kind = match step {
+            Step::Convert(it) => Some(manifests.bundle.kind_of(&it.objects[0].mutant.sample))
+                .filter(|kind| manifests.converter_of(kind).is_some_and(|it| it.is_guessed)),
+            _ => None,
+        };
+        // A path that is only a guess is not waited for, once other paths have had their time.
+        let waits_for_paths = guessed_kind.is_none() || manifests.hooks.is_empty();
+        server.supervisor.mark_up();
+        let mut sender =
+            SmokeSender { server, log, opened, waits_for_paths, results: SmokeResults::new() };
+        let mut chain = Chain { manifests, notes, sender: &mut sender };
+        match step {
+            Step::Admit(admission) => chain.admit(admission),
+            Step::Convert(conversion) => chain.convert_one_way(conversion),
+            _ => {}
+        }
+        let mut latest = sender.results;
+        if let Some(kind) = guessed_kind
+            && latest.values().any(|(_, result)| shows_a_wrong_guess(result))
+        {
+            server.profile.unconverted.insert(kind.kind);
+            server.profile.absent.retain(|path| !latest.contains_key(path));
+            latest.clear();
+        }
+        let has_hung =
+            latest.values().any(|(_, it)| it.as_ref().is_err_and(RequestError::is_time_out));
+        for (path, smoke) in latest {
+            results.entry(path).or_insert(smoke);
+        }
+        if has_hung || !server.is_running() {
+            break;
+        }
+    }
+    if results.values().all(|(_, result)| result.is_ok()) && !log.has_crash() {
+        server.supervisor.mark_up();
+    } else {
+        server.supervisor.mark_for_restart();
+    }
+    results
+}
+
+/// Whether the response to a conversion at a guessed path shows that nothing converts there.
+fn shows_a_wrong_guess(result: &ReviewResult) -> bool {
+    match result {
+        Ok(Response::Refused { .. }) | Err(RequestError::Protocol(_)) => true,
+        Err(RequestError::Status { code, .. }) => *code != 500,
+        _ => false,
+    }
+}
+
+/// Sends each request until its path responds, or has had the time that a start may take.
+struct SmokeSender<'a> {
+    server: &'a mut Server,
+    log: &'a mut CaseLog,
+    /// When the program began to serve.
+    opened: Instant,
+    /// Whether a path may take its time to appear.
+    waits_for_paths: bool,
+    results: SmokeResults,
+}
+
+impl Sender for SmokeSender<'_> {
+    fn server(&mut self) -> &mut Server {
+        self.server
+    }
+
+    fn log(&mut self) -> &mut CaseLog {
+        self.log
+    }
+
+    fn send(&mut self, review: &Arc<Review>) -> Option<Response> {
+        let first_sent = Instant::now();
+        let mut is_first = true;
+        loop {
+            let sent = Instant::now();
+            let Exchange { result, events, .. } =
+                self.server.exchange(review, RESPONSE_TIME_MAX, self.log)?;
+            let is_running = self.server.is_running();
+            let profile = &mut self.server.profile;
+            let is_final = match &result {
+                _ if !is_running => true,
+                Ok(_) | Err(RequestError::Protocol(_) | RequestError::Send(SendError::Tls(_))) => {
+                    true
+                }
+                Err(error) if error.is_time_out() => !is_first,
+                Err(error) if error.is_absence() => {
+                    !self.waits_for_paths || sent - self.opened >= profile.settle_time(true)
+                }
+                Err(_) => sent - first_sent >= profile.settle_time(false),
+            };
+            // No check reads these, since the same requests are sent again as cases.
+            if is_first || is_final {
+                let summary =
+                    result.as_ref().map_or_else(RequestError::to_string, Response::summary);
+                tracing::info!(
+                    "calibrating: {review}: {summary}, after {:.1?}",
+                    first_sent.elapsed()
+                );
+                self.log.fact(Fact::Startup(format!("{review}: {summary}")));
+            }
+            self.log.program_events(events);
+            if is_final {
+                if is_running && result.as_ref().is_err_and(RequestError::is_absence) {
+                    profile.absent.insert(review.path().to_owned());
+                }
+                if result.is_ok() && !is_first {
+                    profile.slowest_path = profile.slowest_path.max(first_sent.elapsed());
+                }
+                let smoke = (Arc::clone(review), result.clone());
+                self.results.entry(review.path().to_owned()).or_insert(smoke);
+                return result.ok();
+            }
+            is_first = false;
+            thread::sleep(RETRY_PAUSE);
+        }
+    }
+}
+
+fn fill_in_profile(runner: &mut WebhookRunner, best: SmokeResults) {
+    let WebhookRunner { manifests, notes, server: Server { supervisor, profile, .. }, .. } = runner;
+    let service_of = |review: &Review| review.payload.endpoint().service.clone();
+    let present = best.values().filter(|(_, it)| !it.as_ref().is_err_and(RequestError::is_absence));
+    let own_services: Vec<String> = present.map(|(review, _)| service_of(review)).collect();
+    profile.absent.retain(|path| !matches!(best.get(path), Some((_, Ok(_)))));
+    for (path, (review, result)) in best {
+        let is_absent = profile.absent.contains(&path);
+        let service = service_of(&review);
+        if let Err(RequestError::Send(SendError::Tls(cause))) = result {
+            supervisor.give_up(format!(
+                "no TLS with the program ({cause}): it must serve the tls.crt and tls.key of \
+                 {{cert_dir}}, or of the folder that --cert-dir names"
+            ));
+        } else if is_absent && !own_services.is_empty() && !own_services.contains(&service) {
+            notes.note(format!("not tested: {path}, which {service} serves"));
+            profile.left_out.insert(path);
+        } else if result.is_ok() || is_absent {
+            profile.smoke_reviews.push(review);
+        }
+    }
+    for converter in manifests.converters.iter().filter(|it| it.is_guessed) {
+        let (kind, path) = (&converter.versions[0].kind, &converter.endpoint.path);
+        if profile.unconverted.contains(kind) {
+            profile.left_out.insert(path.clone());
+            notes.note(format!("conversion of {kind} is not tested: its CRD names no webhook"));
+        } else {
+            notes.note(format!(
+                "the CRD of {kind} names no conversion webhook: {path} is taken for it"
+            ));
+        }
+    }
+}

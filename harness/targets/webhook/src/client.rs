@@ -1,0 +1,130 @@
+//! Sending reviews to the program: one at a time, or on several connections at once.
+
+use crate::review::{Received, Review, UID};
+use bytes::Bytes;
+use crashloop_apiserver::review::{Endpoint, http_request};
+use crashloop_program::net::{Certificates, Client, Protocol, SendError};
+use crashloop_program::{Failure, FailureLog};
+use http::Version;
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+use std::{mem, thread};
+
+/// As many connections as the shortest listen queue in common use, Python's, holds.
+pub(crate) const CONNECTIONS: usize = 6;
+
+/// The API server's client for the program's webhooks.
+///
+/// It notes each connection that it closes, since a correct server may log that as an exception.
+#[derive(Debug)]
+pub(crate) struct WebhookClient {
+    port: u16,
+    certificates: Certificates,
+    failures: FailureLog,
+    negotiated: Client,
+    http1: Client,
+    has_sent: bool,
+    /// A server without HTTP/2 gets one connection at a time, since it may have only one thread.
+    has_http2: bool,
+}
+
+impl WebhookClient {
+    pub fn new(port: u16, certificates: &Certificates, failures: &FailureLog) -> Self {
+        let client =
+            |protocol| Client::new(port).tls(certificates).protocol(protocol).follow_redirects();
+        Self {
+            port,
+            certificates: certificates.clone(),
+            failures: failures.clone(),
+            negotiated: client(Protocol::Negotiated),
+            http1: client(Protocol::Http1),
+            has_sent: false,
+            has_http2: false,
+        }
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn has_http2(&self) -> bool {
+        self.has_http2
+    }
+
+    /// Closes its connections. The next request goes to `port`.
+    pub fn reset(&mut self, port: u16) {
+        *self = Self::new(port, &self.certificates, &self.failures);
+    }
+
+    /// Waits no longer than the API server would, nor than `wait_max`.
+    pub fn send(&mut self, review: &Review, wait_max: Duration) -> Received {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let uid = format!("{}{:012x}", &UID[..24], SERIAL.fetch_add(1, Ordering::Relaxed));
+        let Endpoint { path, timeout, .. } = review.payload.endpoint();
+        let request = http_request(path, *timeout, Bytes::from(review.body.replacen(UID, &uid, 1)))
+            .map_err(|error| SendError::Local(error.to_string()))?;
+        let is_apart = review.is_http1 && self.has_http2;
+        let client = if is_apart { &mut self.http1 } else { &mut self.negotiated };
+        *client = mem::replace(client, Client::new(self.port)).timeout(wait_max.min(*timeout));
+        self.has_sent = true;
+        let response = client.send(request).inspect_err(|error| {
+            // A connection that the program itself closed or refused excuses nothing that it logs.
+            if !matches!(error, SendError::Refused | SendError::Closed | SendError::Reset { .. }) {
+                tracing::info!("closing the connection of a request to {path}: {error}");
+                self.failures.note(Failure::Connection);
+            }
+        })?;
+        self.has_http2 |= response.version() == Version::HTTP_2;
+        let body = String::from_utf8_lossy(response.body()).replace(&uid, UID);
+        Ok((response.status().as_u16(), body))
+    }
+
+    /// As [`Self::send`], and once more if the server closed an idle connection just as it was used.
+    pub fn send_or_resend(&mut self, review: &Review, wait_max: Duration) -> Received {
+        match self.send(review, wait_max) {
+            Err(SendError::Closed) => self.send(review, wait_max),
+            received => received,
+        }
+    }
+
+    /// Runs `work` on [`CONNECTIONS`] threads that start together, each with a client of its own.
+    /// Every other one speaks HTTP/1.1.
+    pub fn concurrently<T: Send>(&mut self, work: impl Fn(usize, &mut Self) -> T + Sync) -> Vec<T> {
+        if !self.has_http2 {
+            self.reset(self.port);
+        }
+        let (port, certificates, failures) = (self.port, &self.certificates, &self.failures);
+        let barrier = Barrier::new(CONNECTIONS);
+        let run = |index: usize| {
+            let mut client = Self::new(port, certificates, failures);
+            if index % 2 == 1 {
+                let Self { negotiated, http1, .. } = &mut client;
+                mem::swap(negotiated, http1);
+            }
+            barrier.wait();
+            work(index, &mut client)
+        };
+        thread::scope(|scope| {
+            let spawn = |index| scope.spawn(move || run(index));
+            let threads: Vec<_> = (0..CONNECTIONS).map(spawn).collect();
+            let joined = threads.into_iter().map(thread::ScopedJoinHandle::join);
+            joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        })
+    }
+
+    /// Whether a server on `port` presents our certificate.
+    pub fn is_served_on(&self, port: u16) -> bool {
+        self.failures.note(Failure::Connection);
+        let client = Client::new(port).tls(&self.certificates);
+        client.timeout(Duration::from_millis(500)).get("/").is_ok()
+    }
+}
+
+impl Drop for WebhookClient {
+    fn drop(&mut self) {
+        if self.has_sent {
+            self.failures.note(Failure::Connection);
+        }
+    }
+}
