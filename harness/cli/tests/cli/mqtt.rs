@@ -28,6 +28,7 @@ fn a_subscriber_holds_and_gets_the_long_run_s_report() {
         .says("took 2 sample messages")
         .says("the agent subscribes to a/#")
         .says("sample 2 is left out")
+        .says("1 of 1 good messages")
         .says("a hang would not show");
     assert_eq!(figure(&project, "resets"), Some(1.0));
     assert!(project.read("reports/latest/report.html").contains("Resident memory"));
@@ -37,7 +38,7 @@ fn a_subscriber_holds_and_gets_the_long_run_s_report() {
 fn a_malformed_packet_is_told_at_once_and_replays() {
     let project = agent(r"\x30\x05\x00\x03a/+");
     (project.line("mqtt --cases 1 -- bash agent.sh").exits(1))
-        .says("s, well-formed fails: a malformed PUBLISH: the topic holds a wildcard")
+        .says("well-formed fails: a malformed PUBLISH: the topic holds a wildcard")
         .says("30 05 00 03 61 2f 2b")
         .says(".json -- bash agent.sh");
     let finding = &project.findings("reports/latest")[0];
@@ -106,7 +107,7 @@ fn a_fixed_port_is_the_broker_s() {
 #[test]
 fn an_agent_that_gives_nothing_to_judge_is_inconclusive() {
     let project = agent("");
-    project.line("mqtt --time 1s -- sleep 600").exits(3).says("never connected in 5 s");
+    project.line("mqtt --deadline 2s -- sleep 600").exits(3).says("the agent never connected in");
     project.line("mqtt -- true").exits(3).says("ended, and never connected");
     project.line("mqtt --settle 200ms -- bash agent.sh").exits(3).says("neither subscribed nor");
     project.line("mqtt --tls -- bash agent.sh").exits(3).says("its TLS handshake failed");
@@ -156,7 +157,7 @@ fn first_violation(project: &Project, flags: &str) -> f64 {
     let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
     let mut run = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(run.stdout.take().unwrap()).lines();
-    if lines.any(|line| line.unwrap().starts_with("at ")) {
+    if lines.any(|line| line.unwrap().contains(" fails: ")) {
         Ran::of(Command::new("sh").args(["-c", &format!("kill {}", run.id())])).exits(0);
     }
     let rest: Vec<String> = lines.map(Result::unwrap).collect();
@@ -181,7 +182,8 @@ fn the_buggy_sdk_is_caught() {
 #[ignore = "needs Go"]
 fn the_fixed_sdk_holds_until_properties_are_preset() {
     let project = storm("fixed.mod");
-    let (mut events, events_min) = (0.0, if is_full() { 100_000.0 } else { 1000.0 });
+    let events_min = if is_full() { 100_000.0 } else { 1000.0 };
+    let mut events = 0.0;
     while events < events_min {
         let cases = if is_full() { 120 } else { 8 };
         project.line(&format!("mqtt --cases {cases} -- ./storm -interval 0")).exits(0);

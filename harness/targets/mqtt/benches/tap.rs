@@ -3,7 +3,7 @@
 //!
 //! The load is this same program in a child process: one publisher and one subscriber, at QoS 1.
 
-use crashloop_core::{Case, Origin, Search};
+use crashloop_core::{Case, Cutoff, Notes, Origin, Search};
 use crashloop_mqtt::{Agent, Broker, Client, CloudEvent, Mode, Recorder, Setup, Step, counts};
 use crashloop_program::{Endpoints, Launch, Program};
 use std::error::Error;
@@ -69,7 +69,7 @@ fn bare(bytes: usize, messages: usize) -> Fallible<f64> {
 fn tapped(bytes: usize, messages: usize, recorder: &Recorder) -> Fallible<f64> {
     let folder = tempfile::tempdir()?;
     let setup = Setup::new(launch(folder.path(), bytes, messages)?);
-    let mut agent = Agent::new(setup)?.reporting(recorder, |_| {});
+    let mut agent = Agent::new(setup, recorder, Notes::default(), Cutoff::default())?;
     let mut search = Search::new(0);
     search.findings_max = 1;
     let outcome = search.run(&Origin::new("mqtt", "load"), &mut agent, |index, _| {

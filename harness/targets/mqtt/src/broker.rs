@@ -3,27 +3,22 @@
 //! A rumqttd router cannot be stopped, and keeps its logs. So a broker that nobody uses any more
 //! waits for the next [`Broker::start`], and memory follows the number in use at one time.
 
+use crate::lease::Lease;
+use crate::message::PACKET_BYTES_MAX;
 use crate::{Client, ClientError};
 use rumqttd::protocol::v5::V5;
 use rumqttd::{ConnectionSettings, LinkType, Router, RouterConfig, Server, ServerSettings};
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 
-pub(crate) const SEGMENT_BYTES: usize = 256 << 10;
+const SEGMENT_BYTES: usize = 256 << 10;
 const SEGMENTS_MAX: usize = 16;
 const BIND_TRIES_MAX: usize = 10;
-/// The largest packet that is taken in.
-pub(crate) const PACKET_BYTES_MAX: usize = 16 << 20;
-
-static IDLE: Mutex<Vec<SocketAddr>> = Mutex::new(Vec::new());
 
 /// An embedded broker, which is the caller's alone until it and its clients are dropped.
 #[derive(Debug)]
 pub struct Broker(Arc<Lease>);
-
-#[derive(Debug)]
-pub(crate) struct Lease(SocketAddr);
 
 impl Broker {
     /// The broker drops messages, silently, when a subscriber falls too far behind. It drops none
@@ -32,13 +27,12 @@ impl Broker {
 
     /// A broker that is listening.
     pub fn start() -> io::Result<Self> {
-        let idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        Ok(Self(Arc::new(Lease(idle.map_or_else(launch, Ok)?))))
+        Ok(Self(Arc::new(Lease::take_or(launch)?)))
     }
 
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
-        self.0.0
+        self.0.address
     }
 
     /// A new client of this broker.
@@ -47,19 +41,13 @@ impl Broker {
     }
 }
 
-impl Drop for Lease {
-    fn drop(&mut self) {
-        IDLE.lock().unwrap_or_else(PoisonError::into_inner).push(self.0);
-    }
-}
-
-/// Each filter that anyone subscribes to gets a log of so many segments.
-pub(crate) fn router(segments_max: usize) -> Router {
+/// Each filter that anyone subscribes to gets a log of its own.
+fn router() -> Router {
     let config = RouterConfig {
         max_connections: 1024,
         max_outgoing_packet_count: 100,
         max_segment_size: SEGMENT_BYTES,
-        max_segment_count: segments_max,
+        max_segment_count: SEGMENTS_MAX,
         ..RouterConfig::default()
     };
     Router::new(0, config)
@@ -68,7 +56,7 @@ pub(crate) fn router(segments_max: usize) -> Router {
 fn launch() -> io::Result<SocketAddr> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (report, bound) = mpsc::channel();
-    let router = router(SEGMENTS_MAX).spawn();
+    let router = router().spawn();
     // rumqttd does not say which port it got, so we name one, which someone may take first.
     let serve = async move {
         for _ in 0..BIND_TRIES_MAX {

@@ -1,7 +1,7 @@
 //! A small blocking MQTT 5 client on rumqttc's codec: QoS 1, a clean session, no reconnects.
 
 use crate::Message;
-use crate::broker::Lease;
+use crate::lease::Lease;
 use bytes::BytesMut;
 use rumqttc::v5::mqttbytes::v5::{Connect, Filter, Packet, PubAck, Subscribe};
 use rumqttc::v5::mqttbytes::{self, QoS};

@@ -1,6 +1,6 @@
 //! What the history of an agent is made of.
 
-use crate::{CloudEvent, EventError, Message};
+use crate::{CloudEvent, EventError, Message, Transcript};
 use bytes::Bytes;
 use crashloop_core::text;
 use std::fmt::{self, Display, Write};
@@ -12,6 +12,22 @@ const PAYLOAD_CHARS_MAX: usize = 1200;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Fact {
+    /// What calibration showed of the agent, which decides the checks that apply to it.
+    Calibrated {
+        /// Whether it acknowledges some good message, or responds to one.
+        responds: bool,
+        /// Whether it responds to one with a CloudEvent.
+        responds_with_events: bool,
+    },
+    /// The facts from here on are about a process with this past. A fresh one has none.
+    Process(Transcript),
+    /// We published a message for the agent.
+    Sent {
+        /// What it carried.
+        message: Message,
+        /// Whether it is a mutation of a good message.
+        is_mutated: bool,
+    },
     /// The agent sent a CONNECT.
     Connected {
         /// Its client identifier.
@@ -64,12 +80,12 @@ pub enum Fact {
         /// Whether the broker also forgot its sessions.
         sessions_lost: bool,
     },
-    /// The agent did what it owed.
-    Kept(Duty),
-    /// The agent did not do what it owed.
-    Missed {
-        /// What it owed.
-        duty: Duty,
+    /// The agent did what was expected.
+    Met(Expectation),
+    /// The agent did not do what was expected before the time-out.
+    Unmet {
+        /// What was expected.
+        expectation: Expectation,
         /// How long it was given.
         waited: Duration,
         /// The particulars.
@@ -77,40 +93,42 @@ pub enum Fact {
     },
 }
 
-/// What an agent owes, given how it behaved when nothing was wrong.
+/// What is expected of an agent, given how it behaved when nothing was wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Duty {
+pub enum Expectation {
     /// To connect again.
     Reconnect,
     /// To have its subscriptions again.
     Resubscribe,
     /// To acknowledge a good message.
     Acknowledge,
-    /// To answer a good message.
-    Answer,
-    /// To go on publishing unasked.
+    /// To respond to a good message.
+    Respond,
+    /// To go on publishing unprompted.
     Publish,
 }
 
-impl Display for Duty {
+// These words are the signatures of findings, so baselines depend on them.
+impl Display for Expectation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Reconnect => "reconnect",
             Self::Resubscribe => "subscribe again",
             Self::Acknowledge => "acknowledge a good message",
-            Self::Answer => "answer a good message as before",
+            Self::Respond => "answer a good message as before",
             Self::Publish => "go on publishing",
         })
     }
 }
 
 impl Fact {
-    /// Whose doing it was.
+    /// Its source, as a timeline shows it.
     pub(crate) fn lane(&self) -> &'static str {
         match self {
             Self::Delivered { .. } | Self::Packet { from_agent: false, .. } => "broker",
             Self::Reset { .. } => "fault",
+            Self::Calibrated { .. } | Self::Process(_) | Self::Sent { .. } => "crashloop",
             _ => "agent",
         }
     }
@@ -119,6 +137,9 @@ impl Fact {
 impl Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Calibrated { .. } => f.write_str("calibration has ended"),
+            Self::Process(_) => f.write_str("a process is under test"),
+            Self::Sent { message, .. } => write!(f, "sends a message on {}", message.topic),
             Self::Connected { client_id, v5, resumed } => {
                 let version = if *v5 { "5" } else { "3.1.1" };
                 let session = if *resumed { "its old" } else { "a new" };
@@ -141,9 +162,9 @@ impl Display for Fact {
             Self::Closed => f.write_str("a connection ends"),
             Self::Reset { sessions_lost: false } => f.write_str("connection reset"),
             Self::Reset { sessions_lost: true } => f.write_str("connection reset, session lost"),
-            Self::Kept(duty) => write!(f, "does {duty}"),
-            Self::Missed { duty, waited, .. } => {
-                write!(f, "does not {duty} within {:.1} s", waited.as_secs_f64())
+            Self::Met(expectation) => write!(f, "does {expectation}"),
+            Self::Unmet { expectation, waited, .. } => {
+                write!(f, "does not {expectation} within {:.1} s", waited.as_secs_f64())
             }
         }
     }

@@ -4,6 +4,9 @@ use bytes::Bytes;
 use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{Publish, PublishProperties};
 
+/// The largest packet that is taken in.
+pub(crate) const PACKET_BYTES_MAX: usize = 16 << 20;
+
 /// What a PUBLISH packet carries. MQTT 3.1.1 has only the topic and the payload.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]

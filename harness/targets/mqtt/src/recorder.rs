@@ -1,8 +1,9 @@
 //! The measurements of a long run, in bounded memory: counts, latency, and memory over time.
 
+use crashloop_core::lock;
 use crashloop_core::report::{Chart, Figure, Series};
 use hdrhistogram::Histogram;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(250);
@@ -106,10 +107,10 @@ impl Recorder {
             let rate = *total as f64 / record.started.elapsed().as_secs_f64();
             Figure::new(&format!("{name}, rate"), rate, "a second")
         });
-        let latency =
-            PERCENTILES.iter().filter(|_| !record.latency.is_empty()).map(|(name, at)| {
-                Figure::new(&format!("latency {name}"), milliseconds(&record.latency, *at), "ms")
-            });
+        let percentiles = if record.latency.is_empty() { &[][..] } else { &PERCENTILES };
+        let latency = percentiles.iter().map(|(name, at)| {
+            Figure::new(&format!("latency {name}"), milliseconds(&record.latency, *at), "ms")
+        });
         let memory = (record.memory.iter())
             .map(|memory| Figure::new(&format!("peak memory of {}", memory.of), memory.peak, "MB"));
         counts.chain(rate).chain(latency).chain(memory).collect()
@@ -150,7 +151,7 @@ impl Recorder {
     }
 
     fn record(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -1,11 +1,36 @@
-//! The checks on events, on literal histories.
+//! The checks, on literal histories.
 
-use super::{Memory, all};
-use crate::{CloudEvent, Fact, Message, Mode};
+use super::all;
+use crate::transcript::TranscriptWriter;
+use crate::{CloudEvent, Expectation, Fact, Message, Mode};
 use crashloop_core::{History, Judgement};
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::time::Duration;
+
+const RESET: Fact = Fact::Reset { sessions_lost: false };
+
+fn history(facts: impl IntoIterator<Item = Fact>) -> History<Fact> {
+    let mut history = History::new(all());
+    for fact in facts {
+        history.fact(Duration::ZERO, fact.lane(), fact);
+    }
+    history
+}
+
+/// What `check` makes of `facts`: its signatures, or else the kind of its judgement.
+fn judged(check: &str, facts: &[Fact]) -> String {
+    let judgements = history(facts.to_vec()).judgements();
+    match judgements.into_iter().find(|(info, _)| info.name == check).unwrap().1 {
+        Judgement::Violated(all) => all.into_iter().map(|it| it.signature).collect(),
+        Judgement::Held => "held".into(),
+        Judgement::Untested(_) => "untested".into(),
+        Judgement::Unexercised(_) => "unexercised".into(),
+        Judgement::Inapplicable => "inapplicable".into(),
+    }
+}
+
+fn published(message: Message) -> Fact {
+    Fact::Published { event: CloudEvent::decode(&message), message, id: 0 }
+}
 
 /// The signatures of all violations, when the agent is sent `inputs` and publishes `messages`.
 fn violations(inputs: &[Message], messages: &[Message]) -> Vec<String> {
@@ -17,14 +42,10 @@ fn violations_after_mutations(
     mutations: &[Message],
     messages: &[Message],
 ) -> Vec<String> {
-    let memory = Rc::new(RefCell::new(Memory::default()));
-    inputs.iter().for_each(|input| memory.borrow_mut().inputs.sent(input, false));
-    mutations.iter().for_each(|input| memory.borrow_mut().inputs.sent(input, true));
-    let mut history = History::new(all(&memory));
-    for message in messages.iter().cloned() {
-        let published = Fact::Published { event: CloudEvent::decode(&message), message, id: 0 };
-        history.fact(Duration::ZERO, "agent", published);
-    }
+    let sent = |message: &Message, is_mutated| Fact::Sent { message: message.clone(), is_mutated };
+    let facts = inputs.iter().map(|it| sent(it, false));
+    let facts = facts.chain(mutations.iter().map(|it| sent(it, true)));
+    let history = history(facts.chain(messages.iter().cloned().map(published)));
     let violations = history.judgements().into_iter().flat_map(|(_, judgement)| match judgement {
         Judgement::Violated(violations) => violations,
         _ => Vec::new(),
@@ -138,4 +159,44 @@ fn a_time_that_is_copied_from_data_is_excused_only_if_a_mutation_put_it_there() 
     let judged = |time| violations_after_mutations(&good, &mutations, &answer(time));
     assert_eq!(judged("0"), [""; 0]);
     assert_eq!(judged("1700000000"), ["malformed time"]);
+}
+
+#[test]
+fn a_time_out_is_a_hang_before_a_reset_and_a_failure_to_recover_after_it() {
+    let expectation = Expectation::Respond;
+    let met = Fact::Met(expectation);
+    let unmet = Fact::Unmet { expectation, waited: Duration::from_secs(5), detail: String::new() };
+    let both = |facts: &[Fact]| ["no-hang", "recovers"].map(|check| judged(check, facts));
+    let signature = "answer a good message as before";
+    assert_eq!(both(&[met.clone(), RESET, met.clone()]), ["held", "held"]);
+    assert_eq!(both(&[met, RESET, unmet.clone()]), ["held", signature]);
+    assert_eq!(both(&[unmet]), [signature, "untested"]);
+}
+
+#[test]
+fn a_check_that_calibration_shows_to_apply_is_unexercised_until_a_case_tests_it() {
+    for check in ["no-hang", "whole-events", "unique-events"] {
+        let calibrated = |it| [Fact::Calibrated { responds: it, responds_with_events: it }, RESET];
+        assert_eq!(judged(check, &calibrated(true)), "unexercised");
+        assert_eq!(judged(check, &calibrated(false)), "inapplicable");
+    }
+}
+
+#[test]
+fn a_packet_that_the_broker_refuses_is_not_well_formed() {
+    let malformed = Fact::Malformed { name: "PUBLISH", defect: "a defect", start: "0".into() };
+    assert_eq!(judged("well-formed", &[malformed]), "a defect");
+    assert_eq!(judged("well-formed", &[published(Message::new("a", "1"))]), "held");
+    assert_eq!(judged("well-formed", &[RESET]), "untested");
+}
+
+#[test]
+fn an_id_must_be_unique_across_the_cases_of_one_process_but_not_across_processes() {
+    let mut writer = TranscriptWriter::default();
+    let fresh = Fact::Process(writer.snapshot());
+    writer.published(&event("1", "1"));
+    let used = Fact::Process(writer.snapshot());
+    let [first, second] = ["1", "2"].map(|it| published(event("1", it).encode("a", Mode::Binary)));
+    assert_eq!(judged("unique-events", &[used.clone(), second.clone()]), "one id, two events");
+    assert_eq!(judged("unique-events", &[used, first, fresh, second]), "held");
 }

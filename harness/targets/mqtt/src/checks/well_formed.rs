@@ -1,7 +1,11 @@
 //! `well-formed`
 
+use super::causes;
 use crate::Fact;
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
+
+pub(crate) const WELL_FORMED: CheckInfo =
+    CheckInfo { name: "well-formed", meaning: "every packet keeps the rules of MQTT" };
 
 #[derive(Default)]
 pub(super) struct WellFormed {
@@ -11,13 +15,13 @@ pub(super) struct WellFormed {
 
 impl Check<Fact> for WellFormed {
     fn info(&self) -> CheckInfo {
-        CheckInfo { name: "well-formed", meaning: "every packet keeps the rules of MQTT" }
+        WELL_FORMED
     }
 
     fn observe(&mut self, event: &Event<Fact>) {
         match event.fact() {
             Some(malformed @ Fact::Malformed { defect, start, .. }) => {
-                super::add(&mut self.causes, defect, |signature| {
+                causes::add(&mut self.causes, defect, |signature| {
                     Violation::new(signature, malformed.to_string()).with_detail(dump(start))
                 });
             }

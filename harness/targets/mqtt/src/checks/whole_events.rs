@@ -1,34 +1,28 @@
 //! `whole-events`
 
-use super::Memory;
-use super::echoes::Echoes;
+use super::causes;
+use super::sent::Sent;
 use crate::cloudevent::{REQUIRED, is_attribute_name, is_rfc_3339};
 use crate::fact::in_full;
+use crate::transcript::Echoes;
 use crate::{CloudEvent, EventError, Fact, Message, Mode};
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use serde_json::{Map, Value};
-use std::cell::RefCell;
 use std::collections::HashSet;
-use std::rc::Rc;
 
 const TOPICS_MAX: usize = 1024;
 
-/// The sort of defect, and its particulars in words.
+/// The kind of defect, and a message with the details.
 type Defect = (&'static str, String);
 
+#[derive(Default)]
 pub(super) struct WholeEvents {
-    memory: Rc<RefCell<Memory>>,
+    sent: Sent,
     /// Those that have carried a whole event.
     topics: HashSet<String, foldhash::fast::FixedState>,
     causes: Vec<Violation>,
-}
-
-impl WholeEvents {
-    pub fn new(memory: Rc<RefCell<Memory>>) -> Self {
-        Self { memory, topics: HashSet::default(), causes: Vec::new() }
-    }
 }
 
 impl Check<Fact> for WholeEvents {
@@ -41,32 +35,34 @@ impl Check<Fact> for WholeEvents {
     }
 
     fn observe(&mut self, event: &Event<Fact>) {
-        let Some(Fact::Published { message, event, .. }) = event.fact() else { return };
+        let Some(fact) = event.fact() else { return };
+        self.sent.observe(fact);
+        let Fact::Published { message, event, .. } = fact else { return };
         let carries_events = self.topics.contains(&message.topic);
-        let memory = self.memory.borrow();
-        let worded = |defect: &EventError| (defect.kind(), defect.to_string());
+        let sent = &self.sent.provenance;
+        let described = |defect: &EventError| (defect.kind(), defect.to_string());
         let defects: Vec<Defect> = match event {
             Ok(event) => {
                 if !carries_events && self.topics.len() < TOPICS_MAX {
                     self.topics.insert(message.topic.clone());
                 }
-                let echoes = &memory.inputs.echoes;
+                let echoes = &sent.echoes;
                 bad_name(event, echoes).into_iter().chain(bad_time(event, echoes)).collect()
             }
             Err(EventError::NotAnEvent) if !carries_events => Vec::new(),
             Err(EventError::NotAnEvent) => {
                 let defect =
                     remains(message).and_then(|it| CloudEvent::decode_as(message, it).err());
-                defect.iter().map(worded).collect()
+                defect.iter().map(described).collect()
             }
-            Err(defect) => vec![worded(defect)],
+            Err(defect) => vec![described(defect)],
         };
-        if defects.is_empty() || memory.inputs.holds(message) {
+        if defects.is_empty() || sent.holds(message) {
             return;
         }
-        for (kind, words) in defects {
-            super::add(&mut self.causes, kind, |signature| {
-                Violation::new(signature, format!("in an event on {}, {words}", message.topic))
+        for (kind, details) in defects {
+            causes::add(&mut self.causes, kind, |signature| {
+                Violation::new(signature, format!("in an event on {}, {details}", message.topic))
                     .with_detail(in_full(message))
             });
         }
@@ -74,7 +70,7 @@ impl Check<Fact> for WholeEvents {
 
     fn judge(&self) -> Judgement {
         if self.topics.is_empty() && self.causes.is_empty() {
-            return Judgement::Inapplicable;
+            return self.sent.without_events();
         }
         Judgement::of(self.causes.clone(), true, "")
     }
@@ -82,8 +78,8 @@ impl Check<Fact> for WholeEvents {
 
 fn bad_name(event: &CloudEvent, echoes: &Echoes) -> Option<Defect> {
     let name = event.attributes.keys().find(|it| !is_attribute_name(it) && !echoes.holds(it))?;
-    let words = format!("the attribute name {name:?} is not all lower-case letters and digits");
-    Some(("malformed attribute name", words))
+    let details = format!("the attribute name {name:?} is not all lower-case letters and digits");
+    Some(("malformed attribute name", details))
 }
 
 fn bad_time(event: &CloudEvent, echoes: &Echoes) -> Option<Defect> {
@@ -92,8 +88,9 @@ fn bad_time(event: &CloudEvent, echoes: &Echoes) -> Option<Defect> {
         let defect = EventError::LocalTime(time.to_owned());
         return Some((defect.kind(), defect.to_string()));
     }
-    let words = format!("the time {time:?} is not in RFC 3339's form, as 2026-01-02T15:04:05Z is");
-    Some(("malformed time", words))
+    let details =
+        format!("the time {time:?} is not in RFC 3339's form, as 2026-01-02T15:04:05Z is");
+    Some(("malformed time", details))
 }
 
 /// The mode of an event that has lost the very attributes that mark it as one.

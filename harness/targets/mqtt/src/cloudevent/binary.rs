@@ -34,10 +34,10 @@ pub(super) fn decode(message: &Message, mode: Mode) -> Result<CloudEvent, EventE
         }
     }
     let keys = message.user_properties.iter().map(|(key, _)| key);
-    if keys.filter(|key| super::is_content_type_key(key)).count() > 1 {
+    if keys.filter(|key| super::media::is_content_type_key(key)).count() > 1 {
         return Err(EventError::Repeated(CONTENT_TYPE.to_owned()));
     }
-    if let Some(content_type) = super::content_type(message) {
+    if let Some(content_type) = super::media::content_type(message) {
         attributes.insert(CONTENT_TYPE.to_owned(), content_type.to_owned());
     }
     if let Some(content_type) = attributes.get(CONTENT_TYPE)
@@ -64,8 +64,8 @@ pub(super) fn encode(event: &CloudEvent, topic: &str, mode: Mode) -> Message {
 fn check_data(content_type: &str, data: &[u8]) -> Result<(), String> {
     let is_utf8 =
         |parameter: &str| parameter.trim().replace('"', "").eq_ignore_ascii_case("charset=utf-8");
-    if super::is_json(content_type) {
-        super::check_json(data)
+    if super::media::is_json(content_type) {
+        super::media::check_json(data)
     } else if content_type.starts_with("text/") && content_type.split(';').any(is_utf8) {
         str::from_utf8(data).map(drop).map_err(|cause| cause.to_string())
     } else {

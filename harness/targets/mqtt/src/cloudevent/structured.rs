@@ -80,5 +80,5 @@ pub(super) fn encode(event: &CloudEvent, topic: &str) -> Message {
 }
 
 fn has_json_data(event: &CloudEvent) -> bool {
-    event.attribute(CONTENT_TYPE).is_none_or(super::is_json)
+    event.attribute(CONTENT_TYPE).is_none_or(super::media::is_json)
 }

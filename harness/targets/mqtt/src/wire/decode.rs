@@ -4,7 +4,7 @@ use super::properties::{self, Properties};
 use super::reader::{self, Defect, Reader, check_topic, require};
 use super::{Ack, Connect, Packet, Publish, Subscription, Version};
 use crate::Message;
-use crate::broker::PACKET_BYTES_MAX;
+use crate::message::PACKET_BYTES_MAX;
 use bytes::Bytes;
 
 const CONNECT: u8 = 0x10;

@@ -1,15 +1,15 @@
 //! Correct behaviour is never a finding.
 
 use crate::support::{
-    EVENT, PAHO, PLAIN, assert_held, cases, held, is_full, run, setup, small_agent,
+    EVENT, PAHO, PLAIN, assert_held, cases, held, is_full, run, setup, small_agent, tried,
 };
-use crashloop_core::{Case, Origin, Search, Shard, Verdict};
-use crashloop_mqtt::{Agent, News, Recorder, Setup, Step};
+use crashloop_core::{Case, Cutoff, Notes, Origin, Search, Shard, Verdict};
+use crashloop_mqtt::{Agent, Recorder, Setup, Step};
 use std::time::Duration;
 
 #[test]
 fn a_sound_agent_is_put_to_every_check_and_holds() {
-    let outcome = run(small_agent("sound", EVENT), &cases(1, 100));
+    let outcome = run(small_agent("sound", EVENT), &cases(1, 36));
     assert_held(&outcome);
     for check in crashloop_mqtt::checks() {
         assert!(held(&outcome, check.name) > 0, "{}", check.name);
@@ -20,17 +20,18 @@ fn a_sound_agent_is_put_to_every_check_and_holds() {
 }
 
 #[test]
-fn the_shortest_budget_in_time_still_tests_every_check() {
+fn a_time_that_ends_in_the_first_round_is_inconclusive_but_calibration_is_finished() {
     let mut search = Search::new(1);
     search.time_max = Some(Duration::from_millis(1));
     let outcome = run(small_agent("sound", EVENT), &search);
-    assert_held(&outcome);
-    assert!(outcome.cut_short && held(&outcome, "recovers") == 1);
+    assert_eq!(outcome.verdict(), Verdict::Inconclusive);
+    assert!(outcome.doubts()[0].contains("that needs about --time"), "{:?}", outcome.doubts());
+    assert!(search.notes.all().contains(&"the agent responds on replies".to_owned()));
 }
 
 #[test]
 fn a_plain_agent_with_no_samples_is_not_held_to_cloudevents() {
-    let outcome = run(small_agent("plain 2", ""), &cases(1, 40));
+    let outcome = run(small_agent("plain 2", ""), &cases(1, 12));
     assert_held(&outcome);
     assert_eq!(held(&outcome, "whole-events"), 0);
     assert!(held(&outcome, "no-hang") > 0 && outcome.tags.contains_key("mutated message"));
@@ -38,7 +39,7 @@ fn a_plain_agent_with_no_samples_is_not_held_to_cloudevents() {
 
 #[test]
 fn an_exit_on_a_lost_connection_is_answered_with_a_restart() {
-    assert_held(&run(small_agent("exits-on-reset", PLAIN), &cases(1, 20)));
+    assert_held(&run(small_agent("exits-on-reset", PLAIN), &cases(1, 18)));
 }
 
 #[test]
@@ -50,14 +51,14 @@ fn an_agent_may_ignore_an_id_that_it_has_seen() {
 
 #[test]
 fn an_id_made_from_a_duplicate_s_id_may_repeat() {
-    let outcome = run(small_agent("derives-ids", EVENT), &cases(1, 75));
+    let outcome = run(small_agent("derives-ids", EVENT), &cases(1, 18));
     assert_held(&outcome);
     assert!(outcome.tags.contains_key("duplicate"));
 }
 
 #[test]
 fn a_relay_is_not_blamed_for_the_broken_events_that_it_was_sent() {
-    assert_held(&run(small_agent("relays", EVENT), &cases(1, 90)));
+    assert_held(&run(small_agent("relays", EVENT), &cases(1, 36)));
 }
 
 #[test]
@@ -66,11 +67,10 @@ fn a_publisher_that_has_finished_has_not_hung() {
     setup.settle = Some(Duration::from_secs(1));
     let steps =
         vec![Step::Listen { ms: 1500 }, Step::Reset { after_packets: 0, sessions_lost: false }];
-    let outcome = Search::new(1).run(
-        &Origin::new("mqtt", "agent"),
-        &mut Agent::new(setup).unwrap(),
-        |index, _| (index == 0).then(|| Case::new(steps.clone())),
-    );
+    let mut agent =
+        Agent::new(setup, &Recorder::start(&[]), Notes::default(), Cutoff::default()).unwrap();
+    let outcome =
+        Search::new(1).run_one(&Origin::new("mqtt", "agent"), &mut agent, Case::new(steps));
     assert_held(&outcome.unwrap());
 }
 
@@ -83,7 +83,10 @@ fn shards_together_run_each_case_once() {
     };
     let (mut outcome, whole) = (shard(0), run(small_agent("sound", PLAIN), &cases(1, 9)));
     outcome.merge(shard(1));
-    assert_eq!((outcome.total, outcome.tags), (whole.total, whole.tags));
+    assert_eq!(
+        (outcome.total, outcome.tags, outcome.stages),
+        (whole.total, whole.tags, whole.stages)
+    );
 }
 
 #[test]
@@ -95,15 +98,28 @@ fn samples_that_miss_every_subscription_prove_nothing() {
     assert_eq!(outcome.doubts()[0], "no sample reaches the agent, which subscribes to commands/#");
 }
 
-/// In full, each of 20 seeds gets past the sweep, which is the same for all, to cases of its own.
-fn holds_on_every_seed(sweep_cases: u64, setups: impl Fn(u64) -> Setup + Sync) {
-    let (seeds, count) = if is_full() { (20, sweep_cases + 40) } else { (2, 6) };
+/// The reset that is case 0, and then `count` random cases: the stride skips the other listed ones.
+fn random_cases(seed: u64, count: u64) -> Search {
+    const STRIDE: u64 = 10_000;
+    let mut search = cases(seed, STRIDE * count + 1);
+    search.shard = Shard { index: 0, count: STRIDE };
+    search
+}
+
+/// In full, each of 20 seeds also runs the listed cases, which are the same for all.
+fn holds_on_every_seed(listed_cases: u64, setups: impl Fn(u64) -> Setup + Sync) {
+    let (seeds, count) = if is_full() { (20, 40) } else { (2, 4) };
     std::thread::scope(|scope| {
         for first in 0..4 {
             let setups = &setups;
             scope.spawn(move || {
                 for seed in (first..seeds).step_by(4) {
-                    assert_held(&run(setups(seed), &cases(seed, count)));
+                    let outcome = run(setups(seed), &random_cases(seed, count));
+                    assert_held(&outcome);
+                    assert_eq!(tried(&outcome, "random cases"), count);
+                    if is_full() {
+                        assert_held(&run(setups(seed), &cases(seed, listed_cases)));
+                    }
                 }
             });
         }
@@ -127,9 +143,13 @@ fn paho_holds_on_every_seed() {
     holds_on_every_seed(70, |seed| {
         let qos = ((seed + 1) % 3).to_string();
         let mut command = vec!["python3", PAHO, "{broker_port}", "--qos", &qos];
-        command.extend((seed % 2 == 1).then_some("--v5"));
+        if seed % 2 == 1 {
+            command.push("--v5");
+        }
         let tls = seed % 4 == 1;
-        command.extend(["--ca", "{cert_dir}/ca.crt"].into_iter().filter(|_| tls));
+        if tls {
+            command.extend(["--ca", "{cert_dir}/ca.crt"]);
+        }
         let mut setup = setup(&command, PLAIN);
         setup.tls = tls;
         setup
@@ -149,10 +169,10 @@ fn paho_s_trusting_twin_is_caught_with_its_traceback() {
 #[ignore = "needs Python with paho-mqtt"]
 fn a_heartbeat_is_not_taken_for_an_answer() {
     let setup = setup(&["python3", PAHO, "{broker_port}", "--heartbeat"], PLAIN);
-    let mut agent = Agent::new(setup).unwrap().reporting(&Recorder::start(&[]), |news| {
-        assert!(!matches!(news, News::Note(note) if note.contains("answers on")), "{news:?}");
-    });
-    assert_held(&agent.search(&cases(1, 5), &Origin::new("mqtt", "agent")).unwrap());
+    let search = cases(1, 2);
+    assert_held(&run(setup, &search));
+    let notes = search.notes.all();
+    assert!(notes.iter().all(|note| !note.contains("responds on")), "{notes:?}");
 }
 
 fn mosquitto(program: &str, arguments: &str, seed: u64) -> Setup {

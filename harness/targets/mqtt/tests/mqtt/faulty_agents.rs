@@ -1,8 +1,8 @@
 //! Each check has an agent that fails it.
 
-use crate::support::{EVENT, PLAIN, first_finding, impatient, small_agent};
-use crashloop_core::{Finding, Reproduction, Verdict, replay};
-use crashloop_mqtt::Agent;
+use crate::support::{EVENT, PLAIN, cases, first_finding, impatient, run, small_agent};
+use crashloop_core::{Finding, Reproduction, Verdict};
+use crashloop_mqtt::replay;
 
 #[track_caller]
 fn fails(habit: &str, check: &str, summary: &str) -> Finding {
@@ -25,7 +25,7 @@ fn a_panic_is_tied_to_its_message_and_replays_until_it_is_fixed() {
     for (habit, verdict) in [("panics-without-name", Verdict::Violated), ("sound", Verdict::Held)] {
         let mut setup = small_agent(habit, "");
         setup.restore(&finding).unwrap();
-        assert_eq!(replay(&finding, &mut Agent::new(setup).unwrap()).unwrap().verdict(), verdict);
+        assert_eq!(replay(&finding, &setup, &Default::default()).unwrap().verdict(), verdict);
     }
 }
 
@@ -71,7 +71,7 @@ fn an_agent_that_counts_on_its_session_does_not_recover_without_it() {
 fn another_answer_after_a_reset_is_no_recovery() {
     let finding = fails("forgets-its-settings", "recovers", "does not answer a good message");
     assert!(
-        finding.detail.unwrap().contains("answer now: a message on replies, status = \"unset\"")
+        finding.detail.unwrap().contains("response now: a message on replies, status = \"unset\"")
     );
 }
 
@@ -82,4 +82,15 @@ fn a_publisher_that_a_reset_silences_does_not_recover() {
         finding.summary.starts_with("after a reset, the agent does not go on publishing"),
         "{finding}"
     );
+}
+
+#[test]
+fn a_skipped_crash_does_not_hide_the_hang_that_follows_it() {
+    let mut search = cases(1, 30);
+    search.skip = vec!["no-crash".to_owned()];
+    search.findings_max = 1;
+    search.shrink_runs_max = 0;
+    let outcome = run(impatient(small_agent("panics-without-name", PLAIN)), &search);
+    assert_eq!(outcome.findings[0].check, "no-hang");
+    assert!(outcome.findings[0].steps[0].ends_with("that is {}"), "{}", outcome.findings[0]);
 }

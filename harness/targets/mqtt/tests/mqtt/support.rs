@@ -2,7 +2,7 @@
 
 use crashloop_core::{Finding, Origin, Outcome, Search, Verdict};
 use crashloop_manifest::WrittenDocument;
-use crashloop_mqtt::{Agent, Sample, Setup};
+use crashloop_mqtt::{Recorder, Sample, Setup};
 use crashloop_program::Launch;
 use std::time::Duration;
 
@@ -49,13 +49,19 @@ pub fn cases(seed: u64, cases: u64) -> Search {
 }
 
 pub fn run(setup: Setup, search: &Search) -> Outcome {
-    Agent::new(setup).unwrap().search(search, &Origin::new("mqtt", "agent")).unwrap()
+    let origin = Origin::new("mqtt", "agent");
+    crashloop_mqtt::search(&setup, &Recorder::start(&[]), search, &origin, 1).unwrap()
 }
 
 #[track_caller]
 pub fn assert_held(outcome: &Outcome) {
     let findings: Vec<String> = outcome.findings.iter().map(Finding::to_string).collect();
     assert_eq!(outcome.verdict(), Verdict::Held, "{:?}\n{}", outcome.doubts(), findings.join("\n"));
+}
+
+/// How many items of `stage` were tried.
+pub fn tried(outcome: &Outcome, stage: &str) -> u64 {
+    outcome.stages.iter().find(|it| it.name == stage).map_or(0, |it| it.tried)
 }
 
 /// How many cases put `check` to the test, and passed.

@@ -1,0 +1,9 @@
+//! The cases for an agent, and their order.
+
+mod mutations;
+mod plan;
+mod strategy;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use strategy::AgentStrategy;

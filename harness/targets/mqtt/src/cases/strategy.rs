@@ -1,0 +1,103 @@
+//! The search of an agent: the clean run, then the listed cases, then random ones.
+
+use super::plan::Plan;
+use crate::{Agent, Fact, Step};
+use crashloop_core::{
+    Agenda, Case, Check, Choices, History, NoCrash, Origin, Outcome, Planned, Search, StageTally,
+    Strategy, Subject, Tally, Trouble,
+};
+use std::time::Duration;
+
+/// How often calibration is tried again after a clean run that failed. A crash may be a race.
+const RECALIBRATIONS_MAX: usize = 3;
+
+pub(crate) struct AgentStrategy<'a> {
+    origin: &'a Origin,
+    clean_run: Outcome,
+    /// `None` if there is nothing to try after the clean run.
+    plan: Option<Plan>,
+    agenda: Agenda<'static, Step>,
+}
+
+impl<'a> AgentStrategy<'a> {
+    pub fn new(origin: &'a Origin) -> Self {
+        Self { origin, clean_run: Outcome::default(), plan: None, agenda: Agenda::default() }
+    }
+
+    /// A failure in the clean run ends calibration, but must not hide what other cases would find.
+    fn recalibrate(&mut self, agent: &mut Agent, search: &Search) -> Result<(), Trouble> {
+        for _ in 0..RECALIBRATIONS_MAX {
+            if agent.profile.is_some() || is_down(agent) || search.cutoff().has_come() {
+                break;
+            }
+            let mut checks: Vec<Box<dyn Check<Fact>>> = Vec::new();
+            if !search.skips(NoCrash::INFO.name) {
+                checks.push(Box::new(NoCrash::default()));
+            }
+            agent.run(&Case::new(Vec::new()), &mut History::new(checks))?;
+        }
+        if agent.profile.is_none() && !self.clean_run.findings.is_empty() {
+            self.clean_run.doubt("the agent fails with no fault at all, so none was tried");
+        }
+        Ok(())
+    }
+}
+
+impl Strategy<Agent> for AgentStrategy<'_> {
+    fn calibrate(&mut self, agent: &mut Agent, search: &Search) -> Result<(), Trouble> {
+        self.clean_run = search.run_one(self.origin, agent, Case::new(Vec::new()))?;
+        if self.clean_run.findings.len() >= search.findings_max {
+            self.clean_run.cut_short = true;
+            return Ok(());
+        }
+        self.recalibrate(agent, search)?;
+        if let Some(profile) = &agent.profile {
+            let upstream_faults = agent.testbed.supervisor.upstreams().faults();
+            let plan = Plan::new(profile, upstream_faults, agent.testbed.setup.starts);
+            search.notes.planned(plan.outline());
+            self.agenda = plan.agenda();
+            self.plan = Some(plan);
+        }
+        Ok(())
+    }
+
+    fn next(&mut self, agent: &Agent, index: u64, choices: &mut Choices) -> Option<Planned<Step>> {
+        let plan = self.plan.as_ref()?;
+        if is_down(agent) {
+            return None;
+        }
+        let random = || Planned::from(plan.random(choices)).in_stage("random cases");
+        Some(self.agenda.case(index).unwrap_or_else(random))
+    }
+
+    fn first_round(&self) -> u64 {
+        self.agenda.first_round()
+    }
+
+    fn stages(&mut self, time_max: Duration) -> Vec<StageTally> {
+        self.agenda.sizes(time_max)
+    }
+
+    fn finish(&mut self, agent: &mut Agent, outcome: &mut Outcome) {
+        let mut clean_run = std::mem::take(&mut self.clean_run);
+        // Every shard has a clean run, so it counts only for what no other case has shown.
+        if clean_run.findings.is_empty() {
+            clean_run.total = Tally::default();
+            clean_run.checks.retain(|clean| {
+                !outcome.checks.iter().any(|it| it.name == clean.name && it.held + it.violated > 0)
+            });
+        }
+        outcome.merge(clean_run);
+
+        let testbed = &agent.testbed;
+        for (name, _) in &testbed.setup.upstreams {
+            if testbed.observed.has_connected && !testbed.observed.upstreams.contains(name) {
+                testbed.notes.note(format!("the agent never called upstream {name}"));
+            }
+        }
+    }
+}
+
+fn is_down(agent: &Agent) -> bool {
+    agent.testbed.supervisor.down_reason().is_some()
+}

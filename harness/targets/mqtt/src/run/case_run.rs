@@ -1,0 +1,435 @@
+//! One case while it runs: polling the broker and the process, waiting, and sending.
+
+use super::metrics::counts;
+use super::testbed::Testbed;
+use crate::fault_broker::{AckPace, matches};
+use crate::good_message::topic_for;
+use crate::profile::Profile;
+use crate::response::Response;
+use crate::{Fact, Input, Message};
+use crashloop_core::{
+    Event, Happening, History, Impact, Judgement, NoCrash, Purpose, Trouble, Violation, text,
+};
+use crashloop_program::{Exit, Failure, ProgramEvent, Role, is_deliberate};
+use std::fmt::Display;
+use std::io;
+use std::time::{Duration, Instant};
+
+const TURN_MAX: Duration = Duration::from_millis(2);
+const OBSERVE_EVERY: Duration = Duration::from_millis(10);
+const HEARD_MAX: usize = 256;
+const DRAIN_TURNS_MAX: usize = 1000;
+
+/// Why a case does not go on. Its process is not used again.
+pub(crate) enum Halt {
+    /// It has failed, or can tell no more.
+    Over,
+    /// Ctrl-C or the deadline has come.
+    CutOff,
+    /// The process exited, perhaps because of a reset in an earlier case.
+    NeedsFreshProcess,
+    Trouble(Trouble),
+}
+
+impl From<io::Error> for Halt {
+    fn from(cause: io::Error) -> Self {
+        Self::Trouble(Trouble::new("run the broker", cause))
+    }
+}
+
+pub(crate) type Flow<T = ()> = Result<T, Halt>;
+/// Messages from the agent, other than those that it publishes unprompted.
+pub(crate) type Heard = Vec<(Response, Message)>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Waited {
+    Met,
+    TimedOut,
+    /// The process ended, in a way that no check objects to.
+    Ended,
+}
+
+/// What the case has done to the agent so far.
+#[derive(Default)]
+pub(super) struct Injected {
+    pub resets: u32,
+    /// How many of them the agent has recovered from.
+    pub resets_survived: u32,
+    /// Whether it has reset a connection or delayed acknowledgements.
+    pub broker_fault: bool,
+    pub upstream_outage: bool,
+    /// Whether it started the process.
+    pub fresh_start: bool,
+}
+
+pub(crate) struct CaseRun<'a> {
+    pub testbed: &'a mut Testbed,
+    pub history: &'a mut History<Fact>,
+    /// Empty during calibration.
+    pub(super) profile: &'a Profile,
+    pub(super) injected: Injected,
+    /// What the agent publishes, while someone wants to know.
+    pub heard: Option<Heard>,
+    /// When it last responded or acknowledged.
+    pub(super) last_active: Instant,
+    /// Whether the history has the transcript of the present process.
+    pub(super) has_transcript: bool,
+    pub(super) began: Instant,
+    last_observed: Instant,
+    is_recording: bool,
+    stops_at_any_violation: bool,
+}
+
+impl<'a> CaseRun<'a> {
+    /// Times in `history` count from `began`.
+    pub fn new(
+        testbed: &'a mut Testbed,
+        history: &'a mut History<Fact>,
+        profile: &'a Profile,
+        began: Instant,
+    ) -> Self {
+        Self {
+            testbed,
+            history,
+            profile,
+            injected: Injected::default(),
+            heard: None,
+            last_active: began,
+            has_transcript: false,
+            began,
+            last_observed: began,
+            is_recording: true,
+            stops_at_any_violation: false,
+        }
+    }
+
+    /// By default a case outlasts a violation, which may be in every case and would hide the others.
+    pub fn stopping_at_any_violation(self, stops_at_any_violation: bool) -> Self {
+        Self { stops_at_any_violation, ..self }
+    }
+
+    pub fn note(&mut self, source: &str, note: impl Display) {
+        if self.is_recording {
+            self.history.note(self.began.elapsed(), source, note);
+        }
+    }
+
+    pub fn record(&mut self, fact: Fact) {
+        if self.is_recording {
+            self.history.fact(self.began.elapsed(), fact.lane(), fact);
+        }
+    }
+
+    /// Records a fact for the checks, and not for the timeline.
+    pub fn record_quietly(&mut self, fact: Fact) {
+        if self.is_recording {
+            let lane = fact.lane().to_owned();
+            let event = Event { at: self.began.elapsed(), lane, what: Happening::Fact(fact) };
+            self.history.record_quietly(&event);
+        }
+    }
+
+    /// Does `work` without recording it. `None` if the agent crashed meanwhile.
+    pub fn unrecorded<T>(&mut self, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<Option<T>> {
+        let was_recording = std::mem::replace(&mut self.is_recording, false);
+        let done = work(self);
+        self.is_recording = was_recording;
+        let is_given_up = self.testbed.supervisor.down_reason().is_some();
+        match done {
+            Err(Halt::Over | Halt::NeedsFreshProcess) if !is_given_up => Ok(None),
+            done => done.map(Some),
+        }
+    }
+
+    /// Ends the case and the search, which then cannot pass.
+    pub fn give_up<T>(&mut self, reason: String) -> Flow<T> {
+        // A failed check is the better explanation, and shrinking it needs further starts.
+        if !self.has_bug() {
+            self.testbed.supervisor.give_up(reason);
+        }
+        Err(Halt::Over)
+    }
+
+    /// Runs the broker until `is_met`, or the process ends, or `time_max` has passed.
+    pub fn wait(
+        &mut self,
+        what: impl Display,
+        time_max: Duration,
+        is_met: impl Fn(&Self) -> bool,
+    ) -> Flow<Waited> {
+        let started = Instant::now();
+        // If it was we who were held up, the agent's packets are waiting to be read.
+        let mut spare_turns = 2;
+        let (waited, why) = loop {
+            if is_met(self) {
+                break (Waited::Met, "done");
+            }
+            if !self.testbed.process.is_running {
+                break (Waited::Ended, "the process has ended");
+            }
+            if started.elapsed() >= time_max {
+                if spare_turns == 0 {
+                    break (Waited::TimedOut, "the time is up");
+                }
+                spare_turns -= 1;
+            }
+            self.turn(TURN_MAX.min(time_max.saturating_sub(started.elapsed())))?;
+            if self.last_observed.elapsed() >= OBSERVE_EVERY {
+                self.observe_process()?;
+            }
+        };
+        tracing::info!("waited {:.1?} of {time_max:.1?} for {what}: {why}", started.elapsed());
+        Ok(waited)
+    }
+
+    /// Runs the broker for `time`, or until the process ends.
+    pub fn listen(&mut self, time: Duration) -> Flow {
+        self.wait("whatever it publishes", time, |_| false).map(drop)
+    }
+
+    /// Polls the broker once.
+    pub fn turn(&mut self, wait_max: Duration) -> Flow {
+        if self.poll_broker(wait_max)? {
+            self.halt_if_decided()?;
+        }
+        Ok(())
+    }
+
+    /// Records the process's crashes and its exit, and notices the cutoff.
+    pub fn observe_process(&mut self) -> Flow {
+        let mut events = Vec::new();
+        if self.testbed.process.is_running {
+            events = self.testbed.supervisor.observe(Duration::ZERO);
+        }
+        self.last_observed = Instant::now();
+        let exit = events.iter().find_map(|event| match event {
+            ProgramEvent::Exited(exit) => Some(*exit),
+            _ => None,
+        });
+        if let Some(exit) = exit {
+            self.testbed.process.is_running = false;
+            self.drain_broker()?;
+            self.refuse_failed_first_start(exit)?;
+        }
+        let mut flow = Ok(());
+        for event in events {
+            let crash = match event {
+                ProgramEvent::Crashed(crash) => {
+                    if Impact::of(&crash) == Some(Impact::Exited) && self.may_be_late(exit) {
+                        self.note("agent", format_args!("{crash}, perhaps of an earlier reset"));
+                        return Err(Halt::NeedsFreshProcess);
+                    }
+                    // What follows a crash, such as a hang, has the same cause.
+                    if self.history.has_check(NoCrash::INFO.name) {
+                        flow = Err(Halt::Over);
+                    }
+                    crash
+                }
+                ProgramEvent::LoggedError(crash) => crash,
+                ProgramEvent::Excused(crash) => {
+                    self.note("agent", format_args!("logs {crash}"));
+                    continue;
+                }
+                ProgramEvent::Exited(exit) => {
+                    self.note("agent", exit);
+                    continue;
+                }
+            };
+            if self.is_recording {
+                self.history.crash(self.began.elapsed(), "agent", crash);
+            }
+        }
+        if self.testbed.supervisor.program().is_cut_off() {
+            return Err(Halt::CutOff);
+        }
+        flow?;
+        self.halt_if_decided()
+    }
+
+    /// Whether a reset in an earlier case would excuse this exit. A fresh process will tell.
+    fn may_be_late(&self, exit: Option<Exit>) -> bool {
+        self.testbed.process.was_reset
+            && !self.injected.fresh_start
+            && exit.is_some_and(|exit| is_deliberate(exit, Role::Client, true, ""))
+    }
+
+    /// An agent that fails before it ever reaches the broker has been set up wrongly.
+    fn refuse_failed_first_start(&mut self, exit: Exit) -> Flow {
+        let Testbed { observed, process, broker, supervisor, .. } = &mut *self.testbed;
+        if exit.is_success() || observed.has_connected || process.was_refused {
+            return Ok(());
+        }
+        let mut cause = format!("it {exit} before it connected");
+        if let Some(error) = broker.handshake_error.take() {
+            cause += &format!(": {error}");
+        }
+        let cause = format!("{cause}\n{}", supervisor.program().tail(10));
+        Err(Halt::Trouble(Trouble::new("start the agent", cause.trim_end())))
+    }
+
+    /// Reads what a process sent before it ended.
+    fn drain_broker(&mut self) -> Flow {
+        for _ in 0..DRAIN_TURNS_MAX {
+            // A turn that accepts a connection does not yet have its packets.
+            if !self.poll_broker(Duration::ZERO)? && !self.poll_broker(Duration::ZERO)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether anything happened.
+    fn poll_broker(&mut self, wait_max: Duration) -> Flow<bool> {
+        let Testbed { broker, metrics, supervisor, .. } = &mut *self.testbed;
+        let facts = broker.turn(wait_max)?;
+        if facts.is_empty() {
+            return Ok(false);
+        }
+        metrics.count(&facts, supervisor.program());
+        // With no probe to time, latency is from an event's own time to its arrival.
+        if self.profile.probes.is_empty() && self.profile.period.is_some() {
+            metrics.time_last_event(&facts);
+        }
+        self.record_transcript();
+        let now = Instant::now();
+        for fact in facts {
+            self.track(&fact, now);
+            if self.is_recording {
+                self.history.fact(now - self.began, fact.lane(), fact);
+            }
+        }
+        Ok(true)
+    }
+
+    fn record_transcript(&mut self) {
+        if !self.has_transcript {
+            self.has_transcript = true;
+            let past = self.testbed.process.transcript.snapshot();
+            self.record_quietly(Fact::Process(past));
+        }
+    }
+
+    fn track(&mut self, fact: &Fact, now: Instant) {
+        let Testbed { process, broker, observed, .. } = &mut *self.testbed;
+        match fact {
+            Fact::Connected { .. } => {
+                observed.has_connected = true;
+                process.first_connected.get_or_insert(now);
+                process.is_reconnecting = false;
+            }
+            Fact::Published { message, event, .. } => {
+                process.published += 1;
+                process.last_published = Some(now);
+                if let Ok(event) = event {
+                    process.transcript.published(event);
+                }
+                if let Some(heard) = &mut self.heard
+                    && heard.len() < HEARD_MAX
+                    && !self.profile.unprompted.contains(&text::normalise(&message.topic))
+                {
+                    heard.push((Response::of(message, event.as_ref().ok()), message.clone()));
+                    self.last_active = now;
+                }
+            }
+            Fact::Packet { from_agent: true, name: "PUBACK" | "PUBREC", .. } => {
+                self.last_active = now
+            }
+            Fact::Packet { from_agent: true, name: "UNSUBSCRIBE", .. } => {
+                let left = broker.subscriptions().count();
+                process.subscriptions_expected = process.subscriptions_expected.min(left);
+            }
+            Fact::Malformed { .. } => {
+                process.was_refused = true;
+                self.note_fault(Failure::Connection);
+            }
+            Fact::Reset { .. } => {
+                process.transcript.reset();
+                process.was_reset = true;
+                process.is_reconnecting = true;
+                self.injected.resets += 1;
+                self.injected.broker_fault = true;
+                self.history.tag("connection reset");
+                self.note_fault(Failure::Connection);
+            }
+            _ => {}
+        }
+    }
+
+    /// Tells the supervisor of a failure that we caused, which the agent may log or exit on.
+    fn note_fault(&self, failure: Failure) {
+        let failures = self.testbed.supervisor.failures();
+        failures.note(failure);
+        failures.note_fault();
+    }
+
+    /// Ends a run that has shown what it was looking for.
+    fn halt_if_decided(&self) -> Flow {
+        let is_decided = match self.history.purpose() {
+            Purpose::Shrink { check, signature } => {
+                has_violation(self.history, |name, it| name == check && it.signature == *signature)
+            }
+            _ => self.stops_at_any_violation && self.has_bug(),
+        };
+        if is_decided { Err(Halt::Over) } else { Ok(()) }
+    }
+
+    /// Whether a check has failed, other than as advice.
+    pub fn has_bug(&self) -> bool {
+        has_violation(self.history, |_, it| !it.advice)
+    }
+
+    pub fn set_pace(&mut self, pace: AckPace) {
+        self.testbed.broker.pace = pace;
+        if pace != AckPace::PROMPT {
+            self.injected.broker_fault = true;
+            self.note_fault(Failure::Stall);
+        }
+    }
+
+    /// Publishes `copies` of one message, and gives the last one's ticket.
+    pub fn publish(&mut self, input: &Input, copies: u16) -> u64 {
+        self.record_transcript();
+        self.testbed.supervisor.begin_input();
+        self.testbed.process.sent += 1;
+        let mut message = input.numbered(self.testbed.process.sent);
+        message.topic = self.reachable_topic(&input.topic).unwrap_or(message.topic);
+        if !self.testbed.setup.upstreams.is_empty()
+            && let Ok(text) = str::from_utf8(&message.payload)
+        {
+            let mut text = text.into();
+            self.testbed.supervisor.upstreams().fill(&mut text);
+            message.payload = text.as_str().unwrap_or_default().to_owned().into();
+        }
+        let is_mutated = input.change.is_some();
+        let mut ticket = 0;
+        for _ in 0..copies {
+            self.testbed.process.transcript.sent(&message, is_mutated);
+            self.record_quietly(Fact::Sent { message: message.clone(), is_mutated });
+            ticket = self.testbed.broker.publish(&message);
+        }
+        self.testbed.metrics.recorder.count(counts::SENT, copies.into());
+        ticket
+    }
+
+    /// `topic`, if it reaches the agent. A made-up topic follows the nearest filter, which may
+    /// differ from one process to the next, as with a random client identifier in it.
+    pub fn reachable_topic(&self, topic: &str) -> Option<String> {
+        let filters = || self.testbed.broker.subscriptions().map(|it| &it.filter);
+        if filters().any(|filter| matches(topic, filter)) {
+            return Some(topic.to_owned());
+        }
+        if !self.testbed.setup.samples.is_empty() {
+            return None;
+        }
+        let common_prefix =
+            |it: &&String| it.bytes().zip(topic.bytes()).take_while(|(a, b)| a == b).count();
+        filters().max_by_key(common_prefix).map(|filter| topic_for(filter, topic))
+    }
+}
+
+fn has_violation(history: &History<Fact>, is_it: impl Fn(&str, &Violation) -> bool) -> bool {
+    history.judgements().iter().any(|(check, judgement)| match judgement {
+        Judgement::Violated(violations) => violations.iter().any(|it| is_it(check.name, it)),
+        _ => false,
+    })
+}

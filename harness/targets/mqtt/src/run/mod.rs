@@ -1,0 +1,13 @@
+//! Running one case: the agent's process, its broker, the steps, and the waits that follow them.
+
+mod case_run;
+mod expectations;
+mod metrics;
+mod process;
+mod start;
+mod steps;
+mod testbed;
+
+pub(crate) use case_run::{CaseRun, Flow, Halt, Heard, Waited};
+pub use metrics::counts;
+pub(crate) use testbed::Testbed;
