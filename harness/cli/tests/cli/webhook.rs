@@ -1,9 +1,8 @@
 //! `crashloop webhook`, on programs built on the real controller-runtime.
 
 use crate::docs::commands;
-use crate::support::{Project, is_full, root};
+use crate::support::{Project, is_full, root, small_webhook};
 use serde_json::Value;
-use std::time::Instant;
 
 const KUBEBUILDER: &str = "harness/targets/webhook/tests/kubebuilder";
 const CONFIG: &str = "-f config/webhook -f config/crd -f config/samples";
@@ -30,18 +29,17 @@ fn says(finding: &Value, words: &str) -> bool {
     finding["summary"].as_str().unwrap().contains(words)
 }
 
-/// Makes cold starts, in batches, until a finding says `words`. Returns it, and the seconds taken.
-fn first_saying(project: &Project, starts: u32, words: &str) -> (Value, f64) {
-    let began = Instant::now();
-    let line =
-        format!("webhook -f manifests.yaml --starts {starts} --cases 1 -- ./server -port {{port}}");
-    for _ in 0..100 {
-        project.line(&line);
-        if let Some(found) = findings(project).into_iter().find(|it| says(it, words)) {
-            return (found, began.elapsed().as_secs_f64());
-        }
-    }
-    panic!("no finding says {words:?}");
+fn cold_starts(starts: u32) -> String {
+    format!("webhook -f manifests.yaml --starts {starts} --cases 50 -- ./server -port {{port}}")
+}
+
+/// The finding that says `words`, which one run of so many cold starts must have.
+fn found_in_cold_starts(project: &Project, starts: u32, words: &str) -> Value {
+    project.line(&cold_starts(starts)).exits(1);
+    let found = findings(project);
+    let finding = found.iter().find(|it| says(it, words)).unwrap_or_else(|| panic!("{found:#?}"));
+    assert_eq!(finding["steps"][0], "a cold start", "{finding:#}");
+    finding.clone()
 }
 
 #[test]
@@ -56,9 +54,23 @@ fn bad_input_is_refused_before_anything_starts() {
 #[test]
 fn a_program_that_never_listens_is_inconclusive() {
     let project = with_manifests("harness/targets/webhook/tests/fixtures/pods.yaml");
-    (project.line("webhook -f manifests.yaml --time 500ms -- sleep 600").exits(3))
+    (project.line("webhook -f manifests.yaml --deadline 1s -- sleep 600").exits(3))
         .says("1 sample: Pod web")
         .says("it never listened on port");
+}
+
+#[test]
+fn a_bug_is_found_and_its_finding_replays() {
+    let project = with_manifests("harness/targets/webhook/tests/fixtures/pods.yaml");
+    std::os::unix::fs::symlink(small_webhook(), project.path("webhook")).unwrap();
+    (project.line("webhook -f manifests.yaml --cases 3 --starts 1 -- ./webhook delete-errors"))
+        .exits(1)
+        .says("/validate denies a valid DELETE")
+        .says("1 of 1 cold starts")
+        .says("3 of 3 plain requests");
+    let [file] = &project.findings("reports/latest")[..] else { panic!("not one finding") };
+    project.line(&format!("replay {file} -- ./webhook delete-errors")).exits(1);
+    project.line(&format!("replay {file} -- ./webhook none")).exits(0);
 }
 
 #[test]
@@ -86,7 +98,7 @@ fn a_kubebuilder_program_needs_no_flags() {
     project.line(&format!("replay {file} -- ./bin/manager")).exits(0);
 
     let flags = "--jobs 2 --cases 200 --cluster real -- ./bin/manager --enable-http2";
-    let ran = project.line(&format!("webhook {CONFIG} {flags}")).exits(0).says("one job only");
+    let ran = project.line(&format!("webhook {CONFIG} {flags}")).exits(0).says("running one job");
     assert!(!ran.stdout.contains("does not offer HTTP/2"));
     for seed in 0..if is_full() { 20 } else { 0 } {
         project
@@ -95,52 +107,49 @@ fn a_kubebuilder_program_needs_no_flags() {
     }
 }
 
+/// The races show in about 1 start of 4 and 1 of 30, so these counts miss once in 10,000 runs.
 #[test]
 #[ignore = "needs Go"]
 fn both_incidents_are_found_in_the_buggy_version() {
     let incidents =
-        [("webhook-startup", 8, "nil pointer"), ("concurrent-register", 50, "concurrent map")];
+        [("webhook-startup", 32, "nil pointer"), ("concurrent-register", 280, "concurrent map")];
     for (name, starts, words) in incidents {
-        let project = incident(name, &[]);
-        let find = |_| {
-            let (finding, seconds) = first_saying(&project, starts, words);
-            assert_eq!(finding["steps"][0], "a cold start", "{finding:#}");
-            seconds
-        };
-        let mut seconds: Vec<f64> = (0..if is_full() { 9 } else { 1 }).map(find).collect();
-        seconds.sort_by(f64::total_cmp);
-        println!(
-            "{name}: found after a median {:.1} s, of {seconds:.1?}",
-            seconds[seconds.len() / 2]
-        );
+        let finding = found_in_cold_starts(&incident(name, &[]), starts, words);
+        println!("{name}: first in start {}, {}", finding["first_case"], finding["reproduction"]);
     }
 }
 
-/// The fixed version can still start its server twice, or take a request before it has injected.
+fn fixed_starts() -> String {
+    cold_starts(if is_full() { 500 } else { 25 })
+}
+
 #[test]
 #[ignore = "needs Go"]
-fn in_the_fixed_version_no_path_stays_broken_and_no_map_aborts() {
-    for name in ["webhook-startup", "concurrent-register"] {
-        let project = incident(name, &["-modfile", "fixed.mod"]);
-        let starts = if is_full() { 500 } else { 25 };
-        let flags = format!("--starts {starts} --cases 50 -- ./server -port {{port}}");
-        let ran = project.line(&format!("webhook -f manifests.yaml {flags}"));
-        assert!(matches!(ran.code, Some(0 | 1)), "{}{}", ran.stdout, ran.stderr);
-        for finding in findings(&project) {
-            println!("{name}: {}, {}", finding["summary"], finding["reproduction"]);
-            assert!(
-                finding["check"] == "no-crash" && !says(&finding, "concurrent map"),
-                "{finding:#}"
-            );
-            assert_eq!(finding["steps"][0], "a cold start", "{finding:#}");
-        }
+fn the_fixed_version_of_concurrent_register_holds() {
+    incident("concurrent-register", &["-modfile", "fixed.mod"]).line(&fixed_starts()).exits(0);
+}
+
+/// This release of controller-runtime still has two rare races: it can start its server twice, and
+/// it can take a request before it has injected the logger. Neither leaves a path broken.
+#[test]
+#[ignore = "needs Go"]
+fn the_fixed_version_of_webhook_startup_has_only_its_two_known_races() {
+    let project = incident("webhook-startup", &["-modfile", "fixed.mod"]);
+    let ran = project.line(&fixed_starts());
+    let found = findings(&project);
+    for finding in &found {
+        println!("{}, {}", finding["summary"], finding["reproduction"]);
+        let is_known = says(finding, "address already in use") || says(finding, "nil pointer");
+        assert!(finding["check"] == "no-crash" && is_known, "{finding:#}");
+        assert_eq!(finding["steps"][0], "a cold start", "{finding:#}");
     }
+    ran.exits(if found.is_empty() { 0 } else { 1 });
 }
 
 #[test]
 #[ignore = "needs Go and a C compiler"]
 fn the_report_of_a_race_build_is_a_finding() {
     let project = incident("concurrent-register", &["-race"]);
-    let (finding, _) = first_saying(&project, 8, "data race");
+    let finding = found_in_cold_starts(&project, 8, "data race");
     assert!(finding["detail"].as_str().unwrap().contains("WARNING: DATA RACE"), "{finding:#}");
 }

@@ -55,6 +55,7 @@ fn report_errors(response: &mut Value) {
         assert_eq!(http::create("/api/v1/namespaces?dryRun=All", &taken).unwrap()["code"], 409);
     }
     if has("meets-a-conflict") || has("invents-a-conflict") {
+        eprintln!("creating a namespace");
         log_exception("kubernetes.client.exceptions.ApiException: (409)");
     }
 }

@@ -11,7 +11,7 @@ fn an_exception_for_a_connection_that_we_closed_is_excused() {
 fn an_exception_for_an_error_status_is_excused_only_if_the_api_server_returned_it() {
     assert_holds(&search(PODS, &small_webhook("meets-a-conflict"), &cases(1, 3)));
     let finding = first_finding(PODS, &small_webhook("invents-a-conflict"), "no-crash", "(409)");
-    assert!(finding.log.as_ref().unwrap().contains("ApiException"), "{finding}");
+    assert!(finding.log.as_ref().unwrap().contains("creating a namespace"), "{finding}");
 }
 
 #[test]
