@@ -56,6 +56,8 @@ pub(crate) struct Scanner {
     lone_line: Option<(DetectedCrash, usize)>,
     /// Messages that came with a trace. Programs often log them again without.
     traced: VecDeque<String>,
+    /// Where the last Go panic was raised, until a stack has followed it.
+    last_panic_at: Option<String>,
 }
 
 /// The crashes with a trace or a panic in a whole text, such as the message of a response.
@@ -161,6 +163,16 @@ impl Scanner {
             lines.iter().for_each(|line| self.look_at_line(line, crashes));
         }
         for crash in found {
+            // zap adds a stack of its own to the line that logs a panic with its stack.
+            let earlier = self.last_panic_at.take();
+            if language == Language::Go {
+                self.last_panic_at.clone_from(&crash.crash.location);
+            } else if language == Language::GoStack
+                && earlier.is_some()
+                && earlier == crash.crash.location
+            {
+                continue;
+            }
             self.lone_line.take_if(|(lone, _)| lone.kind == CrashKind::ErrorText);
             if !self.traced.contains(&crash.crash.message) {
                 self.traced.truncate(MESSAGES_REMEMBERED_MAX);

@@ -201,3 +201,16 @@ fn a_runtime_s_error_is_told_from_a_refusal() {
         assert!(!is_runtime_error(refusal), "{refusal}");
     }
 }
+
+#[test]
+fn the_stack_that_zap_adds_to_a_logged_panic_is_no_second_crash() {
+    let log = concat!(
+        "ERROR\tadmission\tObserved a panic\t",
+        r#"{"panic": "boom", "stacktrace": "goroutine 7 [running]:\npanic({0x1, 0x2})\n"#,
+        r#"\t/go/src/runtime/panic.go:860 +0x13a\nmain.Default()\n\t/app/hook.go:34 +0xbe\n"}"#,
+        "\nruntime.gopanic\n\t/go/src/runtime/panic.go:860\nmain.Default\n\t/app/hook.go:34\n",
+    );
+    let crashes = crashloop_program::crashes_in(log);
+    let found: Vec<String> = crashes.iter().map(|it| it.crash.to_string()).collect();
+    assert_eq!(found, ["panic: boom (hook.go:34)"]);
+}
