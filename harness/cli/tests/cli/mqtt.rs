@@ -83,13 +83,28 @@ fn samples_arrive_as_written() {
 }
 
 #[test]
-fn a_failure_that_shows_only_while_another_is_shrunk_is_a_finding_too() {
+fn a_failure_that_shows_only_while_another_is_shrunk_is_reported_too() {
     let project = Project::new();
     let packet = r"[ $(wc -l <starts) = 2 ] && printf '\x20\x00' || printf '\x30\x05\x00\x03a/+'";
     project.write("agent.sh", format!("echo >>starts\n{CONNECT}\n({packet}) >&3\ncat <&3"));
     (project.line("mqtt --cases 1 -- bash agent.sh").exits(1))
         .says("VIOLATED well-formed: a malformed PUBLISH")
-        .says("VIOLATED well-formed: a malformed CONNACK");
+        .says("SUSPECTED well-formed: a malformed CONNACK");
+}
+
+#[test]
+fn a_logged_connection_error_is_excused_only_after_a_real_reset() {
+    let trace = "Traceback (most recent call last):\n  File \"agent.py\", line 3, in read\n\
+                 ConnectionResetError: [Errno 104] Connection reset by peer\n";
+    let run = |ending: &str| {
+        let project = agent(r"\x82\x08\x00\x01\x00\x03a/#\x00");
+        project.write("trace", trace);
+        let script = project.read("agent.sh").replace("cat <&3 >/dev/null", ending);
+        project.write("agent.sh", script);
+        project.line("mqtt --cases 1 --settle 1s -- bash agent.sh")
+    };
+    run("cat <&3 >/dev/null; cat trace; exit 1").exits(0);
+    run("cat trace; cat <&3 >/dev/null").exits(1).says("VIOLATED no-crash: ConnectionResetError");
 }
 
 #[test]

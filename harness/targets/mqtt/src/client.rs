@@ -3,6 +3,7 @@
 use crate::Message;
 use crate::lease::Lease;
 use bytes::BytesMut;
+use crashloop_core::lock;
 use rumqttc::v5::mqttbytes::v5::{Connect, Filter, Packet, PubAck, Subscribe};
 use rumqttc::v5::mqttbytes::{self, QoS};
 use std::collections::{BTreeSet, VecDeque};
@@ -15,7 +16,7 @@ use std::time::Duration;
 const IN_FLIGHT_MAX: usize = 100;
 const ACKS_OWED_MAX: usize = 25;
 const ANSWER_WAIT_MAX: Duration = Duration::from_secs(60);
-/// Stands for the CONNECT among the packets that await an answer.
+/// Stands for the CONNECT among the packets that await an acknowledgement.
 const CONNECT_ID: u16 = 0;
 
 /// Why a client could not go on.
@@ -124,7 +125,9 @@ impl Client {
         };
         let Some((pkid, message)) = state.inbox.pop_front() else { return Ok(None) };
         // Acknowledging only what was taken keeps the inbox within the broker's own window.
-        state.acks_owed.extend((pkid != 0).then_some(pkid));
+        if pkid != 0 {
+            state.acks_owed.push(pkid);
+        }
         if state.acks_owed.len() >= ACKS_OWED_MAX {
             drop(state);
             // rumqttd wants them in order, so they are collected under the writer's lock.
@@ -236,8 +239,4 @@ impl State {
         self.unanswered.remove(&answered);
         Ok(())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

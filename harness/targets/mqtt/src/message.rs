@@ -19,9 +19,9 @@ pub struct Message {
     pub content_type: Option<String>,
     /// In order. A key may repeat, or be empty.
     pub user_properties: Vec<(String, String)>,
-    /// Where the sender of a request wants the answer.
+    /// Where the sender of a request wants the response.
     pub response_topic: Option<String>,
-    /// Ties an answer to its request.
+    /// Ties a response to its request.
     pub correlation_data: Option<Bytes>,
 }
 

@@ -22,7 +22,9 @@ pub(crate) struct Response {
 impl Response {
     pub fn of(message: &Message, event: Option<&CloudEvent>) -> Self {
         let mut traits = BTreeSet::new();
-        traits.extend(event.and_then(|it| it.attribute("type")).map(|it| format!("type {it}")));
+        if let Some(event_type) = event.and_then(|it| it.attribute("type")) {
+            traits.insert(format!("type {event_type}"));
+        }
         let body = event.map_or(&message.payload, |event| &event.data);
         let value = serde_json::from_slice(body);
         add_traits(

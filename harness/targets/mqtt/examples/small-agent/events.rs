@@ -1,5 +1,6 @@
 //! An agent on MQTT 5 that answers each command with a CloudEvent, in one of many habits.
 
+use rumqttc::NetworkOptions;
 use rumqttc::v5::mqttbytes::v5::{Packet, Publish, PublishProperties};
 use rumqttc::v5::mqttbytes::{self, QoS};
 use rumqttc::v5::{Client, Event, MqttOptions};
@@ -48,6 +49,10 @@ pub fn run(broker: SocketAddr, habit: Habit, qos: u8) {
     if habit == Habit::TrustsItsSession {
         options.set_clean_start(false).set_session_expiry_interval(Some(3600));
     }
+    // With Nagle's algorithm, each response would wait 40 ms behind its PUBACK.
+    let mut network = NetworkOptions::new();
+    network.set_tcp_nodelay(true);
+    options.set_network_options(network);
     let (client, mut connection) = Client::new(options, 16);
     let qos = mqttbytes::qos(qos).expect("a QoS");
     let mut worker = Worker { client, habit, qos, connects: 0, events: 0, seen: HashSet::new() };

@@ -76,10 +76,10 @@ fn an_id_is_unique_only_within_its_source() {
 #[test]
 fn an_id_made_from_ours_may_repeat_only_if_ours_did() {
     let command = event("c7", "0").encode("in", Mode::Binary);
-    let replies = ["1", "2"].map(|data| event("re-c7", data).encode("out", Mode::Binary));
-    assert_eq!(violations(std::slice::from_ref(&command), &replies), ["one id, two events"]);
-    assert_eq!(violations(&[command.clone(), command], &replies), [""; 0]);
-    assert_eq!(violations(&[Message::new("in", r#"{"orderId":"c7"}"#)], &replies), [""; 0]);
+    let responses = ["1", "2"].map(|data| event("re-c7", data).encode("out", Mode::Binary));
+    assert_eq!(violations(std::slice::from_ref(&command), &responses), ["one id, two events"]);
+    assert_eq!(violations(&[command.clone(), command], &responses), [""; 0]);
+    assert_eq!(violations(&[Message::new("in", r#"{"orderId":"c7"}"#)], &responses), [""; 0]);
 }
 
 #[test]
@@ -142,12 +142,12 @@ fn a_name_is_lower_case_letters_and_digits_where_it_is_surely_an_attribute_s() {
 }
 
 #[test]
-fn a_malformed_attribute_that_came_from_us_may_be_copied_into_an_answer() {
+fn a_malformed_attribute_that_came_from_us_may_be_copied_into_a_response() {
     let odd = |id| event(id, "1").with("time", "yesterday").with("trace_ID", "x");
-    let answer = [odd("2").with("trace_id", "x").encode("out", Mode::Structured)];
-    assert_eq!(violations(&[], &answer), ["malformed attribute name", "malformed time"]);
+    let response = [odd("2").with("trace_id", "x").encode("out", Mode::Structured)];
+    assert_eq!(violations(&[], &response), ["malformed attribute name", "malformed time"]);
     for mode in Mode::ALL {
-        assert_eq!(violations(&[odd("1").encode("in", mode)], &answer), [""; 0], "{mode:?}");
+        assert_eq!(violations(&[odd("1").encode("in", mode)], &response), [""; 0], "{mode:?}");
     }
 }
 
@@ -155,8 +155,8 @@ fn a_malformed_attribute_that_came_from_us_may_be_copied_into_an_answer() {
 fn a_time_that_is_copied_from_data_is_excused_only_if_a_mutation_put_it_there() {
     let good = [Message::new("in", r#"{"at":1700000000}"#)];
     let mutations = [r#"{"at":0}"#, r#"{"at":1700000000,"a":1}"#].map(|it| Message::new("in", it));
-    let answer = |time| [event("1", "1").with("time", time).encode("out", Mode::Binary)];
-    let judged = |time| violations_after_mutations(&good, &mutations, &answer(time));
+    let response = |time| [event("1", "1").with("time", time).encode("out", Mode::Binary)];
+    let judged = |time| violations_after_mutations(&good, &mutations, &response(time));
     assert_eq!(judged("0"), [""; 0]);
     assert_eq!(judged("1700000000"), ["malformed time"]);
 }

@@ -34,7 +34,10 @@ impl Exchange {
 
     /// Ties a connection to its session, and says whether that was there already.
     pub fn attach(&mut self, connect: &Connect, connection: usize) -> bool {
-        let earlier = self.sessions.remove(&connect.client_id).filter(|_| !connect.clean);
+        let mut earlier = self.sessions.remove(&connect.client_id);
+        if connect.clean {
+            earlier = None;
+        }
         if self.sessions.len() >= SESSIONS_MAX {
             self.sessions.retain(|_, session| session.connection.is_some());
         }

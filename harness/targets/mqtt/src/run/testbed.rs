@@ -49,7 +49,7 @@ impl Testbed {
         // A fixed port is the broker's, since the agent is the client.
         let port = setup.launch.port.take();
         let on_port = port.map(|port| format!(" on port {port}")).unwrap_or_default();
-        let no_broker = |cause| Trouble::new(&format!("start the broker{on_port}"), cause);
+        let no_broker = |cause| Trouble::new(format!("start the broker{on_port}"), cause);
         let broker = FaultBroker::open(port.unwrap_or(0), tls).map_err(no_broker)?;
         let upstreams = Upstreams::serve(&setup.upstreams)
             .map_err(|cause| Trouble::new("start a mock", cause))?;

@@ -58,7 +58,10 @@ pub(crate) fn refusal(defect: Defect) -> Option<[u8; 4]> {
 /// A SUBACK or an UNSUBACK.
 pub(crate) fn codes(first_byte: u8, id: u16, codes: &[u8], version: Version) -> Vec<u8> {
     let mut body = id.to_be_bytes().to_vec();
-    body.extend((version == Version::V5).then_some(0));
+    if version == Version::V5 {
+        // The length of its properties.
+        body.push(0);
+    }
     if version == Version::V5 || first_byte == SUBACK {
         body.extend(codes);
     }

@@ -46,7 +46,7 @@ pub(super) const OF_SUBSCRIBE: &[u8] = &[SUBSCRIPTION_ID];
 pub(super) const OF_DISCONNECT: &[u8] = &[SESSION_EXPIRY, SERVER_REFERENCE, REASON];
 pub(super) const OF_AUTH: &[u8] = &[AUTH_METHOD, AUTH_DATA, REASON];
 
-/// Those properties that the tap acts on.
+/// Those properties that the broker acts on.
 #[derive(Default)]
 pub(super) struct Properties {
     /// Without its topic and payload.

@@ -162,7 +162,7 @@ fn paho_s_trusting_twin_is_caught_with_its_traceback() {
     let setup = setup(&["python3", PAHO, "{broker_port}", "--trusting"], PLAIN);
     let finding = crate::support::first_finding(setup, false);
     assert!(finding.summary.contains("JSONDecodeError"), "{finding}");
-    assert!(finding.signature.starts_with("paho_agent.py:"), "{finding}");
+    assert_eq!(finding.signature, "json.decoder.JSONDecodeError at paho_agent.py:17 in name_in");
 }
 
 #[test]
