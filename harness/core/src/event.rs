@@ -35,20 +35,3 @@ pub enum Happening<F> {
     /// For the reader of a finding. No check looks at it.
     Note(String),
 }
-
-/// An event in words, as a finding keeps it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Moment {
-    /// Milliseconds since the case began.
-    pub at_ms: u64,
-    /// The thread or component.
-    pub lane: String,
-    /// What happened.
-    pub text: String,
-}
-
-impl Moment {
-    pub(crate) fn texts(&mut self) -> [&mut String; 2] {
-        [&mut self.lane, &mut self.text]
-    }
-}

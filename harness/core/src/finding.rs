@@ -1,6 +1,8 @@
 //! A violated check with its shrunk case.
 
-use crate::{Case, Diagnosis, FailedRun, Moment, Step, Trouble, Violation, excerpt, secrets, text};
+use crate::{
+    Case, Diagnosis, Exhibit, FailedRun, Moment, Step, Trouble, Violation, excerpt, secrets, text,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt;
@@ -85,18 +87,6 @@ impl fmt::Display for Unconfirmed {
             Self::Rare => "it seldom happens again, so it may be an effect of load",
         })
     }
-}
-
-/// An input that a finding shows.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Exhibit {
-    /// What it is.
-    pub title: String,
-    /// The input itself.
-    pub text: String,
-    /// The sample that it was made from. Reports then show the difference.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sample: Option<String>,
 }
 
 /// Names a subject. It never holds a command: findings get passed around.

@@ -46,6 +46,8 @@ pub struct History<F> {
     checks: Vec<Box<dyn Check<F>>>,
     timeline: Option<Timeline>,
     purpose: Purpose,
+    /// Whether all that matters is if the failure shows, since nobody will read its words.
+    pub(crate) is_candidate: bool,
     pub(crate) log: Option<String>,
     pub(crate) turns: Option<Vec<Turn>>,
     pub(crate) tags: BTreeSet<String>,
@@ -60,6 +62,7 @@ impl<F: Display> History<F> {
             checks,
             timeline: None,
             purpose: Purpose::Search,
+            is_candidate: false,
             log: None,
             turns: None,
             tags: BTreeSet::new(),
@@ -112,7 +115,11 @@ impl<F: Display> History<F> {
     /// The signature of the crash that is being shrunk. A slow subject may stop once it is seen.
     pub fn sought_crash(&self) -> Option<&str> {
         match &self.purpose {
-            Purpose::Shrink { check, signature } if check == NoCrash::INFO.name => Some(signature),
+            Purpose::Shrink { check, signature }
+                if self.is_candidate && check == NoCrash::INFO.name =>
+            {
+                Some(signature)
+            }
             _ => None,
         }
     }

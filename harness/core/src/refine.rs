@@ -232,7 +232,7 @@ impl<'a, S: Subject> Refiner<'a, S> {
                     break;
                 }
                 runs_left -= 1;
-                let attempt = self.run_again(candidate, finding, !is_exact)?;
+                let attempt = self.run_again(candidate, finding, true)?;
                 if attempt.violation(&finding.check, &finding.signature).is_some() {
                     return Ok(Some(attempt.schedule));
                 }
@@ -250,12 +250,13 @@ impl<'a, S: Subject> Refiner<'a, S> {
         &mut self,
         case: &Case<S::Step>,
         finding: &Finding,
-        is_narrated: bool,
+        is_candidate: bool,
     ) -> Result<Attempt, Trouble> {
         let Finding { check, signature, .. } = finding;
         let purpose = Purpose::Shrink { check: check.clone(), signature: signature.clone() };
         let mut history = self.search.history(self.subject, purpose);
-        if is_narrated {
+        history.is_candidate = is_candidate;
+        if !is_candidate || !self.subject.is_exact() {
             history = history.narrated();
         }
         let attempt = Attempt::run(self.subject, case, history)?;
@@ -288,7 +289,7 @@ impl<'a, S: Subject> Refiner<'a, S> {
             if !is_needed && cutoff.has_come() {
                 break;
             }
-            let attempt = self.run_again(case, finding, true)?;
+            let attempt = self.run_again(case, finding, false)?;
             let again = attempt.violation(&finding.check, &finding.signature).cloned();
             let is_untested = attempt.judgements.iter().any(|(check, judgement)| {
                 check.name == finding.check && matches!(judgement, Judgement::Untested(_))

@@ -63,6 +63,11 @@ impl Search {
         Cutoff::on(&self.stop).or_at(self.deadline)
     }
 
+    /// What is left of it once `run_one` has run the healthy case.
+    pub fn after_one_case(&self) -> Self {
+        Self { cases_max: self.cases_max.map(|cases| cases.saturating_sub(1)), ..self.clone() }
+    }
+
     /// Splits this search into `jobs` slices, gives each to `job` on a thread, and merges them.
     pub fn in_parallel<E: Send>(
         &self,

@@ -8,6 +8,7 @@ mod junit;
 mod markdown;
 mod merge;
 mod part;
+mod write;
 
 pub use crate::Figure;
 pub use chart::{Chart, Series};
@@ -16,7 +17,7 @@ pub use merge::MergeError;
 pub use part::{Ending, Expectation, Part};
 
 use crate::{Finding, Shard, Verdict, WriteError, baseline, secrets, store, text};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Everything that one run has to say.
 #[derive(Clone, Debug, PartialEq)]
@@ -203,22 +204,6 @@ impl Report {
         self.parts.iter_mut().for_each(|part| part.outcome.mask());
         self.baseline.iter_mut().for_each(Finding::mask);
         self.notes.iter_mut().for_each(|note| *note = secrets::mask(note));
-    }
-
-    /// Writes the findings, then the three reports. `report.json` comes last, so it never names a
-    /// file that is not there.
-    pub fn write(&self, to: &Destination) -> Result<(), WriteError> {
-        for finding in self.findings() {
-            finding.save(to.folder.join(FINDINGS_FOLDER))?;
-        }
-        store::write(&to.folder.join("junit.xml"), junit::render(self, to).as_bytes())?;
-        store::write(&to.folder.join("report.html"), html::render(self, to).as_bytes())?;
-        store::write(&to.folder.join(file::NAME), file::render(self).as_bytes())
-    }
-
-    /// Writes it as Markdown.
-    pub fn write_markdown(&self, path: &Path) -> Result<(), WriteError> {
-        store::write(path, markdown::render(self).as_bytes())
     }
 
     fn variants(&self) -> impl Iterator<Item = &Part> {

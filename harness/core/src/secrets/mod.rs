@@ -5,86 +5,24 @@
 //! print what another has seen.
 
 mod index;
+mod known;
 mod placeholder;
+mod substitute;
 mod view;
 
-pub(crate) use placeholder::hide_in_input;
-pub use placeholder::{STAND_IN, STAND_IN_BASE64, each_string, fill, hide_in_command, listed};
+pub use placeholder::{STAND_IN, STAND_IN_BASE64};
+pub(crate) use substitute::hide_in_input;
+pub use substitute::{each_string, fill, hide_in_command, listed};
 
 use index::Index;
-use placeholder::Placeholder;
-use std::cell::RefCell;
+use known::with_known;
+pub use known::{apart, is_plain};
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 /// What a reader sees in place of a secret.
 pub const MASK: &str = "<masked>";
-/// Secrets hold these too, but so does every other line of output.
-const COMMON: &str =
-    "masked default kube-system localhost 127.0.0.1 cluster.local enabled disabled";
 /// A subject may make new secrets in every case, so the older ones are forgotten beyond this.
 const RECENT_BYTES_MAX: usize = 8 << 20;
-
-static OF_PROCESS: Mutex<Known> = Mutex::new(Known::new());
-
-thread_local! {
-    static OF_THREAD: RefCell<Option<Known>> = const { RefCell::new(None) };
-}
-
-struct Known {
-    /// Texts that are no secret, one a line.
-    exempt: String,
-    given: Index,
-    placeholders: Vec<Placeholder>,
-    recent: Index,
-    older: Index,
-}
-
-impl Known {
-    const fn new() -> Self {
-        Self {
-            exempt: String::new(),
-            given: Index::new(),
-            placeholders: Vec::new(),
-            recent: Index::new(),
-            older: Index::new(),
-        }
-    }
-
-    fn is_secret(&self, value: &[u8]) -> bool {
-        let text = String::from_utf8_lossy(value.trim_ascii());
-        index::is_distinct(value) && !COMMON.contains(&*text) && !self.exempt.contains(&*text)
-    }
-
-    fn add_placeholders(&mut self, name: &str, value: &[u8], is_secret: bool) {
-        self.placeholders.extend(Placeholder::all_for(name, value, is_secret));
-        // One value may hold another.
-        self.placeholders.sort_by_key(|it| std::cmp::Reverse(it.value.len()));
-    }
-
-    /// `value`, and each of its lines that is one token: a message may hold only one of them.
-    fn secrets_of<'a>(&self, value: &'a [u8]) -> Vec<&'a [u8]> {
-        let lines = value.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
-        let tokens = lines.filter(|line| index::is_short_token(line));
-        std::iter::once(value).chain(tokens).filter(|it| self.is_secret(it)).collect()
-    }
-}
-
-fn with_known<T>(work: impl FnOnce(&mut Known) -> T) -> T {
-    OF_THREAD.with_borrow_mut(|own| match own {
-        Some(known) => work(known),
-        None => work(&mut OF_PROCESS.lock().unwrap_or_else(PoisonError::into_inner)),
-    })
-}
-
-/// Runs `work` with secrets of its own on this thread, so that tests which share a process do not
-/// change each other's findings.
-pub fn apart<T>(work: impl FnOnce() -> T) -> T {
-    let outer = OF_THREAD.replace(Some(Known::new()));
-    let result = work();
-    OF_THREAD.set(outer);
-    result
-}
 
 /// From now on, a value that is part of `text`, such as an object's name, is not taken for a secret.
 pub fn exempt(text: &str) {
@@ -122,11 +60,6 @@ pub fn add_if_copy(name: &str, text: &str) -> bool {
         with_known(|known| known.add_placeholders(name, text.as_bytes(), true));
     }
     is_copy
-}
-
-/// Whether `value` could be an ordinary word or number, which turns up in text by chance.
-pub fn is_plain(value: &[u8]) -> bool {
-    index::is_plain(value.trim_ascii())
 }
 
 /// `text` for a reader: without any secret, be it quoted, escaped, cut short or in base64.

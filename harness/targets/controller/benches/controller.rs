@@ -44,8 +44,9 @@ fn main() {
         for (cluster, is_real) in [("embedded", false), ("real", true)] {
             let mut setup = support::incident(name, upstream, false);
             setup.is_real = is_real;
-            let began = Instant::now();
-            let found = support::first_finding(&setup, 1).1.first_failure.unwrap() - began;
+            let (search, began) = (support::for_one_finding(1), Instant::now());
+            support::first_finding(&setup, &search);
+            let found = Duration::from_secs_f64(support::figure(&search, "first violation after"));
             println!(
                 "{name}, {cluster}: found after {found:.1?}, shrunk after {:.1?}",
                 began.elapsed()
@@ -53,17 +54,21 @@ fn main() {
         }
     }
     for (name, upstream) in INCIDENTS {
-        let (setup, mut search) = (support::incident(name, upstream, true), Search::new(1));
+        let setup = support::incident(name, upstream, true);
         for (jobs, seconds) in [(1, 60), (setup.jobs_default(), 30)] {
+            let mut search = Search::new(1);
             search.time_max = Some(Duration::from_secs(seconds));
-            let (outcome, it) = support::run_jobs(&setup, &search, jobs);
+            let outcome = support::try_run(&setup, &search, jobs).unwrap();
+            let [fault_rate, mutation_rate, faults, mutated] = [
+                "rate of fault plans",
+                "rate of mutated objects",
+                "fault plans",
+                "mutated objects",
+            ]
+            .map(|name| support::figure(&search, name));
             println!(
-                "{name}, fixed, --jobs {jobs}: {}; {:.0} fault plans and {:.0} mutated objects a minute, of {} and {}",
+                "{name}, fixed, --jobs {jobs}: {}; {fault_rate} fault plans and {mutation_rate} mutated objects a minute, of {faults} and {mutated}",
                 outcome.verdict(),
-                it.fault_rate(),
-                it.mutation_rate(),
-                it.fault_plans,
-                it.mutated,
             );
         }
     }

@@ -1,101 +1,158 @@
-//! The search: the clean run, and if that holds, all the rest.
+//! A whole search of one controller, or the replay of one finding.
 
-use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
-use crashloop_core::{Origin, Outcome, Search, Shard};
-use crashloop_reconcile::FAULT_TAG;
+use crashloop_core::{
+    Cutoff, Figure, Finding, Notes, Origin, Outcome, Replay, Search, Shard, lock,
+};
+use crashloop_reconcile::Plan;
 
-use crate::cases::{Cases, Sort};
+use crate::calibrate::Calibration;
+use crate::cases::{Cases, FAULTS, MUTATIONS, StageTimes};
+use crate::run::{ProcessRunner, Profile, Shared};
+use crate::setup::NOT_FOR_PROGRAMS;
 use crate::step::Step;
-use crate::{Coverage, Error, Survey, lock};
+use crate::subject::{Controller, Copies, MUTATED};
+use crate::{Error, Setup};
 
-/// Each run takes a start of the process, and a batch needs a few dozen.
-const SHRINK_TIME_MAX: Duration = Duration::from_secs(60);
-/// While there are failed batches to narrow down, they get one case in this many.
-const NARROWING_PERIOD: u64 = 4;
+/// Shards compare the plans of up to so many cases.
+const CASES_COMPARED_MAX: u64 = 2000;
 
-impl Survey {
-    /// Runs `search` on up to `jobs` copies of the controller.
-    pub fn search(
-        &self,
-        search: &Search,
-        origin: &Origin,
-        jobs: usize,
-    ) -> Result<(Outcome, Coverage), Error> {
-        let jobs = if self.has_own_ports { 1 } else { jobs.max(1) };
-        let mut outcome = Outcome::default();
-        self.doubts.iter().for_each(|doubt| outcome.doubt(doubt));
-        if self.doubts.is_empty() {
-            let mut search = search.clone();
-            search.shrink_time_max = search.shrink_time_max.max(SHRINK_TIME_MAX);
-            let clean = self.search_clean(&search, origin)?;
-            let has_failed = !clean.findings.is_empty() || search.is_stopped();
-            // Every shard must know that it holds, and one must count it.
-            if has_failed || search.shard.holds(0) {
-                outcome = clean;
-            }
-            search.cases_max = search.cases_max.map(|cases| cases.saturating_sub(1));
-            if !has_failed {
-                outcome.merge(
-                    search.in_parallel(jobs, |slice| self.search_rest(slice, origin, jobs))?,
-                );
-                let has_faulted = outcome.tags.keys().any(|tag| tag.starts_with(FAULT_TAG));
-                if !has_faulted && search.shard == Shard::WHOLE {
-                    outcome.doubt("the budget ended before any fault was injected");
-                }
-            }
+/// Calibrates, runs the clean case, and if that holds, searches on up to `jobs` copies.
+pub fn search(
+    setup: &Setup,
+    search: &Search,
+    origin: &Origin,
+    jobs: usize,
+) -> Result<Outcome, Error> {
+    // A fixed set of cases must not depend on how one run happened to go.
+    let lifecycles = if search.cases_max.is_some() { 3 } else { 1 };
+    let shared = share(setup, &search.skip, search.notes.clone());
+    let (calibration, copies, mut first) = calibrate(&shared, search.cutoff(), lifecycles, jobs)?;
+    let mut outcome = Outcome::default();
+    calibration.blockers.iter().for_each(|reason| outcome.doubt(reason));
+    if search.cutoff().has_come() {
+        let what = if search.is_stopped() {
+            "the search was interrupted"
+        } else {
+            "the deadline came during calibration"
+        };
+        outcome.doubt(what);
+    }
+    if !calibration.blockers.is_empty() || search.cutoff().has_come() {
+        return Ok(outcome);
+    }
+    for reason in calibration.never_writes.iter().chain(&calibration.refusal) {
+        outcome.doubt(reason);
+    }
+    let clean =
+        search.run_one(origin, &mut first, Step::case(setup.manifests.plan()?.clean().steps))?;
+    // Any other case would fail in the same way, unless this was mere advice.
+    let has_failed = clean.findings.iter().any(|it| !it.advice) || search.is_stopped();
+    // Every shard must know that it holds, and one must count it.
+    if has_failed || search.shard.holds(0) {
+        outcome.merge(clean);
+    }
+    if !has_failed {
+        let jobs = if copies.can_run_side_by_side { jobs } else { 1 };
+        outcome.merge(search_rest(&calibration, &copies, first, search, origin, jobs)?);
+    }
+    search.notes.list("ignored nondeterministic fields", copies.nondeterministic.in_words());
+    Ok(outcome)
+}
+
+/// Runs the case of `finding` again, unless `stop` interrupts it. The manifests of `setup` should
+/// be [`Manifests::of`](crate::Manifests::of) it.
+pub fn replay(finding: &Finding, setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Replay, Error> {
+    let shared = share(setup, &[], Notes::default());
+    let (calibration, _, mut controller) = calibrate(&shared, Cutoff::on(stop), 1, 1)?;
+    let replay = crashloop_core::replay_until(finding, &mut controller, stop)?;
+    // A controller that never gets past a write may not have come as far as the bug.
+    Ok(match (replay, calibration.refusal) {
+        (Replay::Holds { .. }, Some(refusal)) => Replay::Inconclusive(refusal),
+        (replay, _) => replay,
+    })
+}
+
+fn share(setup: &Setup, skipped: &[String], notes: Notes) -> Arc<Shared> {
+    Shared::new(setup, [skipped, &[NOT_FOR_PROGRAMS.to_owned()]].concat(), notes)
+}
+
+/// Also returns the copy that was calibrated, since a real cluster is too slow to start twice.
+fn calibrate(
+    shared: &Arc<Shared>,
+    cutoff: Cutoff,
+    lifecycles: usize,
+    jobs: usize,
+) -> Result<(Calibration, Copies, Controller), Error> {
+    let mut runner = ProcessRunner::new(shared, Profile::UNKNOWN, cutoff)?;
+    let calibration = Calibration::take(&mut runner, shared, lifecycles)?;
+    let copies = Copies {
+        shared: Arc::clone(shared),
+        profile: runner.profile().clone(),
+        nondeterministic: Default::default(),
+        can_run_side_by_side: jobs > 1 && !calibration.has_own_ports,
+        long_waits: Arc::default(),
+    };
+    let controller = copies.with_runner(runner);
+    Ok((calibration, copies, controller))
+}
+
+fn search_rest(
+    calibration: &Calibration,
+    copies: &Copies,
+    first: Controller,
+    search: &Search,
+    origin: &Origin,
+    jobs: usize,
+) -> Result<Outcome, Error> {
+    let setup = &copies.shared.setup;
+    let plan = || -> Result<Plan, Error> {
+        let mut plan = setup.manifests.plan()?;
+        plan.learn_agreed(&calibration.lifecycles);
+        Ok(plan)
+    };
+    let search = &search.after_one_case();
+    let (times, first_runner) = (StageTimes::default(), Mutex::new(Some(first.into_runner())));
+    if let Some(cases_max) = search.cases_max {
+        let plan = plan()?;
+        let mut cases = Cases::new(&plan, &calibration.mock_faults, setup.starts, search, &times);
+        let words = |position| {
+            Vec::from_iter(cases.case_at(position).case.steps.iter().map(Step::to_string))
+        };
+        search
+            .notes
+            .planned((0..cases_max.min(CASES_COMPARED_MAX)).map(words).map(|it| it.join("; ")));
+    }
+    let mut outcome = search.in_parallel(jobs, |slice| -> Result<Outcome, Error> {
+        let runner = lock(&first_runner).take();
+        let mut controller = match runner {
+            Some(runner) => copies.with_runner(runner),
+            None => copies.start(slice.cutoff())?,
+        };
+        let plan = plan()?;
+        let mut cases = Cases::new(&plan, &calibration.mock_faults, setup.starts, slice, &times);
+        Ok(slice.explore(origin, &mut controller, &mut cases)?)
+    })?;
+    let faults = outcome.stages.iter().find(|it| it.name == FAULTS).map_or(0, |it| it.tried);
+    if faults == 0 && search.shard == Shard::WHOLE {
+        outcome.doubt("the budget ended before any fault was injected");
+    }
+    measure_rates(&search.notes, faults, &times, jobs);
+    Ok(outcome)
+}
+
+/// How many mutated objects and fault plans were tried in a minute spent on each.
+fn measure_rates(notes: &Notes, faults: u64, times: &StageTimes, jobs: usize) {
+    let mutated = notes.figures().iter().find(|it| it.name == MUTATED).map_or(0.0, |it| it.value);
+    notes.count("fault plans", faults);
+    for (name, stage, count) in
+        [(MUTATED, MUTATIONS, mutated), ("fault plans", FAULTS, faults as f64)]
+    {
+        if let Some(time) = lock(times).get(stage) {
+            let rate = 60.0 * count * jobs as f64 / time.as_secs_f64();
+            notes.measured(Figure::new(&format!("rate of {name}"), rate.round(), "a minute"));
         }
-        self.refusal.iter().for_each(|refusal| outcome.doubt(refusal));
-        let mut coverage = std::mem::take(&mut *lock(&self.coverage));
-        coverage.mutating /= jobs as u32;
-        coverage.faulting /= jobs as u32;
-        Ok((outcome, coverage))
-    }
-
-    fn search_clean(&self, search: &Search, origin: &Origin) -> Result<Outcome, Error> {
-        let mut search = search.clone();
-        (search.shard, search.time_max) = (Shard::WHOLE, None);
-        let (mut controller, plan) = (self.controller(&search.skip)?, self.plan()?);
-        controller.tally.borrow_mut().pending = Some((Sort::Other, Instant::now()));
-        let outcome = search.run(origin, &mut controller, |index, _| {
-            (index == 0).then(|| Step::case(plan.clean().steps))
-        });
-        self.retire(controller);
-        Ok(outcome?)
-    }
-
-    fn search_rest(&self, search: &Search, origin: &Origin, jobs: usize) -> Result<Outcome, Error> {
-        let (mut controller, plan) = (self.controller(&search.skip)?, self.plan()?);
-        let affordable =
-            search.time_max.map_or(usize::MAX, |time| self.cases_in(time * jobs as u32));
-        let mut cases =
-            Cases::new(&plan, &self.mock_faults, self.setup.starts, search.seed, affordable);
-        let tally = Rc::clone(&controller.tally);
-        let (mut handed_out, mut drawn, mut planned) = (0, 0, 0);
-        let mut unfinished = Vec::new();
-        let outcome = search.run(origin, &mut controller, |_, _| {
-            let mut tally = tally.borrow_mut();
-            // A budget in cases fixes the set of cases, whichever of them fail.
-            if std::mem::take(&mut tally.has_failed) && search.cases_max.is_none() {
-                cases.narrow();
-            }
-            handed_out += 1;
-            unfinished = cases.unfinished();
-            let half = (handed_out % NARROWING_PERIOD == 0).then(|| cases.next_half()).flatten();
-            let (sort, case) = half.unwrap_or_else(|| {
-                while drawn < search.shard.index + planned * search.shard.count {
-                    drawn += 1;
-                    cases.next();
-                }
-                (drawn, planned) = (drawn + 1, planned + 1);
-                cases.next()
-            });
-            tally.pending = Some((sort, Instant::now()));
-            Some(case)
-        });
-        tally.borrow_mut().coverage.unfinished.extend(unfinished);
-        self.retire(controller);
-        Ok(outcome?)
     }
 }

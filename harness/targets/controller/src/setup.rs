@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crashloop_core::{CheckInfo, Finding, Replay};
+use crashloop_core::CheckInfo;
 use crashloop_program::Launch;
 use crashloop_reconcile::CHECKS;
 
-use crate::{Error, Manifests, Survey};
+use crate::Manifests;
 
 const JOBS_DEFAULT_MAX: usize = 4;
 /// Only code can state an invariant.
@@ -36,26 +35,13 @@ pub struct Setup {
     pub settle: Option<Duration>,
     /// How many bursts meet a process that is still starting.
     pub starts: u32,
-    /// Is told of each new failure, and of each long wait before it begins.
-    pub on_news: fn(&str),
-    /// Set it to interrupt a replay.
-    pub stop: Arc<AtomicBool>,
 }
 
 impl Setup {
     /// On the embedded API server, with no mocks.
     pub fn new(launch: Launch, manifests: Manifests) -> Self {
         let manifests = Arc::new(manifests);
-        Self {
-            launch,
-            manifests,
-            upstreams: Vec::new(),
-            is_real: false,
-            settle: None,
-            starts: 2,
-            on_news: |_| {},
-            stop: Arc::default(),
-        }
+        Self { launch, manifests, upstreams: Vec::new(), is_real: false, settle: None, starts: 2 }
     }
 
     /// How many copies to run unless the user says. Most of a case is the controller's own
@@ -63,17 +49,5 @@ impl Setup {
     pub fn jobs_default(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         if self.is_real { 1 } else { JOBS_DEFAULT_MAX.min(2 * cores) }
-    }
-
-    /// Runs the case of `finding` again. The manifests should be [`Manifests::of`] it.
-    pub fn replay(&self, finding: &Finding) -> Result<Replay, Error> {
-        let survey = Survey::take(self, &self.stop)?;
-        let mut controller = survey.controller(&[])?.replaying();
-        let replay = crashloop_core::replay_until(finding, &mut controller, &self.stop)?;
-        // A controller that never gets past a write may not have come as far as the bug.
-        Ok(match (replay, survey.refusal) {
-            (Replay::Holds { .. }, Some(refusal)) => Replay::Inconclusive(refusal),
-            (replay, _) => replay,
-        })
     }
 }

@@ -4,7 +4,6 @@ use std::fmt;
 
 use crashloop_core::Case;
 use crashloop_program::MockFault;
-use crashloop_reconcile as trial;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,21 +12,21 @@ pub(crate) enum Step {
     /// A mock answers otherwise, from the start of the case.
     Upstream(Box<MockFault>),
     #[serde(untagged)]
-    Trial(trial::Step),
+    Cluster(crashloop_reconcile::Step),
 }
 
 impl Step {
-    pub fn case(steps: impl IntoIterator<Item = trial::Step>) -> Case<Self> {
-        Case::new(steps.into_iter().map(Self::Trial).collect())
+    pub fn case(steps: impl IntoIterator<Item = crashloop_reconcile::Step>) -> Case<Self> {
+        Case::new(steps.into_iter().map(Self::Cluster).collect())
     }
 
-    /// The part of `case` that a trial takes, and the last of its mock_faults.
-    pub fn split(case: &Case<Self>) -> (Case<trial::Step>, Option<MockFault>) {
+    /// The steps of `case` that act on the cluster, and the last of its mock faults.
+    pub fn split(case: &Case<Self>) -> (Case<crashloop_reconcile::Step>, Option<MockFault>) {
         let (mut steps, mut mock_fault) = (Vec::new(), None);
         for step in case.steps.iter().cloned() {
             match step {
                 Self::Upstream(last) => mock_fault = Some(*last),
-                Self::Trial(step) => steps.push(step),
+                Self::Cluster(step) => steps.push(step),
             }
         }
         (Case::new(steps), mock_fault)
@@ -40,7 +39,7 @@ impl crashloop_core::Step for Step {
             Self::Upstream(it) => {
                 it.simpler().into_iter().map(|it| Self::Upstream(it.into())).collect()
             }
-            Self::Trial(it) => it.simpler().into_iter().map(Self::Trial).collect(),
+            Self::Cluster(it) => it.simpler().into_iter().map(Self::Cluster).collect(),
         }
     }
 }
@@ -49,7 +48,7 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Upstream(mock_fault) => mock_fault.fmt(f),
-            Self::Trial(step) => step.fmt(f),
+            Self::Cluster(step) => step.fmt(f),
         }
     }
 }

@@ -1,139 +1,228 @@
-//! An outside controller as a subject: each case is run briskly, and confirmed if it looks wrong.
+//! An outside controller as a subject. How long a case is waited for depends on why it is run.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::rc::Rc;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use crashloop_core::{Case, Check, Exhibit, History, Judgement, Subject, Trouble};
+use crashloop_core::{
+    Case, Check, Copier, Cutoff, Event, Exhibit, Happening, History, NoCrash, Purpose, Subject,
+    Trouble, lock,
+};
 use crashloop_program::MockFault;
-use crashloop_reconcile::{self as trial, Examiner, Fact, Pace, Run};
+use crashloop_reconcile::{
+    self as reconcile, ControllerSubject, Examined, Fact, NondeterministicFields, Outage, Pace, Run,
+};
 use serde_json::Value;
 
-use crate::coverage::Tally;
-use crate::rig::{Rig, Staging, Tempo};
-use crate::setup::NOT_FOR_PROGRAMS;
+use crate::Error;
+use crate::run::{IdleThresholds, LateWrite, Observed, ProcessRunner, Profile, RunOptions, Shared};
 use crate::step::Step;
-use crate::{Setup, lock};
 
-/// No amount of waiting undoes what these have seen.
-const CERTAIN: [&str; 2] = ["no-crash", "no-hot-loop"];
-
-pub(crate) struct Controller {
-    pub examiner: Examiner<Rig>,
-    pub tally: Rc<RefCell<Tally>>,
-    setup: Setup,
-    /// The causes that have outlasted the longest wait.
-    confirmed: BTreeSet<Cause>,
-    /// By any job.
-    announced: Arc<Mutex<BTreeSet<Cause>>>,
-    /// It has put something right after a long pause, so no cause may be taken on trust.
-    is_slow: bool,
-    is_replay: bool,
-}
+pub(crate) const MUTATED: &str = "mutated objects";
 
 /// A check and a signature.
-pub(crate) type Cause = (&'static str, String);
+type Cause = (&'static str, String);
+
+pub(crate) struct Controller {
+    subject: ControllerSubject<ProcessRunner>,
+    copies: Copies,
+    /// The lasting causes that this copy has reported.
+    reported: BTreeSet<Cause>,
+}
+
+/// All that it takes to set up one more copy of a calibrated controller.
+#[derive(Clone)]
+pub(crate) struct Copies {
+    pub shared: Arc<Shared>,
+    pub profile: Profile,
+    pub nondeterministic: NondeterministicFields,
+    pub can_run_side_by_side: bool,
+    pub long_waits: Arc<Mutex<LongWaits>>,
+}
+
+/// What the long waits of all copies have shown.
+#[derive(Default)]
+pub(crate) struct LongWaits {
+    /// The causes that have outlasted one.
+    lasting: BTreeSet<Cause>,
+    /// It has put something right after a long pause, so no cause may be taken on trust.
+    is_slow: bool,
+}
+
+impl Copies {
+    pub fn with_runner(&self, runner: ProcessRunner) -> Controller {
+        let (skipped, nondeterministic) =
+            (self.shared.skipped.clone(), self.nondeterministic.clone());
+        let subject = ControllerSubject::new(runner, skipped, false, nondeterministic);
+        Controller { subject, copies: self.clone(), reported: BTreeSet::new() }
+    }
+
+    pub fn start(&self, cutoff: Cutoff) -> Result<Controller, Error> {
+        Ok(self.with_runner(ProcessRunner::new(&self.shared, self.profile.clone(), cutoff)?))
+    }
+}
+
+/// One case, split into what acts on the cluster and what acts on a mock.
+struct Split {
+    case: Case<reconcile::Step>,
+    mock_fault: Option<MockFault>,
+}
 
 impl Controller {
-    pub fn new(
-        setup: &Setup,
-        rig: Rig,
-        skipped: &[String],
-        announced: Arc<Mutex<BTreeSet<Cause>>>,
-    ) -> Self {
-        let mut examiner = Examiner::new(rig);
-        examiner.skipped = [skipped, &[NOT_FOR_PROGRAMS.to_owned()]].concat();
-        let (tally, confirmed) = Default::default();
-        let setup = setup.clone();
-        Self { examiner, tally, setup, confirmed, announced, is_slow: false, is_replay: false }
+    /// Its process and its cluster, which another thread can take over.
+    pub fn into_runner(self) -> ProcessRunner {
+        self.subject.runner
     }
 
-    pub fn replaying(self) -> Self {
-        Self { examiner: self.examiner.replaying(), is_replay: true, ..self }
+    fn run_with(&mut self, split: &Split, options: RunOptions) -> Result<(Run, Observed), Trouble> {
+        let options = RunOptions { mock_fault: split.mock_fault.clone(), ..options };
+        self.subject.runner.run_case(&split.case, options)
     }
 
-    fn examine(
+    fn suspicions(&self, examined: &Examined) -> BTreeSet<Cause> {
+        let violations = self.subject.suspicions(examined).into_iter();
+        violations.map(|(check, violation)| (check, violation.signature)).collect()
+    }
+
+    fn steady(&self) -> IdleThresholds {
+        self.copies.profile.thresholds.steady(self.copies.shared.setup.settle)
+    }
+
+    /// A run with short waits, and if that looks wrong, one with the `second` thresholds. On a busy
+    /// machine the first often ends too soon.
+    fn run_briefly(
         &mut self,
-        case: &Case<trial::Step>,
-        staging: Staging,
-        pace: Pace,
-    ) -> Result<Run, Trouble> {
-        self.examiner.rig.next = Some(staging);
-        self.examiner.examine(case, pace, false)
+        split: &Split,
+        second: IdleThresholds,
+        history: &mut History<Fact>,
+    ) -> Result<(), Trouble> {
+        let (run, observed) =
+            self.run_with(split, RunOptions::new(self.copies.profile.thresholds))?;
+        let first = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        let suspicions = self.suspicions(&first);
+        let is_search = *history.purpose() == Purpose::Search;
+        if suspicions.is_empty() || is_search && suspicions.is_subset(&self.reported) {
+            self.record(split, &first, observed, false, history);
+            return Ok(());
+        }
+        tracing::info!("that looks wrong, so it is run again with longer waits");
+        let (run, again) = self.run_with(split, RunOptions::new(second))?;
+        let examined = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        if again.is_cut_off || self.subject.runner.cutoff.has_come() {
+            if is_search {
+                self.record(split, &first, observed, true, history);
+            }
+            return Ok(());
+        }
+        let suspicions = self.suspicions(&examined);
+        let is_confirmed = {
+            let long_waits = lock(&self.copies.long_waits);
+            is_search && !long_waits.is_slow && suspicions.is_subset(&long_waits.lasting)
+        };
+        if is_confirmed {
+            self.reported.extend(suspicions);
+        }
+        self.record(split, &examined, again, !is_confirmed, history);
+        Ok(())
     }
 
-    /// What looks wrong in `run` but may yet be put right, each with its summary.
-    fn suspicions(&self, run: &Run) -> Vec<(Cause, String)> {
-        let mut suspicions = Vec::new();
-        for mut check in self.checks().into_iter().filter(|it| !CERTAIN.contains(&it.info().name)) {
-            run.events.iter().for_each(|event| check.observe(event));
-            if let Judgement::Violated(violations) = check.judge() {
-                let name = check.info().name;
-                suspicions
-                    .extend(violations.into_iter().map(|it| ((name, it.signature), it.summary)));
+    /// Gives the controller all the time that a correct one needs.
+    fn run_patiently(&mut self, split: &Split, history: &mut History<Fact>) -> Result<(), Trouble> {
+        let late_write = LateWrite::new(self.copies.shared.setup.settle);
+        let options = RunOptions { late_write: Some(late_write), ..RunOptions::new(self.steady()) };
+        let (mut run, mut observed) = self.run_with(split, options)?;
+        let has_written_late = !observed.awaits_a_write;
+        let brief = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        if self.suspicions(&brief).is_empty() {
+            lock(&self.copies.long_waits).is_slow |= has_written_late && !observed.is_cut_off;
+            self.record(split, &brief, observed, false, history);
+            return Ok(());
+        }
+        // One late write may be followed by more, each after a pause of its own.
+        if has_written_late {
+            let quiet = late_write.pause(observed.awaited_a_retry);
+            let thresholds = self.steady().or_longer(IdleThresholds { quiet, ..self.steady() });
+            (run, observed) = self.run_with(split, RunOptions::new(thresholds))?;
+        }
+        // The runs that it is compared with must be waited out too.
+        let examined = self.subject.examine(&split.case, &run, Pace::Patient)?;
+        if self.subject.runner.cutoff.has_come() {
+            return Ok(());
+        }
+        let lasting = self.suspicions(&examined);
+        {
+            let mut long_waits = lock(&self.copies.long_waits);
+            long_waits.is_slow |= lasting.is_empty() && has_written_late;
+            long_waits.lasting.extend(lasting);
+        }
+        self.record(split, &examined, observed, false, history);
+        Ok(())
+    }
+
+    /// A replay that holds should not cost a long wait, so only what looks wrong gets one.
+    fn replay(&mut self, split: &Split, history: &mut History<Fact>) -> Result<(), Trouble> {
+        let thresholds = self.copies.profile.thresholds.settled();
+        let (run, observed) = self.run_with(split, RunOptions::new(thresholds))?;
+        let examined = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        if !self.suspicions(&examined).is_empty() {
+            self.copies.shared.notes.progress("it looks wrong; waiting to see whether that lasts");
+            return self.run_patiently(split, history);
+        }
+        self.record(split, &examined, observed, false, history);
+        Ok(())
+    }
+
+    fn record(
+        &self,
+        split: &Split,
+        examined: &Examined,
+        observed: Observed,
+        has_short_waits: bool,
+        history: &mut History<Fact>,
+    ) {
+        if observed.is_cut_off {
+            return;
+        }
+        match &split.mock_fault {
+            Some(fault)
+                if !observed.has_met_mock_fault && *history.purpose() == Purpose::Replay =>
+            {
+                history.doubt(format!("the case needs that {fault}, but no such request was made"));
+            }
+            Some(fault) if observed.has_met_mock_fault && !fault.is_transient() => {
+                history.tag("an upstream's response is altered");
+            }
+            _ => {}
+        }
+        if has_short_waits {
+            let what = Happening::Fact(Fact::ShortWaits);
+            history.record_quietly(&Event { at: Duration::ZERO, lane: String::new(), what });
+        }
+        examined.record(&split.case, history);
+        history.attach_log(|| observed.log);
+        if *history.purpose() == Purpose::Search {
+            self.count_mutated(split, examined.run);
+        }
+    }
+
+    /// Counts the objects of a batch. Those of random cases come with faults, and at another rate.
+    fn count_mutated(&self, split: &Split, run: &Run) {
+        let is_fault = |step: &reconcile::Step| match step {
+            reconcile::Step::Outage { of, changes, .. } => (of, *changes) != (&Outage::Down, 0),
+            step => matches!(step, reconcile::Step::Fault { .. }),
+        };
+        if split.case.steps.iter().any(is_fault) {
+            return;
+        }
+        for fact in run.facts() {
+            if let Fact::Changed(change) = fact
+                && change.mutation.is_some()
+            {
+                let name =
+                    if change.refusal.is_none() { MUTATED } else { "mutated objects refused" };
+                self.copies.shared.notes.count(name, 1);
             }
         }
-        suspicions.retain(|(cause, _)| self.is_slow || !self.confirmed.contains(cause));
-        suspicions
-    }
-
-    /// Shrinking takes a while, so each cause is told when first seen. Says whether any failed.
-    fn announce_failures(&self, history: &History<Fact>) -> bool {
-        let mut has_failed = false;
-        for (check, judgement) in history.judgements() {
-            let Judgement::Violated(violations) = judgement else { continue };
-            has_failed = true;
-            for violation in violations {
-                if !self.is_replay
-                    && lock(&self.announced).insert((check.name, violation.signature))
-                {
-                    (self.setup.on_news)(&format!("{} fails: {}", check.name, violation.summary));
-                }
-            }
-        }
-        has_failed
-    }
-
-    /// Runs the case with more and more patience, for as long as it looks wrong.
-    fn try_patiently(
-        &mut self,
-        case: &Case<trial::Step>,
-        mock_fault: Option<MockFault>,
-    ) -> Result<Run, Trouble> {
-        let tempo = self.examiner.rig.lessons.tempo;
-        let run = self.examine(case, Staging::new(tempo, mock_fault.clone()), Pace::Brisk)?;
-        if self.suspicions(&run).is_empty() {
-            return Ok(run);
-        }
-        let steady = Staging::new(tempo.steady(self.setup.settle), mock_fault);
-        let run = self.examine(case, steady.clone(), Pace::Brisk)?;
-        let Some((_, summary)) = self.suspicions(&run).into_iter().next() else { return Ok(run) };
-
-        let pause = self.examiner.rig.pause_max();
-        (self.setup.on_news)(&format!("{summary}: waiting {pause:.0?} to see whether that lasts"));
-        let mut until_a_write = steady.clone();
-        until_a_write.late_write_max = Some(pause);
-        let mut run = self.examine(case, until_a_write, Pace::Brisk)?;
-        let was_silent = self.examiner.rig.last.awaits_a_write;
-        if !self.suspicions(&run).is_empty() {
-            run = if was_silent {
-                // Only the runs that it is compared with are left to be waited out.
-                run.events.retain(|it| {
-                    !matches!(it.fact(), Some(Fact::Compared(_) | Fact::Neglected(_)))
-                });
-                self.examiner.rig.recorded = Some(run);
-                self.examiner.examine(case, Pace::Patient, false)?
-            } else {
-                let mut throughout = steady;
-                throughout.tempo = throughout.tempo.or_longer(Tempo { quiet: pause, ..tempo });
-                self.examine(case, throughout, Pace::Patient)?
-            };
-        }
-        let lasting = self.suspicions(&run);
-        self.is_slow |= lasting.is_empty() && !was_silent;
-        self.confirmed.extend(lasting.into_iter().map(|(cause, _)| cause));
-        Ok(run)
     }
 }
 
@@ -142,43 +231,29 @@ impl Subject for Controller {
     type Fact = Fact;
 
     fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
-        self.examiner.checks()
+        self.subject.checks()
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
-        let (trial, mock_fault) = Step::split(case);
-        if let Some(signature) = history.sought_crash() {
-            let mut staging = Staging::new(self.examiner.rig.lessons.tempo, mock_fault);
-            staging.last_crash = Some(signature.to_owned());
-            let (run, _) = self.examiner.rig.stage(&trial, staging)?;
-            if run.doubts.is_empty() {
-                self.examiner.conclude(&trial, run, history);
+        let (case, mock_fault) = Step::split(case);
+        let split = Split { case, mock_fault };
+        let thresholds = self.copies.profile.thresholds;
+        match history.purpose() {
+            Purpose::Search => self.run_briefly(&split, self.steady(), history),
+            Purpose::Confirm => self.run_patiently(&split, history),
+            Purpose::Replay => self.replay(&split, history),
+            Purpose::Shrink { check, .. } if check != NoCrash::INFO.name => {
+                self.run_briefly(&split, thresholds.settled(), history)
             }
-            return Ok(());
+            // A crash needs no comparison, and a candidate can end as soon as it shows.
+            Purpose::Shrink { .. } => {
+                let last_crash = history.sought_crash().map(String::from);
+                let options = RunOptions { last_crash, ..RunOptions::new(thresholds) };
+                let (run, observed) = self.run_with(&split, options)?;
+                self.record(&split, &Examined::alone(&run), observed, true, history);
+                Ok(())
+            }
         }
-        let run = self.try_patiently(&trial, mock_fault.clone())?;
-        let has_met_twist = self.examiner.rig.last.has_met_twist;
-        match mock_fault {
-            Some(mock_fault) if !has_met_twist && self.is_replay => {
-                history
-                    .doubt(format!("the case needs that {mock_fault}, but no such call was made"));
-            }
-            Some(mock_fault) if has_met_twist && !mock_fault.is_transient() => {
-                history.tag("an upstream's reply is altered")
-            }
-            _ => {}
-        }
-        let changes: Vec<_> = run
-            .facts()
-            .filter_map(|fact| match fact {
-                Fact::Changed(change) => Some(change.clone()),
-                _ => None,
-            })
-            .collect();
-        self.examiner.conclude(&trial, run, history);
-        let has_failed = self.announce_failures(history);
-        self.tally.borrow_mut().ran(&changes, has_failed);
-        Ok(())
     }
 
     fn is_exact(&self) -> bool {
@@ -186,10 +261,26 @@ impl Subject for Controller {
     }
 
     fn exhibits(&self, case: &Case<Step>) -> Vec<Exhibit> {
-        self.examiner.exhibits(&Step::split(case).0)
+        self.subject.exhibits(&Step::split(case).0)
     }
 
     fn context(&self, _: &Case<Step>) -> Option<Value> {
-        self.setup.manifests.to_context()
+        self.copies.shared.setup.manifests.to_context()
+    }
+
+    fn is_slow_to_confirm(&self) -> bool {
+        true
+    }
+
+    fn copier<'a>(&self) -> Option<Copier<'a, Self>> {
+        if !self.copies.can_run_side_by_side {
+            return None;
+        }
+        let copies = self.copies.clone();
+        Some(Box::new(move |cutoff| {
+            copies
+                .start(cutoff)
+                .map_err(|cause| Trouble::new("set up another copy", cause.to_string()))
+        }))
     }
 }

@@ -3,10 +3,10 @@
 use crashloop_core::text::abridge;
 use serde_json::Value;
 
-use crate::ledger::{Writer, Written, written_object};
 use crate::settle::is_overrun;
 use crate::state::{CONTROLLER, Shared};
 use crate::step::short_name;
+use crate::write_log::{Writer, Written, written_object};
 use crate::{CallClass, Called, Fact};
 use crashloop_apiserver::{Answer, Call, Verb};
 use crashloop_manifest::json::Json;
@@ -41,7 +41,7 @@ impl Shared {
         };
         let mut state = self.state();
         let written = write.map_or(Written::Nothing, |(status, object)| {
-            state.ledger.write(Writer::Controller, call, status, &object, &self.settings.ignored)
+            state.write_log.write(Writer::Controller, call, status, &object, &self.settings.ignored)
         });
         // Watches time out and are renewed, which a reader need not be told.
         let is_renewal = state.is_healed && matches!(answer, Answer::Watch(_));

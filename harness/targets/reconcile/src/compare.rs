@@ -1,4 +1,4 @@
-//! Comparing end states, and learning what varies by itself.
+//! Comparing end states.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -6,95 +6,72 @@ use std::rc::Rc;
 use crashloop_core::text::abridge;
 
 use crate::fields::general;
+use crate::nondeterministic::{Field, NAME};
 use crate::snapshot::Remaining;
 use crate::{Difference, Snapshot};
 
 const VALUE_CHARS_MAX: usize = 60;
 const DIFFERENCES_MAX: usize = 20;
-/// If this varies for a kind, its objects can only be counted.
-const NAME: &str = "metadata.name";
 
-/// The fields, by kind, that differ between runs of one workload with no faults.
-#[derive(Debug, Default)]
-pub(super) struct Varying(BTreeSet<(String, String)>);
+fn is_masked(masked: &BTreeSet<Field>, kind: &str, path: &str) -> bool {
+    !masked.is_empty() && masked.contains(&(kind.to_owned(), general(path)))
+}
 
-impl Varying {
-    /// Takes in two runs of one workload.
-    pub fn learn(&mut self, one: &Snapshot, other: &Snapshot) {
-        for (one, other) in [(one, other), (other, one)] {
-            for (name, object) in &one.objects {
-                let Some(twin) = other.objects.get(name) else {
-                    self.0.insert((object.kind.clone(), NAME.to_owned()));
-                    continue;
-                };
-                let differing =
-                    object.fields.iter().filter(|(at, it)| twin.fields.get(*at) != Some(it));
-                self.0.extend(differing.map(|(path, _)| (object.kind.clone(), general(path))));
+/// Each object and field of `end` that is as in none of `references`. The words speak of the
+/// first reference.
+pub(crate) fn differences(
+    masked: &BTreeSet<Field>,
+    end: &Snapshot,
+    references: &[Rc<Snapshot>],
+) -> Vec<Difference> {
+    let all = || references.iter().map(|it| &**it).chain([end]).flat_map(|it| &it.objects);
+    let names: BTreeSet<_> = all().map(|(name, object)| (&object.kind, name)).collect();
+    let (mut objects, mut fields) = (Vec::new(), Vec::new());
+    let mut counted = BTreeSet::new();
+    for (kind, name) in names {
+        let twins: Vec<_> = references.iter().filter_map(|it| it.objects.get(name)).collect();
+        let differ = |how: &str, words| Difference { signature: format!("{kind} {how}"), words };
+        match end.objects.get(name) {
+            _ if is_masked(masked, kind, NAME) => {
+                if counted.insert(kind) {
+                    objects.extend(miscount(kind, end, references));
+                }
             }
+            None if twins.len() == references.len() => objects
+                .push(differ("missing", format!("{name} is missing, but exists with no faults"))),
+            Some(_) if twins.is_empty() => {
+                objects.push(differ("extra", format!("{name} exists, but does not with no faults")))
+            }
+            Some(object) => {
+                let words = differing_fields(masked, name, object, &twins);
+                fields.extend(words.into_iter().map(|words| differ("differs", words)));
+            }
+            None => {}
         }
     }
+    objects.into_iter().chain(fields).take(DIFFERENCES_MAX).collect()
+}
 
-    pub fn in_words(&self) -> Vec<String> {
-        self.0.iter().map(|(kind, path)| format!("{path} of {kind}")).collect()
-    }
-
-    fn has(&self, kind: &str, path: &str) -> bool {
-        !self.0.is_empty() && self.0.contains(&(kind.to_owned(), general(path)))
-    }
-
-    /// Each object and field of `end` that is as in none of `references`. The words speak of the
-    /// first reference.
-    pub fn differences(&self, end: &Snapshot, references: &[Rc<Snapshot>]) -> Vec<Difference> {
-        let all = || references.iter().map(|it| &**it).chain([end]).flat_map(|it| &it.objects);
-        let names: BTreeSet<_> = all().map(|(name, object)| (&object.kind, name)).collect();
-        let (mut objects, mut fields) = (Vec::new(), Vec::new());
-        let mut counted = BTreeSet::new();
-        for (kind, name) in names {
-            let twins: Vec<_> = references.iter().filter_map(|it| it.objects.get(name)).collect();
-            let differ =
-                |how: &str, words| Difference { signature: format!("{kind} {how}"), words };
-            match end.objects.get(name) {
-                _ if self.has(kind, NAME) => {
-                    let is_first = counted.insert(kind);
-                    objects.extend(is_first.then(|| miscount(kind, end, references)).flatten());
-                }
-                None if twins.len() == references.len() => objects.push(differ(
-                    "missing",
-                    format!("{name} is missing, but exists with no faults"),
-                )),
-                Some(_) if twins.is_empty() => objects
-                    .push(differ("extra", format!("{name} exists, but does not with no faults"))),
-                Some(object) => {
-                    let words = self.differing_fields(name, object, &twins);
-                    fields.extend(words.into_iter().map(|words| differ("differs", words)));
-                }
-                None => {}
-            }
-        }
-        objects.into_iter().chain(fields).take(DIFFERENCES_MAX).collect()
-    }
-
-    fn differing_fields(
-        &self,
-        name: &str,
-        object: &Remaining,
-        twins: &[&Remaining],
-    ) -> Vec<String> {
-        let paths: BTreeSet<_> = object.fields.keys().chain(twins[0].fields.keys()).collect();
-        let shown = |object: &Remaining, path| match object.fields.get(path) {
-            Some(value) => format!("{:?}", abridge(value, VALUE_CHARS_MAX)),
-            None => "absent".to_owned(),
-        };
-        let differing = paths.into_iter().filter(|path| {
-            twins.iter().all(|twin| twin.fields.get(*path) != object.fields.get(*path))
-                && !self.has(&object.kind, path)
-        });
-        let words = differing.map(|path| {
-            let (is, should) = (shown(object, path), shown(twins[0], path));
-            format!("{path} of {name} is {is}, but {should} with no faults")
-        });
-        words.collect()
-    }
+fn differing_fields(
+    masked: &BTreeSet<Field>,
+    name: &str,
+    object: &Remaining,
+    twins: &[&Remaining],
+) -> Vec<String> {
+    let paths: BTreeSet<_> = object.fields.keys().chain(twins[0].fields.keys()).collect();
+    let shown = |object: &Remaining, path| match object.fields.get(path) {
+        Some(value) => format!("{:?}", abridge(value, VALUE_CHARS_MAX)),
+        None => "absent".to_owned(),
+    };
+    let differing = paths.into_iter().filter(|path| {
+        twins.iter().all(|twin| twin.fields.get(*path) != object.fields.get(*path))
+            && !is_masked(masked, &object.kind, path)
+    });
+    let words = differing.map(|path| {
+        let (is, should) = (shown(object, path), shown(twins[0], path));
+        format!("{path} of {name} is {is}, but {should} with no faults")
+    });
+    words.collect()
 }
 
 fn miscount(kind: &str, end: &Snapshot, references: &[Rc<Snapshot>]) -> Option<Difference> {

@@ -32,7 +32,7 @@ pub(super) fn expire(trial: &Shared, call: &Call) -> Option<Answer> {
         return None;
     }
     let mut state = trial.state();
-    let latest = state.ledger.revision;
+    let latest = state.write_log.revision;
     let cuts = state.cuts.get_mut(&call.resource)?;
     let (pending, version) = (cuts.pending.take(), resumed_from(call));
     if pending == Some(Expiry::InStream) {

@@ -25,7 +25,8 @@ pub enum Fact {
     /// There are no more changes or faults.
     Healed,
     /// One call was made so often, with no step and no new object between.
-    Repeated { call: String, times: usize, within_ms: u64 },
+    /// `objects` is how many the user had created.
+    Repeated { call: String, times: usize, within_ms: u64, objects: usize },
     /// The controller stopped changing things, and left this state.
     Settled(Snapshot),
     /// It was still changing things when patience ran out. `last` is the latest change.
@@ -42,6 +43,12 @@ pub enum Fact {
     Neglected(Vec<ObjectName>),
     /// One of the user's invariants was evaluated.
     Invariant { name: String, problem: Option<String> },
+    /// No particular end state can be expected of this run, for this reason.
+    NoEndState(String),
+    /// The waits of this run were short, so a controller that is merely slow may seem to fail.
+    ShortWaits,
+    /// After a crash, the controller is started once more on the stored objects.
+    RestartAfterCrash,
 }
 
 /// What a change came to.
@@ -108,7 +115,7 @@ impl fmt::Display for Fact {
             Self::Fired { words, .. } => f.write_str(words),
             Self::Resumed(what) => write!(f, "over: {what}"),
             Self::Healed => f.write_str("no more changes or faults"),
-            Self::Repeated { call, times, within_ms } => {
+            Self::Repeated { call, times, within_ms, .. } => {
                 write!(f, "{call}, {times} times in {:.1}s", *within_ms as f64 / 1000.0)
             }
             Self::Settled(_) => f.write_str("settled"),
@@ -124,6 +131,9 @@ impl fmt::Display for Fact {
                 Some(first) => write!(f, "{first} was never handled"),
                 None => f.write_str("the healthy objects were handled"),
             },
+            Self::NoEndState(reason) => write!(f, "the end state is not judged: {reason}"),
+            Self::ShortWaits => f.write_str("the waits were short"),
+            Self::RestartAfterCrash => f.write_str("restarts it with the stored objects"),
             Self::Invariant { name, problem: None } => write!(f, "holds: {name}"),
             Self::Invariant { name, problem: Some(problem) } => write!(f, "{name}: {problem}"),
         }

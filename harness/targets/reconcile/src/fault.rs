@@ -31,11 +31,11 @@ impl CallClass {
 
     /// Whether it can change an object.
     pub fn is_write(&self) -> bool {
-        !self.is_survey() && !matches!(self.verb.as_str(), "get" | "other")
+        !self.is_list_or_watch() && !matches!(self.verb.as_str(), "get" | "other")
     }
 
     /// Whether a controller learns of objects by it.
-    pub(super) fn is_survey(&self) -> bool {
+    pub(super) fn is_list_or_watch(&self) -> bool {
         matches!(self.verb.as_str(), "list" | "watch")
     }
 }

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use crate::fields::TOUCH;
 use crate::latency::latency_ms;
 use crate::state::{Active, Life, Shared};
-use crate::{CallClass, Effect, Step, Trial, expiry, watch};
+use crate::{CallClass, Effect, FaultProxy, Step, expiry, watch};
 use crashloop_apiserver::{Answer, Api, Call, Status, Verb};
 
-impl Api for Trial {
+impl Api for FaultProxy {
     fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
         let trial = Arc::clone(&self.0);
         async move {
@@ -55,10 +55,11 @@ impl Shared {
     async fn intercept(self: &Arc<Self>, call: Call, incarnation: u32) -> Answer {
         let class = CallClass::of(&call);
         self.state().note_call(&call);
-        if class.is_survey() {
+        if class.is_list_or_watch() {
             self.announce(|state| {
                 if state.life == Life::Starting {
-                    (state.life, state.since) = (Life::Up, self.host.now());
+                    state.life = Life::Up;
+                    state.since = self.host.now();
                     state.traffic.last_activity = state.since;
                 }
             });
@@ -110,7 +111,7 @@ impl Shared {
         self.host.sleep(Duration::from_millis(ms)).await;
     }
 
-    /// Lets the conductor take any step that waits for this call, and returns the fault for it.
+    /// Lets the executor take any step that waits for this call, and returns the fault for it.
     async fn take_due_steps(&self, call: &Call, class: &CallClass) -> Option<(usize, Effect)> {
         let mut fault = None;
         let due = self.state().due(class);
@@ -137,7 +138,7 @@ impl Shared {
                 (touched && self.meddle("PATCH", call, touch(Value::Null)).await, None)
             }
             Effect::Gone => {
-                let is_child = self.state().ledger.is_child(&call.key());
+                let is_child = self.state().write_log.is_child(&call.key());
                 (is_child && self.meddle("DELETE", call, Value::Null).await, None)
             }
             Effect::Stale => {

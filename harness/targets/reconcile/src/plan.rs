@@ -1,9 +1,12 @@
 //! Making cases from samples: the workloads.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crashloop_core::Case;
-use crashloop_manifest::{Kind, Mutant, Mutator, Refusal, Stage, excusing_errors_of};
+use crashloop_manifest::{
+    Kind, Mutant, Mutator, Refusal, Stage, excusing_errors_of, sweep_in_rounds,
+};
 use serde_json::Value;
 
 use crate::user::known_kind;
@@ -83,36 +86,27 @@ impl Plan {
         case
     }
 
-    /// Each single mutation of each sample, the samples taking turns.
-    pub fn mutants(&self) -> impl Iterator<Item = Mutant> {
-        let mut sweeps: std::collections::VecDeque<_> =
-            self.samples.iter().map(|sample| sample.mutator.sweep()).collect();
-        std::iter::from_fn(move || {
-            loop {
-                let mut sweep = sweeps.pop_front()?;
-                if let Some((mutant, _)) = sweep.next() {
-                    sweeps.push_back(sweep);
-                    return Some(mutant);
-                }
-            }
-        })
+    /// Each single mutation of each sample, the samples taking turns. The first part has one of
+    /// each kind for each sample.
+    pub fn mutants(&self) -> (Vec<Mutant>, impl Iterator<Item = Mutant> + use<>) {
+        let sweeps = self.samples.iter().map(|sample| sweep_in_rounds(&sample.mutator));
+        let (first_rounds, rests): (Vec<_>, Vec<_>) = sweeps.unzip();
+        (in_turn(first_rounds).collect(), in_turn(rests))
     }
 
-    /// Two cases for each of [`mutants`](Self::mutants). In one it is there from the first, and a
-    /// healthy twin follows a restart. In the other a live object is edited into it, then deleted.
-    pub fn mutated(&self) -> impl Iterator<Item = Vec<Step>> {
-        self.mutants().flat_map(|mutant| {
-            let name = ObjectName::of(&mutant.sample);
-            let twin = Self::renamed(&Mutant::unchanged(mutant.sample.as_ref().clone()), 2);
-            let mut created = vec![Step::apply(mutant.clone())];
-            let others = self.clean().steps.into_iter();
-            created.extend(others.filter(|step| step.target().as_ref() != Some(&name)));
-            created.extend([Step::restart(), Step::apply(twin)]);
-            let mut edited = self.clean().steps;
-            let delete = Step::delete(ObjectName::of(&mutant.value()));
-            edited.extend([Step::apply(mutant), delete]);
-            [created, edited]
-        })
+    /// Two cases for `mutant`. In one it is there from the first, and a healthy twin follows a
+    /// restart. In the other a live object is edited into it, then deleted.
+    pub fn mutated(&self, mutant: Mutant) -> [Vec<Step>; 2] {
+        let name = ObjectName::of(&mutant.sample);
+        let twin = Self::renamed(&Mutant::unchanged(mutant.sample.as_ref().clone()), 2);
+        let mut created = vec![Step::apply(mutant.clone())];
+        let others = self.clean().steps.into_iter();
+        created.extend(others.filter(|step| step.target().as_ref() != Some(&name)));
+        created.extend([Step::restart(), Step::apply(twin)]);
+        let mut edited = self.clean().steps;
+        let delete = Step::delete(ObjectName::of(&mutant.value()));
+        edited.extend([Step::apply(mutant), delete]);
+        [created, edited]
     }
 
     /// `copies` of each sample, all at once.
@@ -134,6 +128,20 @@ impl Plan {
         }
         mutant
     }
+}
+
+/// One item of each list, then the next of each, and so on.
+fn in_turn<L: IntoIterator>(lists: Vec<L>) -> impl Iterator<Item = L::Item> {
+    let mut lists: VecDeque<_> = lists.into_iter().map(L::into_iter).collect();
+    std::iter::from_fn(move || {
+        loop {
+            let mut list = lists.pop_front()?;
+            if let Some(item) = list.next() {
+                lists.push_back(list);
+                return Some(item);
+            }
+        }
+    })
 }
 
 impl Sample {

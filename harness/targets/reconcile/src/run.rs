@@ -2,15 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use crashloop_core::{Case, Event, Happening, Trouble};
+use crashloop_core::{Case, Event, Happening, Impact, Trouble};
 use serde::{Deserialize, Serialize};
 
 use crate::{Called, Changed, Fact, Snapshot, Step};
 
-/// Runs a [`Trial`](super::Trial) on a fresh cluster with a fresh controller.
-pub trait Rig {
+/// Runs a [`FaultProxy`](super::FaultProxy) on a fresh cluster with a fresh controller.
+pub trait CaseRunner {
     /// Runs one case. If `narrated`, someone will read the history.
     fn run(&mut self, case: &Case<Step>, pace: Pace, narrated: bool) -> Result<Run, Trouble>;
+
+    /// Runs a workload with no faults once more, with such care that it has surely settled.
+    fn run_settled(&mut self, case: &Case<Step>, pace: Pace) -> Result<Run, Trouble> {
+        self.run(case, pace, false)
+    }
 
     /// Whether a case decides its whole history.
     fn is_exact(&self) -> bool;
@@ -42,23 +47,24 @@ impl Run {
 
     /// Why this run of healthy samples shows that nothing would be tested, if it does.
     pub fn idleness(&self) -> Option<String> {
-        let is_write = |fact: &Fact| matches!(fact, Fact::Called(call) if call.class.is_write());
-        let refusal = self.facts().find_map(|fact| match fact {
-            Fact::Changed(Changed { object, refusal: Some(why), .. }) => Some((object, why)),
-            _ => None,
-        });
-        let mut since_change = self.facts().skip_while(|fact| !matches!(fact, Fact::Changed(_)));
         if self.has_crashed() || !self.doubts.is_empty() {
-            None
-        } else if !self.has_watched() {
-            Some(self.blindness())
-        } else if let Some((object, why)) = refusal {
-            Some(format!("the sample {object} was refused: {why}"))
-        } else if !since_change.any(is_write) {
-            Some("the controller wrote nothing in answer to any sample".to_owned())
-        } else {
-            None
+            return None;
         }
+        if !self.has_watched() {
+            return Some(self.why_blind());
+        }
+        self.facts().find_map(|fact| match fact {
+            Fact::Changed(Changed { object, refusal: Some(why), .. }) => {
+                Some(format!("the sample {object} was refused: {why}"))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether the controller wrote anything after the first change.
+    pub fn has_reacted(&self) -> bool {
+        let mut since_change = self.facts().skip_while(|fact| !matches!(fact, Fact::Changed(_)));
+        since_change.any(|fact| matches!(fact, Fact::Called(call) if call.class.is_write()))
     }
 
     /// A write that was only ever refused. With healthy samples, the cluster lacks something, such
@@ -82,7 +88,8 @@ impl Run {
         missed.difference(&met.into_iter().map(target).collect()).map(ToString::to_string).collect()
     }
 
-    fn calls(&self) -> impl Iterator<Item = &Called> {
+    /// The requests of the controller.
+    pub fn calls(&self) -> impl Iterator<Item = &Called> {
         self.facts().filter_map(|fact| match fact {
             Fact::Called(call) => Some(call),
             _ => None,
@@ -94,35 +101,44 @@ impl Run {
     }
 
     pub(super) fn has_watched(&self) -> bool {
-        self.facts().any(|fact| matches!(fact, Fact::Called(call) if call.class.is_survey()))
+        self.facts().any(|fact| matches!(fact, Fact::Called(call) if call.class.is_list_or_watch()))
     }
 
-    pub(super) fn blindness(&self) -> String {
+    pub(super) fn why_blind(&self) -> String {
         let exit = self.facts().find(|fact| matches!(fact, Fact::Exited(_)));
         let exit = exit.map(|exit| format!(", and {exit}")).unwrap_or_default();
         format!("the controller watches nothing{exit}")
     }
 
-    pub(super) fn has_crashed(&self) -> bool {
-        self.events.iter().any(|event| matches!(event.what, Happening::Crash(_)))
+    /// Whether the controller crashed. An error text with no stack is not enough.
+    pub fn has_crashed(&self) -> bool {
+        self.events.iter().any(|event| {
+            matches!(&event.what, Happening::Crash(it) if Impact::of(it) != Some(Impact::LoggedError))
+        })
     }
 
     /// The changes that took place.
-    pub(super) fn changes(&self) -> impl Iterator<Item = &Changed> {
+    pub fn changes(&self) -> impl Iterator<Item = &Changed> {
         self.facts().filter_map(|fact| match fact {
             Fact::Changed(change) if change.refusal.is_none() => Some(change),
             _ => None,
         })
     }
 
-    /// The end state, unless something has gone wrong that would explain any oddity in it.
-    pub(super) fn end(&self) -> Option<&Snapshot> {
-        let is_stuck = self.facts().any(|fact| matches!(fact, Fact::Stuck { .. }));
-        let end = self.facts().find_map(|fact| match fact {
+    /// The end state, unless something has gone wrong that would explain any oddity in it. A
+    /// stuck finalizer is such a thing only if its own check reports it.
+    pub(super) fn end(&self, allows_stuck: bool) -> Option<&Snapshot> {
+        let explains = |fact: &Fact| match fact {
+            Fact::Stuck { .. } => !allows_stuck,
+            fact => matches!(fact, Fact::NoEndState(_)),
+        };
+        if self.has_crashed() || !self.doubts.is_empty() || self.facts().any(explains) {
+            return None;
+        }
+        self.facts().find_map(|fact| match fact {
             Fact::Settled(end) => Some(end),
             _ => None,
-        });
-        end.filter(|_| !is_stuck && !self.has_crashed() && self.doubts.is_empty())
+        })
     }
 
     pub(super) fn has_fired(&self, index: usize) -> bool {

@@ -3,7 +3,7 @@
 use crashloop_core::Trouble;
 use serde_json::Value;
 
-use crate::conductor::Conductor;
+use crate::executor::StepExecutor;
 use crate::state::{JUDGE, Life, State};
 use crate::user::is_terminating;
 use crate::{Fact, ObjectName, Snapshot, Step};
@@ -24,14 +24,14 @@ pub(super) fn is_overrun(state: &State) -> bool {
         || traffic.creations > traffic.allowance(CREATIONS_MAX)
 }
 
-impl Conductor<'_> {
+impl StepExecutor<'_> {
     pub async fn settle(&mut self) -> Result<(), Trouble> {
         let trial = self.trial;
         if !self.has_settled().await {
             return Ok(());
         }
-        let mut objects = self.user.survey().await?;
-        let snapshot = Snapshot::new(&objects, &trial.state().ledger, &trial.settings.ignored);
+        let mut objects = self.user.list_all().await?;
+        let snapshot = Snapshot::new(&objects, &trial.state().write_log, &trial.settings.ignored);
         trial.record(JUDGE, Fact::Settled(snapshot));
         if self.stuck(&objects).is_empty() {
             return Ok(());
@@ -48,7 +48,7 @@ impl Conductor<'_> {
             if !self.has_settled().await {
                 return Ok(());
             }
-            objects = self.user.survey().await?;
+            objects = self.user.list_all().await?;
         }
         self.stuck(&objects).into_iter().for_each(|fact| trial.record(JUDGE, fact));
         Ok(())

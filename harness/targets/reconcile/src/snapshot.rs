@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::ObjectName;
 use crate::fields::{self, Aliases};
-use crate::ledger::Ledger;
 use crate::stable_hash::StableHash;
+use crate::write_log::WriteLog;
 use crashloop_apiserver::Key;
 use crashloop_manifest::json::Json;
 
@@ -30,12 +30,12 @@ pub(super) struct Remaining {
 }
 
 impl Snapshot {
-    pub(super) fn new(objects: &[(Key, Value)], ledger: &Ledger, ignored: &[String]) -> Self {
-        let written = objects.iter().filter(|(key, _)| ledger.entries.contains_key(key));
-        let written = without_garbage(written.collect(), ledger);
+    pub(super) fn new(objects: &[(Key, Value)], write_log: &WriteLog, ignored: &[String]) -> Self {
+        let written = objects.iter().filter(|(key, _)| write_log.entries.contains_key(key));
+        let written = without_garbage(written.collect(), write_log);
         let aliases = aliases(&written);
         let remaining = written.into_iter().map(|(key, object)| {
-            let entry = &ledger.entries[key];
+            let entry = &write_log.entries[key];
             // Otherwise the status is that of the control plane, which goes at its own pace.
             let has_own_status = entry.is_users || entry.has_status_written;
             let mut fields = BTreeMap::new();
@@ -48,8 +48,8 @@ impl Snapshot {
             let remaining = Remaining {
                 kind: object["kind"].text().to_owned(),
                 fields,
-                is_ownerless: ledger.is_child(key) && owners(object).next().is_none(),
-                is_handled: ledger.handled.contains(uid(object)),
+                is_ownerless: write_log.is_child(key) && owners(object).next().is_none(),
+                is_handled: write_log.handled.contains(uid(object)),
             };
             (stable_name(object, &aliases), remaining)
         });
@@ -85,11 +85,11 @@ fn owners(object: &Value) -> impl Iterator<Item = &str> {
 /// Leaves out what a garbage collector would delete, since a bare API server has none.
 fn without_garbage<'a>(
     mut objects: Vec<&'a (Key, Value)>,
-    ledger: &Ledger,
+    write_log: &WriteLog,
 ) -> Vec<&'a (Key, Value)> {
     loop {
         let live: BTreeSet<&str> = objects.iter().map(|(_, object)| uid(object)).collect();
-        let is_dead = |owner: &str| ledger.uids.contains(owner) && !live.contains(owner);
+        let is_dead = |owner: &str| write_log.uids.contains(owner) && !live.contains(owner);
         let before = objects.len();
         objects.retain(|(_, it)| owners(it).next().is_none() || !owners(it).all(is_dead));
         if objects.len() == before {

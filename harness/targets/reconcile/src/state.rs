@@ -1,15 +1,16 @@
-//! What the conductor and the injector of one trial share.
+//! What the executor and the injector of one trial share.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use crashloop_core::{Case, Crash, Event, Happening};
+use crashloop_core::{Case, CheckInfo, Crash, Event, Happening, NoCrash, lock};
 use tokio::sync::Notify;
 
+use crate::checks::hot_loop;
 use crate::expiry::Cuts;
-use crate::ledger::Ledger;
 use crate::traffic::Traffic;
+use crate::write_log::WriteLog;
 use crate::{CallClass, Fact, Host, NthCall, Outage, Settings, Step};
 use crashloop_apiserver::{Api, Call, Verb};
 
@@ -19,9 +20,9 @@ pub(super) const USER: &str = "user";
 pub(super) const JUDGE: &str = "crashloop";
 
 /// One run of one case. The controller talks to it as an [`Api`], while
-/// [`conduct`](Self::conduct) takes the steps.
+/// [`execute`](Self::execute) takes the steps.
 #[derive(Clone)]
-pub struct Trial(pub(super) Arc<Shared>);
+pub struct FaultProxy(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     pub api: Box<dyn Api>,
@@ -42,6 +43,8 @@ pub(super) struct State {
     /// Rises when the controller is killed, so that its calls in flight come to nothing.
     pub incarnation: u32,
     pub has_crashed: bool,
+    /// `no-crash` is skipped, so a crash must not keep the other checks from judging.
+    pub allows_crashes: bool,
     /// In this life it has got past its start-up checks: it watches, or acts on what it listed.
     pub is_under_way: bool,
     /// In this life one of its calls was made to fail.
@@ -59,7 +62,7 @@ pub(super) struct State {
     /// The server's revision before the user's last change.
     pub past_revision: u64,
     pub traffic: Traffic,
-    pub ledger: Ledger,
+    pub write_log: WriteLog,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -69,7 +72,7 @@ pub(super) enum Life {
     /// It has made no list or watch yet.
     Starting,
     Up,
-    /// It has exited or is to be killed, and the conductor has yet to see to it.
+    /// It has exited or is to be killed, and the executor has yet to see to it.
     Dying {
         by_itself: bool,
     },
@@ -118,16 +121,26 @@ impl State {
     }
 }
 
-impl Trial {
+impl FaultProxy {
     /// A trial of `case` on the server behind `api`, which must have the CRDs installed.
-    pub fn new(api: impl Api, host: Arc<dyn Host>, case: &Case<Step>, settings: Settings) -> Self {
+    /// What only the `skipped` checks object to does not end it.
+    pub fn new(
+        api: impl Api,
+        host: Arc<dyn Host>,
+        case: &Case<Step>,
+        settings: Settings,
+        skipped: &[String],
+    ) -> Self {
+        let is_skipped = |check: CheckInfo| skipped.iter().any(|name| name == check.name);
+        let mut state = State { allows_crashes: is_skipped(NoCrash::INFO), ..State::default() };
+        state.traffic.allows_hot_loops = is_skipped(hot_loop::INFO);
         Self(Arc::new(Shared {
             api: Box::new(api),
             host,
             steps: case.steps.clone(),
             seed: case.schedule.seed,
             settings,
-            state: Mutex::default(),
+            state: Mutex::new(state),
             stir: Notify::new(),
         }))
     }
@@ -138,6 +151,9 @@ impl Trial {
         let mut state = self.0.state();
         if state.has_met_failure && !state.is_under_way {
             return self.0.happened(CONTROLLER, Happening::Note(format!("gives up: {crash}")));
+        }
+        if state.allows_crashes {
+            return self.0.happened(CONTROLLER, Happening::Note(crash.to_string()));
         }
         state.has_crashed = true;
         self.0.happened(CONTROLLER, Happening::Crash(crash));
@@ -156,7 +172,7 @@ impl Trial {
 
 impl Shared {
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// Changes the state in a way that someone may be waiting for.

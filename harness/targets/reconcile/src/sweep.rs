@@ -5,15 +5,32 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{Called, Effect, Expiry, Fact, NthCall, Outage, Plan, Run, Step, When};
 
 impl Plan {
-    /// Learns the controller's calls from a run of the [`lifecycle`](Self::lifecycle).
+    /// Learns the controller's requests from a run of the [`lifecycle`](Self::lifecycle).
     pub fn learn(&mut self, lifecycle: &Run) {
-        self.calls = vec![Vec::new()];
-        for fact in lifecycle.facts().take_while(|fact| **fact != Fact::Healed) {
-            match (fact, self.calls.last_mut()) {
-                (Fact::Changed(_), _) => self.calls.push(Vec::new()),
-                (Fact::Called(call), Some(calls)) => calls.push(call.clone()),
-                _ => {}
+        self.calls = calls_by_step(lifecycle);
+    }
+
+    /// Learns only what several runs agree on, in an order of our own. A real process reconciles
+    /// more or less often by timing, and shards that each calibrate must still plan the same cases.
+    pub fn learn_agreed(&mut self, lifecycles: &[Run]) {
+        let mut runs: Vec<_> = lifecycles.iter().map(calls_by_step).collect();
+        // A conflict is the mark of a reconcile on a stale cache.
+        runs.iter_mut().flatten().for_each(|calls| calls.retain(|call| call.code != Some(409)));
+        self.calls = runs.pop().unwrap_or_default();
+        for (step, calls) in self.calls.iter_mut().enumerate() {
+            let count = |calls: &[Called], call: &Called| {
+                calls.iter().filter(|it| it.class == call.class).count()
+            };
+            let mut agreed = Vec::new();
+            for call in std::mem::take(calls) {
+                let mut others =
+                    runs.iter().map(|run| run.get(step).map_or(0, |it| count(it, &call)));
+                if others.all(|theirs| count(&agreed, &call) < theirs) {
+                    agreed.push(call);
+                }
             }
+            agreed.sort_by(|a, b| a.class.cmp(&b.class));
+            *calls = agreed;
         }
     }
 
@@ -67,6 +84,19 @@ impl Plan {
         });
         [Outage::Down].into_iter().chain(of_watches).collect()
     }
+}
+
+/// First the requests of the start, then those after each change.
+fn calls_by_step(lifecycle: &Run) -> Vec<Vec<Called>> {
+    let mut steps = vec![Vec::new()];
+    for fact in lifecycle.facts().take_while(|fact| **fact != Fact::Healed) {
+        match (fact, steps.last_mut()) {
+            (Fact::Changed(_), _) => steps.push(Vec::new()),
+            (Fact::Called(call), Some(calls)) => calls.push(call.clone()),
+            _ => {}
+        }
+    }
+    steps
 }
 
 /// What may happen to the object of `last` while the controller is still busy with it.

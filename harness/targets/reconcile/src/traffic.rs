@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::ledger::Written;
+use crate::checks::hot_loop;
+use crate::write_log::Written;
 use crate::{Called, Fact, Patience};
 
-/// A call is hot when it is made this often within the window, and ten times more for each object,
-/// since each object's reconcile may read the same thing.
-const HOT_CALLS_MIN: usize = 100;
-const HOT_WINDOW: Duration = Duration::from_secs(10);
 /// How often one call with one outcome is recorded between two steps.
 const REPEATS_SHOWN_MAX: usize = 2;
 const CHANGES_SHOWN_MAX: usize = 5;
@@ -18,6 +15,8 @@ const CHANGES_SHOWN_MAX: usize = 5;
 pub(super) struct Traffic {
     /// How many objects the user has created.
     pub objects: usize,
+    /// The check is skipped, so a hot loop must not end the case.
+    pub allows_hot_loops: bool,
     pub in_flight: usize,
     pub last_activity: Duration,
     pub last_change: Duration,
@@ -44,9 +43,14 @@ impl Traffic {
     }
 
     pub fn recount(&mut self, now: Duration) {
-        (self.last_activity, self.last_change) = (now, now);
-        (self.calls, self.creations, self.changes, self.idle_calls) = (0, 0, 0, 0);
-        (self.is_hot, self.has_just_failed) = (false, false);
+        self.last_activity = now;
+        self.last_change = now;
+        self.calls = 0;
+        self.creations = 0;
+        self.changes = 0;
+        self.idle_calls = 0;
+        self.is_hot = false;
+        self.has_just_failed = false;
         self.windows.clear();
     }
 
@@ -58,7 +62,8 @@ impl Traffic {
         self.has_just_failed = call.code.is_none_or(|code| code > 404);
         let is_change = written != Written::Nothing;
         if is_change {
-            (self.last_change, self.idle_calls) = (now, 0);
+            self.last_change = now;
+            self.idle_calls = 0;
             self.last_change_words.clone_from(&call.words);
             self.changes += 1;
         }
@@ -68,28 +73,36 @@ impl Traffic {
             self.windows.clear();
         }
         let repeated = self.repeat(now, &call.words);
-        let shown_max = match (is_change, call.class.is_survey()) {
+        let shown_max = match (is_change, call.class.is_list_or_watch()) {
             (true, _) => CHANGES_SHOWN_MAX,
             (false, true) => 1,
             (false, false) => REPEATS_SHOWN_MAX,
         };
         let shown = self.shown.entry((call.words.clone(), call.code, is_change)).or_default();
         *shown += 1;
-        (*shown <= shown_max).then_some(Fact::Called(call)).into_iter().chain(repeated).collect()
+        let mut facts = Vec::new();
+        if *shown <= shown_max {
+            facts.push(Fact::Called(call));
+        }
+        facts.extend(repeated);
+        facts
     }
 
     fn repeat(&mut self, now: Duration, call: &str) -> Option<Fact> {
         let (opened, times) = self.windows.entry(call.to_owned()).or_insert((now, 0));
-        if now.saturating_sub(*opened) > HOT_WINDOW {
-            (*opened, *times) = (now, 0);
+        if now.saturating_sub(*opened) > hot_loop::WINDOW {
+            *opened = now;
+            *times = 0;
         }
         *times += 1;
-        if self.is_hot || *times < HOT_CALLS_MIN + 10 * self.objects {
+        // There is no need to wait for more than the check needs.
+        let within = now.saturating_sub(*opened);
+        if self.is_hot || self.allows_hot_loops || !hot_loop::is_hot(*times, within, self.objects) {
             return None;
         }
         self.is_hot = true;
-        let within_ms = now.saturating_sub(*opened).as_millis() as u64;
-        Some(Fact::Repeated { call: call.to_owned(), times: *times, within_ms })
+        let (call, within_ms) = (call.to_owned(), within.as_millis() as u64);
+        Some(Fact::Repeated { call, times: *times, within_ms, objects: self.objects })
     }
 
     /// Counts the times that it is asked about `what`.

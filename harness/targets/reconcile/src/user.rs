@@ -7,8 +7,8 @@ use crashloop_manifest::Kind;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::ledger::{Writer, written_object};
 use crate::state::Shared;
+use crate::write_log::{Writer, written_object};
 use crate::{Action, ObjectName};
 use crashloop_apiserver::{Answer, Call, Key, is_default_object, service_account_of};
 use crashloop_manifest::json::Json;
@@ -69,8 +69,8 @@ impl<'a> User<'a> {
     }
 
     /// Every object of the resources that anyone wrote.
-    pub async fn survey(&self) -> Result<Vec<(Key, Value)>, Trouble> {
-        let lists = self.trial.state().ledger.lists.clone();
+    pub async fn list_all(&self) -> Result<Vec<(Key, Value)>, Trouble> {
+        let lists = self.trial.state().write_log.lists.clone();
         let mut objects = Vec::new();
         for (resource, path) in lists {
             let Ok(mut list) = self.send("GET", &path, &Value::Null).await? else { continue };
@@ -116,7 +116,13 @@ impl<'a> User<'a> {
         };
         if let Some(object) = written_object(&call, &reply) {
             let ignored = &self.trial.settings.ignored;
-            self.trial.state().ledger.write(Writer::User, &call, reply.status(), &object, ignored);
+            self.trial.state().write_log.write(
+                Writer::User,
+                &call,
+                reply.status(),
+                &object,
+                ignored,
+            );
             return Ok(Ok(object));
         }
         let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();

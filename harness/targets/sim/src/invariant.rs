@@ -69,7 +69,7 @@ impl Invariant {
 }
 
 /// The invariants over one run. Each is reported once: when the controller breaks it, or at the end.
-pub(crate) struct Vigil(Vec<(Invariant, Standing)>);
+pub(crate) struct InvariantMonitor(Vec<(Invariant, Standing)>);
 
 enum Standing {
     Holds,
@@ -79,7 +79,7 @@ enum Standing {
     Excused,
 }
 
-impl Vigil {
+impl InvariantMonitor {
     pub fn new(invariants: Vec<Invariant>) -> Self {
         Self(invariants.into_iter().map(|invariant| (invariant, Standing::Holds)).collect())
     }

@@ -14,6 +14,7 @@ mod run;
 mod runtime;
 mod simulation;
 mod stage;
+mod strategy;
 mod world;
 
 #[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]

@@ -31,10 +31,8 @@ pub struct Report {
     pub inexact: Option<String>,
     /// How each check fared, and how often each fault fired. Its findings are those above.
     pub(crate) outcome: Outcome,
-    /// What the controller looked for in vain when all was well.
+    /// The objects for which the controller got 404, with no fault injected.
     pub(crate) never_found: Vec<String>,
-    /// The sweeps that the budget did not let it finish.
-    pub(crate) unswept: Vec<String>,
     /// The file of each finding, if they were saved.
     pub(crate) files: Vec<PathBuf>,
 }
@@ -48,8 +46,10 @@ impl fmt::Display for Report {
             }
             writeln!(f)?;
         }
-        for doubt in self.doubts.iter().filter(|_| self.findings.is_empty()) {
-            writeln!(f, "INCONCLUSIVE: {}", escape_controls(doubt))?;
+        if self.verdict == Verdict::Inconclusive {
+            for doubt in &self.doubts {
+                writeln!(f, "INCONCLUSIVE: {}", escape_controls(doubt))?;
+            }
         }
         if self.verdict == Verdict::Held {
             for check in &self.outcome.checks {
@@ -58,23 +58,26 @@ impl fmt::Display for Report {
             for (tag, tally) in self.outcome.tags_in_order() {
                 writeln!(f, "  {}, in {}", escape_controls(tag), count(tally.cases, "case"))?;
             }
-            for sweep in &self.unswept {
-                writeln!(f, "  not all {sweep} were tried: raise .cases()")?;
-            }
+        }
+        for stage in &self.outcome.stages {
+            writeln!(f, "  tried {stage}")?;
         }
         if self.findings.is_empty() && !self.never_found.is_empty() {
             let objects = escape_controls(&self.never_found.join(", "));
-            writeln!(f, "looked for in vain, so what needs them was not tested: {objects}")?;
+            writeln!(
+                f,
+                "the controller got 404 for these objects; add them with .given(): {objects}"
+            )?;
         }
         if !self.varying.is_empty() {
             writeln!(
                 f,
-                "varies by itself, so not compared: {}",
+                "ignored nondeterministic fields: {}",
                 escape_controls(&self.varying.join(", "))
             )?;
         }
-        if let Some(reason) =
-            self.inexact.as_ref().filter(|_| self.verdict != Verdict::Inconclusive)
+        if let Some(reason) = &self.inexact
+            && self.verdict != Verdict::Inconclusive
         {
             writeln!(f, "runs do not repeat exactly: {}", escape_controls(reason))?;
         }

@@ -1,12 +1,10 @@
 //! Running cases in worker processes where that is possible, and making sure that they repeat.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
 use std::sync::mpsc;
 use std::thread;
 
 use crashloop_core::{Case, Event, Happening, Trouble};
-use crashloop_reconcile::{Fact, Pace, Rig, Run, Step};
+use crashloop_reconcile::{CaseRunner, Fact, Pace, Run, Step};
 
 use crate::exact::Worker;
 use crate::runtime;
@@ -26,7 +24,7 @@ pub(crate) struct Simulator<'a> {
     /// Where two runs of one case first differed.
     pub nondeterminism: Option<String>,
     /// The first reason why a run could not be judged, after which the search cannot pass.
-    pub doubt: Rc<OnceCell<String>>,
+    pub doubt: Option<String>,
     /// What the controller printed in the last narrated run.
     pub printed: String,
 }
@@ -77,14 +75,14 @@ impl<'a> Simulator<'a> {
     }
 }
 
-impl Rig for Simulator<'_> {
+impl CaseRunner for Simulator<'_> {
     fn run(&mut self, case: &Case<Step>, pace: Pace, is_narrated: bool) -> Result<Run, Trouble> {
         let job = Job { case: case.clone(), pace, is_narrated };
         self.jobs += 1;
         let is_probe = self.jobs.is_power_of_two() || self.jobs.is_multiple_of(PROBE_INTERVAL);
         let run = self.run_on(0, &job)?;
         if let Some(doubt) = run.doubts.first() {
-            self.doubt.get_or_init(|| doubt.clone());
+            self.doubt.get_or_insert_with(|| doubt.clone());
         } else if is_probe && self.is_exact() {
             let again = self.run_on(1, &job)?;
             self.nondeterminism = divergence(&run, &again);

@@ -8,6 +8,7 @@ use crashloop_reconcile::{Run, Step};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::explore::origin;
 use crate::rig::Simulator;
 use crate::world::World;
 use crate::{Error, Report, Simulation, exact};
@@ -56,12 +57,12 @@ impl Simulation {
     pub fn try_replay(&self, finding: &Finding) -> Result<Replay, Error> {
         self.once(|| {
             let world = World::new(self)?;
-            let mut examiner = self.examiner(&world)?.replaying();
+            let mut subject = self.subject(&world)?;
             let (restored, lacking) = world.secrets.restore(finding);
             let advice = "give their Secrets with .sample(), .given(), .yaml() or .files()";
-            let replay = crashloop_core::replay(&restored, &mut examiner)
+            let replay = crashloop_core::replay(&restored, &mut subject)
                 .map(|replay| discounted(replay, finding, &lacking, advice));
-            print!("{}", secrets::mask(&examiner.rig.printed));
+            print!("{}", secrets::mask(&subject.runner.printed));
             replay.map_err(|error| match error {
                 ReplayError::Trouble(trouble) => Error::trouble(trouble),
                 foreign => Error::input(foreign),
@@ -73,9 +74,11 @@ impl Simulation {
     #[doc(hidden)]
     pub fn search_among(&self, cases: &[Case<Step>]) -> Result<Report, Error> {
         self.once(|| {
-            let (began, world) = (Instant::now(), World::new(self)?);
+            let (search, world) = (self.budget()?, World::new(self)?);
+            let mut subject = self.subject(&world)?;
             let generate = |index, _: &mut _| cases.get(index as usize).cloned();
-            self.judge(began, &self.budget()?, self.examiner(&world)?, Vec::new(), generate)
+            let outcome = search.run(&origin(), &mut subject, generate).map_err(Error::trouble)?;
+            Ok(self.report(&search, &subject, outcome, Vec::new()))
         })
     }
 

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 
 use crashloop_apiserver::{Answer, Api, ApiService, Call};
 use crashloop_core::Trouble;
-use crashloop_reconcile::Trial;
+use crashloop_reconcile::FaultProxy;
 use futures::future::{self, LocalBoxFuture};
 use futures::{FutureExt, StreamExt, stream};
 use kube::Client;
@@ -28,8 +28,14 @@ pub(crate) fn run(world: &World, job: &Job, sink: Sink, on_progress: fn()) {
     clock::begin(seed);
     panics::watch();
     let stage = Stage::new(world.server(seed), world.simulation.invariants.clone(), sink);
-    let trial = Trial::new(stage.api(), stage.clone(), &job.case, world.settings(job.pace));
-    let mut conductor = pin!(trial.conduct());
+    let trial = FaultProxy::new(
+        stage.api(),
+        stage.clone(),
+        &job.case,
+        world.settings(job.pace),
+        &world.simulation.skipped,
+    );
+    let mut executor = pin!(trial.execute());
     let result = loop {
         let runtime = match paused_runtime(on_progress) {
             Ok(runtime) => runtime,
@@ -37,7 +43,7 @@ pub(crate) fn run(world: &World, job: &Job, sink: Sink, on_progress: fn()) {
         };
         let mut life =
             Life { world, stage: &stage, trial: &trial, controller: None, has_crashed: false };
-        let end = runtime.block_on(future::poll_fn(|cx| life.poll(conductor.as_mut(), cx)));
+        let end = runtime.block_on(future::poll_fn(|cx| life.poll(executor.as_mut(), cx)));
         // A killed process runs no destructors, so what goes wrong in them here does not count.
         let _ = panics::catch(|| {
             let _context = runtime.enter();
@@ -77,7 +83,7 @@ fn paused_runtime(on_progress: fn()) -> std::io::Result<Runtime> {
 struct Life<'a> {
     world: &'a World<'a>,
     stage: &'a Arc<Stage>,
-    trial: &'a Trial,
+    trial: &'a FaultProxy,
     controller: Option<LocalBoxFuture<'a, String>>,
     has_crashed: bool,
 }
@@ -86,12 +92,12 @@ impl Life<'_> {
     /// Ready with the trial's result, or with none when the controller is to be killed.
     fn poll(
         &mut self,
-        mut conductor: Pin<&mut impl Future<Output = Result<(), Trouble>>>,
+        mut executor: Pin<&mut impl Future<Output = Result<(), Trouble>>>,
         cx: &mut Context,
     ) -> Poll<Option<Result<(), Trouble>>> {
         loop {
             self.poll_controller(cx);
-            match panics::catch(|| conductor.as_mut().poll(cx)) {
+            match panics::catch(|| executor.as_mut().poll(cx)) {
                 Ok(Poll::Pending) => {}
                 Ok(Poll::Ready(result)) => return Poll::Ready(Some(result)),
                 Err(ours) => {
@@ -128,7 +134,7 @@ impl Life<'_> {
 }
 
 /// The trial's API. It runs in the controller's tasks, but a panic in it is our own trouble.
-fn blameless(trial: &Trial, stage: &Arc<Stage>) -> impl Api + use<> {
+fn blameless(trial: &FaultProxy, stage: &Arc<Stage>) -> impl Api + use<> {
     fn guard<T>(stage: &Stage, poll: impl FnOnce() -> Poll<T>, otherwise: T) -> Poll<T> {
         panics::catch(poll).unwrap_or_else(|ours| {
             stage.give(Output::Trouble(format!("the API server model failed: {ours}")));

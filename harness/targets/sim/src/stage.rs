@@ -1,16 +1,16 @@
-//! The trial's endpoints in a simulation: a virtual clock, the model, and the invariants.
+//! What surrounds a case in a simulation: a virtual clock, the model, and the invariants.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster};
-use crashloop_core::{Event, Happening};
+use crashloop_core::{Event, Happening, lock};
 use crashloop_reconcile::{Fact, Host};
 use futures::FutureExt;
 use futures::future::{self, BoxFuture};
 
 use crate::clock;
-use crate::invariant::{Invariant, Vigil};
+use crate::invariant::{Invariant, InvariantMonitor};
 use crate::world::Output;
 
 /// Takes what a run gives out.
@@ -25,7 +25,7 @@ pub(crate) enum Order {
 
 pub(crate) struct Stage {
     pub cluster: Cluster,
-    vigil: Mutex<Vigil>,
+    monitor: Mutex<InvariantMonitor>,
     order: Mutex<Option<Order>>,
     sink: Mutex<Sink>,
 }
@@ -33,8 +33,8 @@ pub(crate) struct Stage {
 impl Stage {
     pub fn new(server: ApiServer, invariants: Vec<Invariant>, sink: Sink) -> Arc<Self> {
         let cluster = Cluster::new(server).with_clock(|| clock::unix_time().as_secs() as i64);
-        let vigil = Mutex::new(Vigil::new(invariants));
-        Arc::new(Self { cluster, vigil, order: Mutex::default(), sink: Mutex::new(sink) })
+        let monitor = Mutex::new(InvariantMonitor::new(invariants));
+        Arc::new(Self { cluster, monitor, order: Mutex::default(), sink: Mutex::new(sink) })
     }
 
     /// The model, with the invariants evaluated after each write.
@@ -58,7 +58,7 @@ impl Stage {
     }
 
     fn review(&self) {
-        self.cluster.with(|server| lock(&self.vigil).review(server));
+        self.cluster.with(|server| lock(&self.monitor).review(server));
     }
 
     fn report(&self, facts: Vec<Fact>) {
@@ -102,20 +102,16 @@ impl Host for Stage {
         let is_end = matches!(event.fact(), Some(Fact::Settled(_)));
         self.give(Output::Event(event));
         if is_end {
-            self.report(self.cluster.with(|server| lock(&self.vigil).conclude(server)));
+            self.report(self.cluster.with(|server| lock(&self.monitor).conclude(server)));
         }
     }
 
     fn controller_wrote(&self) {
-        let broken = lock(&self.vigil).blame();
+        let broken = lock(&self.monitor).blame();
         self.report(broken);
     }
 
     fn answer_at(&self, call: &Call, revision: u64) -> Option<Answer> {
         Some(self.cluster.answer(self.cluster.with(|server| server.handle_at(call, revision))))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,5 +1,7 @@
 //! The cluster that every case begins with, and one run of a case on it.
 
+mod controller;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -7,18 +9,15 @@ use crashloop_apiserver::{ApiServer, Installation, LeftOut};
 use crashloop_core::{Case, Event};
 use crashloop_manifest::{Kind, Secrets};
 use crashloop_reconcile::{Fact, ObjectName, Pace, Patience, Plan, Settings, Step};
-use futures::future::LocalBoxFuture;
-use kube::Client;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Error, Simulation};
 
+pub(crate) use controller::Controller;
+
 /// Clusters that differ in their uids and versions, so that whatever is derived from those varies.
 const SERVERS: usize = 3;
-
-/// Starts the controller. The future gives how it ended.
-pub(crate) type Controller = Box<dyn Fn(Client) -> LocalBoxFuture<'static, String> + Send + Sync>;
 
 /// One run to make.
 #[derive(Serialize, Deserialize)]
@@ -97,7 +96,8 @@ impl<'a> World<'a> {
     }
 
     pub fn settings(&self, pace: Pace) -> Settings {
-        let (seconds, minutes) = (Duration::from_secs, Duration::from_mins);
+        let seconds = Duration::from_secs;
+        let minutes = Duration::from_mins;
         let (quiet, quiet_when_busy, busy_calls) = match pace {
             Pace::Brisk => (seconds(40), seconds(10), 20),
             Pace::Patient => (minutes(65), minutes(11), 200),

@@ -48,8 +48,10 @@ impl Batch {
 
     /// One bad object can hide what the others would do, so a batch that fails is tried in halves.
     pub fn halves(&self) -> Vec<Self> {
-        let halves =
-            self.mutants.chunks(self.mutants.len().div_ceil(2)).filter(|_| self.mutants.len() > 1);
+        if self.mutants.len() < 2 {
+            return Vec::new();
+        }
+        let halves = self.mutants.chunks(self.mutants.len().div_ceil(2));
         halves.map(|half| Self { mutants: half.to_vec(), form: self.form }).collect()
     }
 }
@@ -73,7 +75,8 @@ fn referrers(clean: &[Step], mutant: &Mutant, copy: usize) -> Vec<Mutant> {
         {
             each_string(field, &mut |text| {
                 if *text == name.name {
-                    (*text, refers) = (new_name.clone(), true);
+                    text.clone_from(&new_name);
+                    refers = true;
                 }
             });
         }

@@ -4,6 +4,7 @@ mod install;
 mod originals;
 mod real;
 mod relay;
+mod request;
 mod samples;
 mod tracker;
 mod webhooks;
@@ -11,11 +12,11 @@ mod webhooks;
 use std::sync::Arc;
 
 use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster};
-use serde_json::Value;
 use tokio::runtime::Handle;
 
 pub(crate) use self::install::Installation;
 use self::real::Real;
+pub(crate) use self::request::send;
 pub(crate) use self::samples::validate_samples;
 pub(crate) use self::webhooks::Webhooks;
 use crate::Error;
@@ -95,19 +96,3 @@ impl Backend {
     }
 }
 
-/// The body of the reply to one of our own calls, if it succeeded.
-pub(crate) async fn send(
-    api: &dyn Api,
-    method: &str,
-    path: &str,
-    body: &Value,
-) -> Result<Value, String> {
-    let Answer::Done(reply) = api.send(Call::new(method, path, body)).await else {
-        return Err("the API server did not answer".to_owned());
-    };
-    let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
-    match body["message"].as_str() {
-        _ if reply.status().is_success() => Ok(body),
-        message => Err(message.map_or(reply.status().to_string(), String::from)),
-    }
-}

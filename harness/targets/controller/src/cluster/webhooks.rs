@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use crashloop_apiserver::review::http_request;
-use crashloop_program::Program;
+use crashloop_program::{Failure, Supervisor};
 use crashloop_program::net::{Client, Protocol};
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -22,7 +22,7 @@ const LISTEN_POLL: Duration = Duration::from_millis(10);
 const REPLY_WAIT_MAX: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
-pub(crate) struct Webhooks(pub Arc<Mutex<Program>>);
+pub(crate) struct Webhooks(pub Arc<Mutex<Supervisor>>);
 
 impl Webhooks {
     /// The body of a successful reply, or why there was none.
@@ -39,9 +39,12 @@ impl Webhooks {
 
     fn post(&self, path: &str, timeout: Duration, review: Bytes) -> Result<Bytes, String> {
         let client = Client::new(self.port()?).protocol(Protocol::Negotiated).follow_redirects();
-        let mut client = client.tls(lock(&self.0).certificates()).timeout(REPLY_WAIT_MAX);
+        let mut client = client.tls(lock(&self.0).program().certificates()).timeout(REPLY_WAIT_MAX);
         let request = http_request(path, timeout, review).map_err(|cause| cause.to_string())?;
-        let reply = client.send(request).map_err(|cause| cause.to_string())?;
+        let reply = client.send(request);
+        // We hang up after each request, and some servers log that as an error.
+        lock(&self.0).failures().note(Failure::Connection);
+        let reply = reply.map_err(|cause| cause.to_string())?;
         match reply.status().as_u16() {
             200..=206 => Ok(reply.into_body()),
             status => Err(format!("the webhook answered {path} with {status}")),
@@ -52,12 +55,13 @@ impl Webhooks {
     fn port(&self) -> Result<u16, String> {
         let began = Instant::now();
         loop {
-            let mut program = lock(&self.0);
+            let mut supervisor = lock(&self.0);
+            let program = supervisor.program_mut();
             if !program.is_running() {
                 return Err("no endpoints available for the service".to_owned());
             }
             let (open, given) = (program.listening_ports(), program.port());
-            drop(program);
+            drop(supervisor);
             if let Some(port) = [given, CONVENTIONAL_PORT].into_iter().find(|it| open.contains(it))
             {
                 return Ok(port);

@@ -1,14 +1,12 @@
 //! The cluster that a controller finds, and which samples it takes.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use crashloop_controller::{Setup, Survey};
-use crashloop_core::Search;
+use crashloop_controller::Setup;
 use tempfile::TempDir;
 
 use crate::operators::holds_on;
-use crate::support::{path, run, setup};
+use crate::support::{cases, path, refusal, run, setup, try_run};
 
 const SAMPLE: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: sample}}";
 
@@ -24,10 +22,9 @@ fn copier(arguments: &[&str], files: &[PathBuf]) -> Setup {
     setup(&[&["python3", script.to_str().unwrap()], arguments].concat(), files)
 }
 
-/// The fifth case is the first with a fault.
+/// The third case is the first with a fault.
 fn holds_briefly(setup: &Setup) {
-    let mut search = Search::new(1);
-    search.cases_max = Some(5);
+    let search = cases(1, 3);
     holds_on(setup, &search);
 }
 
@@ -54,9 +51,8 @@ fn a_namespace_takes_its_default_objects_with_it_when_a_run_ends() {
     let files = saved(&folder, &format!("{namespace}\n---\n{SAMPLE}"));
     let mut setup = copier(&["expects-no-leftovers"], &files);
     setup.is_real = true;
-    let mut search = Search::new(1);
-    search.cases_max = Some(1);
-    let (outcome, _) = run(&setup, &search);
+    let search = cases(1, 1);
+    let outcome = run(&setup, &search);
     assert!(outcome.findings.is_empty() && outcome.total.cases == 1, "{outcome:#?}");
 }
 
@@ -82,9 +78,8 @@ webhooks:
         setup.is_real = is_real;
         holds_briefly(&setup);
     }
-    let refusal =
-        Survey::take(&copier(&[], &saved(&folder, sample)), &Arc::default()).err().unwrap();
-    assert!(refusal.to_string().ends_with("image: Required value"), "{refusal}");
+    let refusal = refusal(&copier(&[], &saved(&folder, sample)));
+    assert!(refusal.ends_with("image: Required value"), "{refusal}");
 }
 
 #[test]
@@ -95,9 +90,9 @@ fn with_a_real_cluster_the_real_server_decides_whether_a_sample_is_valid() {
     let sample = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a},
         spec: {maxReplicas: 1, scaleTargetRef: {kind: Deployment, name: ''}}}";
     let mut setup = setup(&["true"], &saved(&folder, sample));
-    assert!(Survey::take(&setup, &Arc::default()).is_ok());
+    assert!(try_run(&setup, &cases(1, 1), 1).is_ok());
     setup.is_real = true;
-    let refusal = Survey::take(&setup, &Arc::default()).err().unwrap().to_string();
+    let refusal = refusal(&setup);
     assert!(
         refusal.contains("in.yaml:1: ") && refusal.contains("scaleTargetRef.name"),
         "{refusal}"

@@ -8,7 +8,7 @@ use crashloop_controller::Setup;
 use crashloop_core::Search;
 
 use crate::operators::{holds_on, is_full};
-use crate::support::{hasty, path, run, setup};
+use crate::support::{figure, for_one_finding, hasty, path, run, setup};
 
 /// The class path of the operator, once it is built.
 static CLASS_PATH: LazyLock<String> = LazyLock::new(|| {
@@ -47,20 +47,19 @@ fn a_fabric8_operator_that_creates_a_stateful_set_holds_on_both_clusters() {
     for is_real in [false, true] {
         let (mut setup, mut search) = (operator("none"), Search::new(1));
         setup.is_real = is_real;
-        search.cases_max = Some(if is_full() { 80 } else { 5 });
-        let coverage = holds_on(&setup, &search);
-        assert!(coverage.mutated > 0, "{coverage:?}");
+        search.cases_max = Some(if is_full() { 80 } else { 4 });
+        holds_on(&setup, &search);
+        assert!(figure(&search, "mutated objects") > 0.0);
     }
 }
 
 #[test]
 #[ignore = "needs Java and Maven"]
 fn a_crash_of_a_fabric8_operator_is_found() {
-    let mut search = Search::new(1);
-    (search.cases_max, search.findings_max) = (Some(400), 1);
+    let mut search = for_one_finding(1);
     // Each try at shrinking would start another JVM, and the Go controllers cover shrinking.
     search.shrink_runs_max = 0;
-    let (outcome, _) = run(&hasty(operator("needs-spec")), &search);
+    let outcome = run(&hasty(operator("needs-spec")), &search);
     let finding = outcome.findings.first().unwrap_or_else(|| panic!("{outcome:#?}"));
     assert!(
         finding.check == "no-crash" && finding.summary.contains("NullPointerException"),

@@ -4,7 +4,7 @@ use crashloop_controller::{Manifests, Setup};
 use crashloop_core::Verdict;
 
 use crate::operators::{holds, side_by_side};
-use crate::support::{first_finding, incident};
+use crate::support::{first_finding, for_one_finding, incident, replay};
 
 /// Found with one edit on each cluster, confirmed on the real one, and gone with the fix.
 fn is_found(name: &str, upstream: &str, edit: &str, ending: &str) {
@@ -14,21 +14,21 @@ fn is_found(name: &str, upstream: &str, edit: &str, ending: &str) {
         setup
     };
     side_by_side([false, true], |is_real| {
-        let (finding, _) = first_finding(&on(is_real, false), 1);
+        let finding = first_finding(&on(is_real, false), &for_one_finding(1));
         assert!(finding.summary.contains("assignment to entry in nil map"), "{finding}");
-        assert!(finding.summary.contains(ending), "{finding}");
+        assert!(finding.summary.contains(&format!("nil map, {ending} (main.go:")), "{finding}");
         let edited: Vec<_> = finding.steps.iter().filter(|it| it.contains(" with")).collect();
         assert!(
             finding.steps.len() == 2 && edited.len() == 1 && edited[0].contains(edit),
             "{finding}"
         );
-        let replay = |mut setup: Setup| {
+        let verdict = |mut setup: Setup| {
             setup.manifests = Manifests::of(&finding).unwrap().into();
-            setup.replay(&finding).unwrap().verdict()
+            replay(&setup, &finding).verdict()
         };
         match is_real {
-            true => assert_eq!(replay(on(false, true)), Verdict::Held),
-            false => assert_eq!(replay(on(true, false)), Verdict::Violated),
+            true => assert_eq!(verdict(on(false, true)), Verdict::Held),
+            false => assert_eq!(verdict(on(true, false)), Verdict::Violated),
         }
     });
 }
@@ -40,7 +40,7 @@ fn a_binding_with_no_annotations_crashes_it_once() {
         "empty-annotations",
         "broker",
         "without metadata.annotations",
-        "not again after a restart",
+        "but not again after a restart",
     );
 }
 
@@ -56,7 +56,7 @@ fn the_fixed_twins_hold() {
     side_by_side(
         [("empty-annotations", "broker"), ("missing-status", "hook")],
         |(name, upstream)| {
-            holds(&incident(name, upstream, true), 45);
+            holds(&incident(name, upstream, true), 32);
         },
     );
 }

@@ -1,13 +1,11 @@
 //! Manifests that cannot be used, and programs that give nothing to judge.
 
-use std::sync::Arc;
-
-use crashloop_controller::{Manifests, Setup, Survey};
+use crashloop_controller::{Manifests, Setup};
 use crashloop_core::{Search, Verdict};
 use crashloop_manifest::{Bundle, read_str};
 use crashloop_program::Launch;
 
-use crate::support::{path, run, setup};
+use crate::support::{path, refusal, run, setup};
 
 const MAP: &str =
     "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {url: '{upstream:hook}'}}";
@@ -24,8 +22,8 @@ fn shell(script: &str) -> Setup {
 
 #[test]
 fn a_sample_that_cannot_be_applied_is_refused_with_its_place() {
-    let refusal = |text: &str| manifests(&format!("{MAP}\n---\n{text}"), &["hook"]).unwrap_err();
-    let unknown = refusal("{apiVersion: a.example/v1, kind: Thing, metadata: {name: b}}");
+    let unusable = |text: &str| manifests(&format!("{MAP}\n---\n{text}"), &["hook"]).unwrap_err();
+    let unknown = unusable("{apiVersion: a.example/v1, kind: Thing, metadata: {name: b}}");
     assert!(
         unknown.starts_with("in.yaml:3: the kind of the sample Thing b is neither"),
         "{unknown}"
@@ -33,7 +31,7 @@ fn a_sample_that_cannot_be_applied_is_refused_with_its_place() {
     let invalid =
         format!("{MAP}\n---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: B_}}}}");
     let setup = Setup::new(Launch::new(["true"]), manifests(&invalid, &["hook"]).unwrap());
-    let invalid = Survey::take(&setup, &Arc::default()).err().unwrap().to_string();
+    let invalid = refusal(&setup);
     assert!(invalid.starts_with("in.yaml:3: the API server would refuse"), "{invalid}");
     assert!(manifests("", &[]).unwrap_err().starts_with("there is no sample"));
 }
@@ -54,7 +52,7 @@ fn a_webhook_configuration_that_the_server_refuses_is_named() {
         Launch::new(["true"]),
         manifests(&format!("{MAP}\n---\n{old}"), &["hook"]).unwrap(),
     );
-    let refusal = Survey::take(&setup, &Arc::default()).err().unwrap().to_string();
+    let refusal = refusal(&setup);
     assert!(refusal.starts_with("in.yaml:3: the API server refuses this"), "{refusal}");
 }
 
@@ -63,7 +61,7 @@ fn a_program_that_watches_nothing_is_inconclusive() {
     for script in ["true", "sleep 600"] {
         let mut setup = shell(script);
         setup.settle = Some(std::time::Duration::from_millis(200));
-        let (outcome, _) = run(&setup, &Search::new(1));
+        let outcome = run(&setup, &Search::new(1));
         assert_eq!(outcome.verdict(), Verdict::Inconclusive);
         assert!(outcome.doubts()[0].contains("watches nothing"), "{:?}", outcome.doubts());
     }
@@ -71,6 +69,6 @@ fn a_program_that_watches_nothing_is_inconclusive() {
 
 #[test]
 fn a_program_that_cannot_start_is_an_error_with_its_output() {
-    let error = Survey::take(&shell("echo no licence; exit 7"), &Arc::default()).err().unwrap();
-    assert!(error.to_string().ends_with("status 7; its last output:\nno licence"), "{error}");
+    let error = refusal(&shell("echo no licence; exit 7"));
+    assert!(error.ends_with("status 7; its last output:\nno licence"), "{error}");
 }

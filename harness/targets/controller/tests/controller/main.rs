@@ -5,5 +5,6 @@ mod fabric8;
 mod incidents;
 mod input;
 mod operators;
+mod searches;
 mod small_cases;
 mod support;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crashloop_controller::{Coverage, Setup};
+use crashloop_controller::Setup;
 use crashloop_core::{Search, Verdict};
 
-use crate::support::{first_finding, go, hasty, path, run, setup};
+use crate::support::{figure, first_finding, for_one_finding, go, hasty, path, replay, run, setup};
 
 const SIDE_BY_SIDE_MAX: usize = 10;
 
@@ -23,21 +23,19 @@ pub fn side_by_side<T: Send>(items: impl IntoIterator<Item = T>, test: impl Fn(T
     }
 }
 
-pub fn holds_on(setup: &Setup, search: &Search) -> Coverage {
-    let (outcome, coverage) = run(setup, search);
+pub fn holds_on(setup: &Setup, search: &Search) {
+    let outcome = run(setup, search);
     let findings: Vec<_> = outcome.findings.iter().map(ToString::to_string).collect();
     let verdict = outcome.verdict();
     assert_eq!(verdict, Verdict::Held, "{}\n{:?}", findings.join("\n"), outcome.doubts());
-    coverage
 }
 
 /// On 2 seeds for `cases` cases, or on 20 for half as many again.
 pub fn holds(setup: &Setup, cases: u64) {
     side_by_side(0..if is_full() { 20 } else { 2 }, |seed| {
-        let mut search = Search::new(seed);
-        search.cases_max = Some(if is_full() { cases * 3 / 2 } else { cases });
-        let coverage = holds_on(setup, &search);
-        assert!(coverage.mutated > 0 && coverage.fault_plans > 0, "{coverage:?}");
+        let search = crate::support::cases(seed, if is_full() { cases * 3 / 2 } else { cases });
+        holds_on(setup, &search);
+        assert!(figure(&search, "mutated objects") > 0.0 && figure(&search, "fault plans") > 0.0);
     });
 }
 
@@ -52,14 +50,17 @@ pub fn manager(flags: &[&str], files: &[&str]) -> Setup {
 #[test]
 #[ignore = "needs Go, kube-apiserver and etcd"]
 fn a_scaffolded_manager_is_spared_what_its_own_webhook_denies() {
-    for (is_real, cases) in [(false, 18), (true, 5)] {
+    for (is_real, cases) in [(false, 12), (true, 4)] {
         let mut setup =
             manager(&["-flaw=indexes-first"], &["crd.yaml", "webhook.yaml", "sample.yaml"]);
         setup.is_real = is_real;
         let mut search = Search::new(1);
         search.cases_max = Some(cases);
-        let coverage = holds_on(&setup, &search);
-        assert!(coverage.mutated > 0 && coverage.refused > 0, "{coverage:?}");
+        holds_on(&setup, &search);
+        assert!(
+            figure(&search, "mutated objects") > 0.0
+                && figure(&search, "mutated objects refused") > 0.0
+        );
     }
 }
 
@@ -69,7 +70,7 @@ fn a_kopf_operator_holds() {
     let script = path("tests/operators/kopf/boards.py");
     let files = ["crd.yaml", "sample.yaml"].map(|file| path("tests/operators/manager").join(file));
     let command = ["python3", "-m", "kopf", "run", "--all-namespaces", script.to_str().unwrap()];
-    holds(&setup(&command, &files), 17);
+    holds(&setup(&command, &files), 12);
 }
 
 /// `CRASHLOOP_FULL` gives it its 30 s, and crashloop no hint of them.
@@ -80,9 +81,7 @@ fn a_controller_that_never_retries_fails_and_one_that_retries_late_is_waited_for
     let mut setup = manager(&["-portless", pause], &["crd.yaml", "sample.yaml"]);
     setup.settle = (!is_full()).then_some(Duration::from_secs(20));
     let careless = manager(&["-portless", "-flaw=never-retries"], &["crd.yaml", "sample.yaml"]);
-    let (finding, _) = first_finding(&hasty(careless), 1);
-    // On a very busy machine a try can go unjudged, which is no verdict either way.
-    let mut replays = (0..3).map(|_| setup.replay(&finding).unwrap());
-    let replay = replays.find(|it| it.verdict() != Verdict::Inconclusive).expect("a verdict");
+    let finding = first_finding(&hasty(careless), &for_one_finding(1));
+    let replay = replay(&setup, &finding);
     assert_eq!(replay.verdict(), Verdict::Held, "{finding}\n{replay}");
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crashloop_controller::{Coverage, Manifests, Setup, Survey};
-use crashloop_core::{Finding, Origin, Outcome, Search};
+use crashloop_controller::{Error, Manifests, Setup};
+use crashloop_core::{Finding, Origin, Outcome, Replay, Search, Verdict};
 use crashloop_manifest::Bundle;
 use crashloop_program::Launch;
 
@@ -43,24 +43,52 @@ pub fn incident(name: &str, upstream: &str, is_fixed: bool) -> Setup {
     setup
 }
 
-pub fn run(setup: &Setup, search: &Search) -> (Outcome, Coverage) {
-    run_jobs(setup, search, 1)
+/// The example of this crate, with these arguments.
+pub fn small(arguments: &[&str]) -> Setup {
+    let binary = std::env::current_exe().unwrap().with_file_name("../examples/small-controller");
+    let command = [&[binary.to_str().unwrap()], arguments].concat();
+    setup(&command, &[path("examples/small-controller/sample.yaml")])
 }
 
-pub fn run_jobs(setup: &Setup, search: &Search, jobs: usize) -> (Outcome, Coverage) {
-    let survey = Survey::take(setup, &search.stop).unwrap();
-    survey.search(search, &Origin::new("controller", "test"), jobs).unwrap()
-}
-
-/// The first finding, which must come within 400 cases.
-pub fn first_finding(setup: &Setup, seed: u64) -> (Finding, Coverage) {
+pub fn cases(seed: u64, cases: u64) -> Search {
     let mut search = Search::new(seed);
-    (search.cases_max, search.findings_max) = (Some(400), 1);
-    // A busy machine must not cut the shrinking short.
-    search.shrink_time_max = Duration::from_secs(600);
-    let (mut outcome, coverage) = run(setup, &search);
-    assert!(!outcome.findings.is_empty(), "{:?}: {outcome:#?}", setup.launch.command);
-    (outcome.findings.remove(0), coverage)
+    search.cases_max = Some(cases);
+    search
+}
+
+pub fn try_run(setup: &Setup, search: &Search, jobs: usize) -> Result<Outcome, Error> {
+    crashloop_controller::search(setup, search, &Origin::new("controller", "test"), jobs)
+}
+
+pub fn run(setup: &Setup, search: &Search) -> Outcome {
+    try_run(setup, search, 1).unwrap()
+}
+
+/// Why the search cannot begin.
+pub fn refusal(setup: &Setup) -> String {
+    try_run(setup, &cases(1, 1), 1).unwrap_err().to_string()
+}
+
+pub fn replay(setup: &Setup, finding: &Finding) -> Replay {
+    crashloop_controller::replay(finding, setup, &Arc::default()).unwrap()
+}
+
+/// A count or a measurement of `search`, or 0.
+pub fn figure(search: &Search, name: &str) -> f64 {
+    search.notes.figures().iter().find(|it| it.name == name).map_or(0.0, |it| it.value)
+}
+
+/// A search for one finding, which must come within 400 cases.
+pub fn for_one_finding(seed: u64) -> Search {
+    let mut search = cases(seed, 400);
+    search.findings_max = 1;
+    search
+}
+
+pub fn first_finding(setup: &Setup, search: &Search) -> Finding {
+    let mut outcome = run(setup, search);
+    assert_eq!(outcome.verdict(), Verdict::Violated, "{:?}: {outcome:#?}", setup.launch.command);
+    outcome.findings.remove(0)
 }
 
 /// For a controller that never pauses, which spares the long wait before a finding.

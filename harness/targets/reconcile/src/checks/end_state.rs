@@ -2,6 +2,7 @@
 
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 
+use super::after_waiting::if_exercised;
 use crate::{Difference, Fact};
 
 pub const INFO: CheckInfo = CheckInfo {
@@ -30,9 +31,15 @@ impl Check<Fact> for SameEndState {
         let violation = differences.split_first().map(|(first, others)| {
             let mut violation = Violation::new(&first.signature, &first.words);
             let others: Vec<_> = others.iter().map(|other| other.words.as_str()).collect();
-            violation.detail = (!others.is_empty()).then(|| others.join("\n"));
+            if !others.is_empty() {
+                violation.detail = Some(others.join("\n"));
+            }
             violation
         });
-        super::if_it_applies(violation, self.differences.is_some())
+        if_exercised(
+            violation,
+            self.differences.is_some(),
+            "no run with a fault was compared with one without",
+        )
     }
 }

@@ -2,6 +2,7 @@
 
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 
+use super::after_waiting::if_exercised;
 use crate::{Action, Changed, Fact};
 
 pub const INFO: CheckInfo = CheckInfo {
@@ -36,6 +37,10 @@ impl Check<Fact> for NoStuckFinalizer {
     }
 
     fn judge(&self) -> Judgement {
-        super::if_it_applies(self.violation.clone(), self.has_deleted && self.has_settled)
+        if_exercised(
+            self.violation.clone(),
+            self.has_deleted && self.has_settled,
+            "no run with a deletion came to its end",
+        )
     }
 }

@@ -7,10 +7,16 @@ use crate::Fact;
 pub const INFO: CheckInfo =
     CheckInfo { name: "invariant", meaning: "each invariant given to the simulator holds" };
 
-#[derive(Default)]
 pub struct Invariants {
+    has_any: bool,
     is_evaluated: bool,
     violations: Vec<Violation>,
+}
+
+impl Invariants {
+    pub fn new(has_any: bool) -> Self {
+        Self { has_any, is_evaluated: false, violations: Vec::new() }
+    }
 }
 
 impl Check<Fact> for Invariants {
@@ -28,6 +34,10 @@ impl Check<Fact> for Invariants {
     }
 
     fn judge(&self) -> Judgement {
-        super::if_it_applies(self.violations.clone(), self.is_evaluated)
+        match Judgement::of(self.violations.clone(), self.is_evaluated, "no run came to its end") {
+            Judgement::Untested(_) if !self.has_any => Judgement::Inapplicable,
+            Judgement::Untested(reason) => Judgement::Unexercised(reason),
+            judgement => judgement,
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 
+use super::after_waiting::if_exercised;
 use crate::{Fact, ObjectName};
 
 pub const INFO: CheckInfo = CheckInfo {
@@ -33,6 +34,10 @@ impl Check<Fact> for OthersGoOn {
             );
             Violation::new(&object.kind, summary)
         });
-        super::if_it_applies(violation, self.neglected.is_some())
+        if_exercised(
+            violation,
+            self.neglected.is_some(),
+            "no healthy object stood beside a mutated one of its kind",
+        )
     }
 }

@@ -5,6 +5,7 @@
 
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 
+use super::after_waiting::if_exercised;
 use std::collections::BTreeMap;
 
 use crate::snapshot::Remaining;
@@ -48,7 +49,11 @@ impl Check<Fact> for NoOrphan {
     }
 
     fn judge(&self) -> Judgement {
-        super::if_it_applies(self.violation.clone(), self.is_judged)
+        if_exercised(
+            self.violation.clone(),
+            self.is_judged,
+            "no run with a deletion came to its end",
+        )
     }
 }
 

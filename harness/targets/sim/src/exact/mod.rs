@@ -9,56 +9,22 @@
 //! earlier ones, and passes through them without running anything.
 
 mod death;
+mod protocol;
+mod role;
 mod serve;
 #[allow(unsafe_code)]
 mod system;
 mod worker;
 
-use std::cell::RefCell;
-use std::os::unix::process::parent_id;
-
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::world::Output;
 use crate::{Error, Simulation};
+use protocol::RESULTS;
+use role::is_worker;
 
+pub(crate) use role::prepare;
 pub(crate) use worker::Worker;
-
-/// Tells a process that it is a worker. It holds the parent's id and the test's name, so that it
-/// means nothing to any other process or thread which inherits it.
-const ROLE: &str = "CRASHLOOP_WORKER";
-
-thread_local! {
-    /// The results of this test's simulations so far, in JSON.
-    static RESULTS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
-}
-
-/// One line from a worker.
-#[derive(Serialize, Deserialize)]
-enum Message {
-    Ready,
-    Output(Output),
-    /// The run came to its end.
-    Done,
-    /// The fork is gone, with this wait status.
-    Reaped(i32),
-}
-
-fn role(parent: u32) -> Option<String> {
-    Some(format!("{parent} {}", std::thread::current().name()?))
-}
-
-fn is_worker() -> bool {
-    std::env::var(ROLE).is_ok_and(|told| Some(told) == role(parent_id()))
-}
-
-/// To be called as early as can be: ahash takes its keys once for the whole process.
-pub(crate) fn prepare() {
-    if is_worker() {
-        system::fix_ahash();
-    }
-}
 
 /// Does `work` in the test itself. In a worker, this gives the result that the test got, or else
 /// serves the test and never returns.

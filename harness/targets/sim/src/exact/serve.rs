@@ -4,13 +4,15 @@ use std::io::{self, BufRead, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
-use super::{Message, system};
+use super::protocol::Message;
+use super::system::{self, Forker};
 use crate::rig::STACK_BYTES;
 use crate::world::{Job, Output, World};
 use crate::{Simulation, runtime};
+use crashloop_core::lock;
 
 /// The result that the test got from this simulation. If it has none yet, this serves the test, and
 /// then unwinds so that the rest of the test is not run.
@@ -20,24 +22,34 @@ pub(super) fn earlier_result(simulation: &Simulation) -> String {
     if line.len() > 1 {
         return line;
     }
-    if let (false, Ok(world)) = (line.is_empty(), World::new(simulation)) {
-        world.warm_up();
-        // The test's own thread has random generators already. Each fork must seed its own.
-        thread::scope(|scope| {
-            let thread = thread::Builder::new().stack_size(STACK_BYTES);
-            let _ = thread.spawn_scoped(scope, || serve(&world));
-        });
+    if !line.is_empty()
+        && let Ok(world) = World::new(simulation)
+    {
+        let _ = serve_if_safe(&world);
     }
     panic::resume_unwind(Box::new("the worker is done"))
 }
 
-fn serve(world: &World) -> io::Result<()> {
+fn serve_if_safe(world: &World) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    world.warm_up();
+    let forker = match Forker::new() {
+        Ok(forker) => forker,
+        Err(reason) => return send(&socket, &Message::Refused(reason)),
+    };
+    // The test's own thread has random generators already. Each fork must seed its own.
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(STACK_BYTES);
+        thread.spawn_scoped(scope, move || serve(world, &forker, socket)).map(drop)
+    })
+}
+
+fn serve(world: &World, forker: &Forker, socket: UnixStream) -> io::Result<()> {
     let mut line = Vec::new();
     system::limit_resources();
     send(&socket, &Message::Ready)?;
     while io::stdin().lock().read_until(b'\n', &mut line)? > 0 {
-        let status = system::in_fork(|| {
+        let status = forker.in_fork(|| {
             if let Err(cause) = run(world, &line, &socket) {
                 let _ = send(&socket, &Message::Output(Output::Trouble(cause.to_string())));
             }
@@ -58,13 +70,14 @@ fn run(world: &World, line: &[u8], socket: &UnixStream) -> io::Result<()> {
     let job: Job = serde_json::from_value(job)?;
     let writer = Arc::new(Mutex::new(BufWriter::with_capacity(16 << 10, socket.try_clone()?)));
     let send = move |message: Message, must_flush: bool| {
-        let mut writer = writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut writer = lock(&writer);
         send(&mut *writer, &message)?;
         if must_flush { writer.flush() } else { Ok(()) }
     };
     // If the process aborts, a reader will want to know what led up to that, and its last
     // output may hold a secret.
-    let (give, is_narrated) = (send.clone(), job.is_narrated);
+    let give = send.clone();
+    let is_narrated = job.is_narrated;
     let sink = Box::new(move |output| {
         let must_flush = is_narrated || matches!(output, Output::Secret(_));
         let _ = give(Message::Output(output), must_flush);
@@ -78,7 +91,9 @@ fn run(world: &World, line: &[u8], socket: &UnixStream) -> io::Result<()> {
 /// `Reaped` begins with a line break too, in case a dying fork left half a line.
 fn send(mut to: impl Write, message: &Message) -> io::Result<()> {
     let mut line = Vec::with_capacity(256);
-    line.extend(matches!(message, Message::Reaped(_)).then_some(b'\n'));
+    if matches!(message, Message::Reaped(_)) {
+        line.push(b'\n');
+    }
     serde_json::to_writer(&mut line, message)?;
     line.push(b'\n');
     to.write_all(&line)

@@ -5,16 +5,19 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_uint, c_void};
-use std::io;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use crate::clock;
 
 /// A mutated count must not let a controller take all of the machine's memory.
 const MEMORY_BYTES_MAX: u64 = 4 << 30;
+/// A thread that has been joined may still be listed for a moment.
+const THREAD_EXIT_WAIT_MAX: Duration = Duration::from_secs(1);
 
 static IS_SEEDED: AtomicBool = AtomicBool::new(false);
 static ENTROPY: AtomicU64 = AtomicU64::new(0);
@@ -25,28 +28,71 @@ thread_local! {
     static IS_VIRTUAL: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `child` in a fork that has only this thread, and returns its wait status.
-pub(super) fn in_fork(child: impl FnOnce()) -> io::Result<c_int> {
-    // SAFETY: a worker's other threads only wait for this one, so they hold no lock.
-    match unsafe { libc::fork() } {
-        -1 => Err(io::Error::last_os_error()),
-        0 => {
-            child();
-            // SAFETY: it takes no pointer. The worker's exit handlers are not the fork's to run.
-            unsafe { libc::_exit(0) }
+/// Shows that a fork is safe: the test has started no thread that might hold a lock at that moment.
+/// Such a lock would stay held in the fork for ever, and the deadlock be blamed on the controller.
+pub(super) struct Forker(());
+
+impl Forker {
+    /// To be called on the test's thread, which from then on may only wait for the thread that
+    /// forks. The error says why forking is not safe.
+    pub fn new() -> Result<Self, String> {
+        let began = Instant::now();
+        loop {
+            let count = count_other_threads()
+                .map_err(|cause| format!("the test's threads cannot be counted: {cause}"))?;
+            if count == 0 {
+                return Ok(Self(()));
+            }
+            if began.elapsed() > THREAD_EXIT_WAIT_MAX {
+                let threads = crashloop_core::text::count(count, "other thread");
+                return Err(format!(
+                    "the test has {threads} running when it reaches the simulation, so it is not \
+                     safe to fork"
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(5));
         }
-        fork => loop {
-            let mut status = 0;
-            // SAFETY: `status` outlives the call.
-            if unsafe { libc::waitpid(fork, &raw mut status, 0) } == fork {
-                return Ok(status);
-            }
-            let error = io::Error::last_os_error();
-            if error.kind() != io::ErrorKind::Interrupted {
-                return Err(error);
-            }
-        },
     }
+
+    /// Runs `child` in a fork that has only this thread, and returns its wait status.
+    pub fn in_fork(&self, child: impl FnOnce()) -> io::Result<c_int> {
+        // SAFETY: `new` saw only the test's thread and the main one. Both wait, and hold no lock.
+        match unsafe { libc::fork() } {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                // Unwinding would go on into the worker's own code, in a second process.
+                if panic::catch_unwind(AssertUnwindSafe(child)).is_err() {
+                    std::process::abort();
+                }
+                // SAFETY: it takes no pointer. The worker's exit handlers are not the fork's to run.
+                unsafe { libc::_exit(0) }
+            }
+            fork => loop {
+                let mut status = 0;
+                // SAFETY: `status` outlives the call.
+                if unsafe { libc::waitpid(fork, &raw mut status, 0) } == fork {
+                    return Ok(status);
+                }
+                let error = io::Error::last_os_error();
+                if error.kind() != io::ErrorKind::Interrupted {
+                    return Err(error);
+                }
+            },
+        }
+    }
+}
+
+/// Counts the threads other than this one and the main one, where the test harness waits.
+fn count_other_threads() -> io::Result<u64> {
+    let own = [fs::read_link("/proc/thread-self")?, fs::read_link("/proc/self")?];
+    let mut count = 0;
+    for thread in fs::read_dir("/proc/self/task")? {
+        let id = thread?.file_name();
+        if !own.iter().any(|link| link.ends_with(&id)) {
+            count += 1;
+        }
+    }
+    Ok(count)
 }
 
 /// A limit that is lower already stays as it is.
@@ -123,7 +169,8 @@ unsafe extern "C" fn getrandom(buffer: *mut u8, length: usize, flags: c_uint) ->
         };
     }
     for start in (0..length).step_by(8) {
-        let (bytes, count) = (draw().to_le_bytes(), (length - start).min(8));
+        let bytes = draw().to_le_bytes();
+        let count = (length - start).min(8);
         // SAFETY: the caller vouches for `length` bytes at `buffer`.
         unsafe { buffer.add(start).copy_from_nonoverlapping(bytes.as_ptr(), count) };
     }

@@ -13,7 +13,8 @@ use std::{env, thread};
 use crashloop_core::Trouble;
 
 use super::death::death;
-use super::{Message, RESULTS, ROLE, role};
+use super::protocol::{Message, RESULTS};
+use super::role::{ROLE, role};
 use crate::world::{Job, Output};
 
 /// For the test to get as far as its simulation.
@@ -40,8 +41,11 @@ impl Worker {
         }
         let mut worker =
             Self::spawn(&role).map_err(|it| format!("no worker could be started: {it}"))?;
-        worker.greet().map_err(|_| "run again by itself, the test did not reach its simulation")?;
-        Ok(worker)
+        match worker.greet() {
+            Ok(Message::Refused(reason)) => Err(reason),
+            Ok(_) => Ok(worker),
+            Err(_) => Err("run again by itself, the test did not reach its simulation".to_owned()),
+        }
     }
 
     fn spawn(role: &str) -> io::Result<Self> {
@@ -61,16 +65,17 @@ impl Worker {
     }
 
     /// Each earlier result is a line, and an empty line says that the worker is to serve.
-    fn greet(&mut self) -> io::Result<()> {
+    fn greet(&mut self) -> io::Result<Message> {
         let mut socket = self.socket.get_ref();
         socket.set_write_timeout(Some(START_MAX))?;
         socket.set_read_timeout(Some(START_MAX))?;
         RESULTS
             .with_borrow(|all| all.iter().try_for_each(|result| writeln!(socket, "{result}")))?;
         writeln!(socket)?;
-        self.receive()?;
+        let greeting = self.receive()?;
         self.socket.get_ref().set_read_timeout(None)?;
-        self.take_printed().map(drop)
+        self.take_printed()?;
+        Ok(greeting)
     }
 
     /// What the run gave out, and what the controller printed.
@@ -81,13 +86,14 @@ impl Worker {
     fn exchange(&mut self, job: &Job) -> io::Result<(Vec<Output>, String)> {
         let line = format!("{} {}\n", job.seed(), serde_json::to_string(job)?);
         self.socket.get_mut().write_all(line.as_bytes())?;
-        let (mut outputs, mut is_done) = (Vec::new(), false);
+        let mut outputs = Vec::new();
+        let mut is_done = false;
         let status = loop {
             match self.receive()? {
                 Message::Output(output) => outputs.push(output),
                 Message::Done => is_done = true,
                 Message::Reaped(status) => break ExitStatus::from_raw(status),
-                Message::Ready => {}
+                Message::Ready | Message::Refused(_) => {}
             }
         };
         let printed = self.take_printed()?;
@@ -114,7 +120,8 @@ impl Worker {
     }
 
     fn take_printed(&mut self) -> io::Result<String> {
-        let (length, mut tail) = (self.printed.stream_position()?, Vec::new());
+        let length = self.printed.stream_position()?;
+        let mut tail = Vec::new();
         if length > 0 {
             self.printed.seek(SeekFrom::Start(length.saturating_sub(PRINTED_BYTES_MAX)))?;
             self.printed.read_to_end(&mut tail)?;

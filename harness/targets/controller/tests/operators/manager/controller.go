@@ -43,7 +43,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	var board Board
 	err := r.live.Get(ctx, request.NamespacedName, &board)
 	switch {
-	case err != nil || r.flaw == ignoresBoards:
+	case err != nil:
 		err = client.IgnoreNotFound(err)
 	case board.DeletionTimestamp.IsZero():
 		err = r.publish(ctx, &board)

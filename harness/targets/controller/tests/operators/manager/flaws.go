@@ -18,8 +18,6 @@ const (
 	spins Flaw = "spins"
 	// neverRetries drops each error.
 	neverRetries Flaw = "never-retries"
-	// ignoresBoards watches, and does nothing.
-	ignoresBoards Flaw = "ignores-boards"
 	// noFinalizer is no flaw, but the twin of tombstone.
 	noFinalizer Flaw = "no-finalizer"
 )

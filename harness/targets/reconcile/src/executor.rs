@@ -9,36 +9,36 @@ use futures::future::select;
 use crate::settle::is_overrun;
 use crate::state::{Active, CONTROLLER, FAULT, JUDGE, Life, Shared, State, USER};
 use crate::user::{Reply, User, is_terminating};
-use crate::{Action, Changed, Fact, ObjectName, Outage, Step, Trial, When};
+use crate::{Action, Changed, Fact, FaultProxy, ObjectName, Outage, Step, When};
 
 /// So many exits with no step or failed call between are a loop.
 const EXITS_MAX: u32 = 3;
 
-impl Trial {
+impl FaultProxy {
     /// Starts the controller, takes the steps, heals the faults and waits for it to settle. The
     /// controller is left running.
-    pub async fn conduct(&self) -> Result<(), Trouble> {
+    pub async fn execute(&self) -> Result<(), Trouble> {
         let trial = &*self.0;
-        let mut conductor = Conductor { trial, user: User::new(trial), exits: 0, is_over: false };
-        conductor.arm_from(0);
-        conductor.start().await;
+        let mut executor = StepExecutor { trial, user: User::new(trial), exits: 0, is_over: false };
+        executor.arm_from(0);
+        executor.start().await;
         for (index, step) in trial.steps.iter().enumerate() {
             match step.when() {
                 None => continue,
                 Some(When::AtOnce) => {}
-                Some(_) => conductor.come_to_rest(index).await,
+                Some(_) => executor.come_to_rest(index).await,
             }
-            if conductor.is_over {
+            if executor.is_over {
                 return Ok(());
             }
-            conductor.take(index, step).await?;
+            executor.take(index, step).await?;
         }
-        conductor.heal().await;
-        conductor.settle().await
+        executor.heal().await;
+        executor.settle().await
     }
 }
 
-pub(super) struct Conductor<'a> {
+pub(super) struct StepExecutor<'a> {
     pub trial: &'a Shared,
     pub user: User<'a>,
     exits: u32,
@@ -46,7 +46,7 @@ pub(super) struct Conductor<'a> {
     pub is_over: bool,
 }
 
-impl Conductor<'_> {
+impl StepExecutor<'_> {
     /// Arms the faults up to the next other step, and that step too if it waits for a call.
     fn arm_from(&self, first: usize) {
         let mut state = self.trial.state();
@@ -66,7 +66,7 @@ impl Conductor<'_> {
         }
         self.arm_from(index + 1);
         self.exits = 0;
-        let revision = trial.state().ledger.revision;
+        let revision = trial.state().write_log.revision;
         trial.state().traffic.provoke(trial.host.now());
         match step {
             Step::Apply { object, .. } => {
@@ -222,8 +222,10 @@ impl Conductor<'_> {
         let now = self.trial.host.now();
         self.trial.record(CONTROLLER, Fact::Started);
         self.trial.announce(|state| {
-            (state.life, state.since) = (Life::Starting, now);
-            (state.is_under_way, state.has_met_failure) = (false, false);
+            state.life = Life::Starting;
+            state.since = now;
+            state.is_under_way = false;
+            state.has_met_failure = false;
             state.traffic.provoke(now);
         });
         self.trial.host.start().await;

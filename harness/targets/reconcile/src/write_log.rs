@@ -12,7 +12,7 @@ use crashloop_apiserver::{Call, Key, Verb};
 use crashloop_manifest::json::Json;
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct WriteLog {
     pub entries: BTreeMap<Key, Entry>,
     /// By resource, the path that lists it in all namespaces.
     pub lists: BTreeMap<String, String>,
@@ -57,7 +57,7 @@ pub(super) fn written_object(call: &Call, reply: &Response<Bytes>) -> Option<Val
     took_effect.then(|| serde_json::from_slice(reply.body()).unwrap_or_default())
 }
 
-impl Ledger {
+impl WriteLog {
     /// Takes in a write that took effect, and the object in its reply.
     pub fn write(
         &mut self,

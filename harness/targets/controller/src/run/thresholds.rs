@@ -8,28 +8,26 @@ const fn ms(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
 }
 
-/// For a controller that is idle, and has yet to list or watch.
-pub(super) const START_MAX: Duration = ms(15_000);
 /// Covers the second back-off of client-go, and a retry after a second or two.
 const STEADY_QUIET: Duration = ms(3500);
 
-/// The pauses after which a controller is taken to have no more to do.
+/// The idle times after which a controller is taken to have no more to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Tempo {
-    /// Between two calls.
+pub(crate) struct IdleThresholds {
+    /// Between two requests.
     pub rest: Duration,
-    /// After a list or a watch.
+    /// After a list or a watch, when informers wait for their caches.
     pub warm_up: Duration,
     /// Before a write, at the end of a case.
     pub quiet: Duration,
 }
 
-impl Tempo {
+impl IdleThresholds {
     /// For a controller of which nothing is known.
     pub const UNKNOWN: Self = Self { rest: ms(300), warm_up: ms(600), quiet: ms(1000) };
 
     /// With a margin over the pauses that were seen.
-    pub fn beyond(seen: Self) -> Self {
+    pub fn with_margin(seen: Self) -> Self {
         let half_again = |seen: Duration| seen * 3 / 2;
         Self {
             rest: half_again(seen.rest) + ms(15),
@@ -51,17 +49,28 @@ impl Tempo {
         Self { rest: self.rest * 2, warm_up: self.warm_up + self.rest, quiet: self.quiet * 2 }
     }
 
-    /// For a second look at a case.
-    pub fn steady(self, settle: Option<Duration>) -> Self {
-        let quiet = settle.map_or(STEADY_QUIET, |settle| settle.min(STEADY_QUIET));
-        self.careful().or_longer(Self { rest: ms(100), warm_up: ms(300), quiet })
+    /// For a run that must not end too soon even on a busy machine.
+    pub fn settled(self) -> Self {
+        self.careful().or_longer(Self { rest: ms(100), warm_up: ms(300), quiet: ms(500) })
     }
 
-    /// The trial's own waits are the least: [`Activity`](super::activity::Activity) lengthens them.
-    pub fn patience(self, steps: usize, settle: Option<Duration>) -> Patience {
-        let work = ms(3000) + ms(50) * steps as u32;
+    /// For a second look at a case, which also outlasts a short back-off.
+    pub fn steady(self, settle: Option<Duration>) -> Self {
+        let quiet = settle.map_or(STEADY_QUIET, |settle| settle.min(STEADY_QUIET));
+        self.settled().or_longer(Self { quiet, ..self })
+    }
+
+    /// For a client that waits `gap` before each request.
+    pub fn throttled(self, gap: Duration) -> Self {
+        self.or_longer(Self { rest: gap * 2, warm_up: gap * 2, quiet: gap * 2 })
+    }
+
+    /// These waits are the least: the host lengthens each for as long as the process is at work.
+    pub fn timeouts(self, steps: usize, start_max: Duration, throttle_gap: Duration) -> Patience {
+        // A throttled client takes its time over the several requests that each step causes.
+        let work = ms(3000) + (ms(50) + throttle_gap * 10) * steps as u32;
         Patience {
-            start_max: settle.unwrap_or(START_MAX),
+            start_max,
             restart: Duration::ZERO,
             rest: ms(10),
             rest_after_failure: ms(10),

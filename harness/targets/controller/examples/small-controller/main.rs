@@ -1,0 +1,113 @@
+//! A controller that copies each ConfigMap labelled `copy` into a Secret of the same name.
+//!
+//! Its argument is a flaw, or a trait that is none:
+//!
+//! | Argument | What it does |
+//! |---|---|
+//! | `none` | It is correct. |
+//! | `needs-data` | It panics on a ConfigMap with no data. |
+//! | `never-retries` | It drops each error. |
+//! | `retries-late SECONDS` | It reports a failed write in a ConfigMap, and retries that much later. |
+//! | `reads-only` | It writes nothing. |
+//! | `reads-data` | It writes nothing, and panics on a ConfigMap with no data. |
+//! | `throttled` | It sends ten requests a second, and reads a lot. |
+//! | `starts-late SECONDS` | It does nothing for that long. |
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use kube::api::{ObjectMeta, Patch, PatchParams};
+use kube::runtime::controller::{Action, Config, Controller};
+use kube::runtime::watcher;
+use kube::{Api, Client, Resource, ResourceExt};
+use serde_json::json;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
+const THROTTLE_GAP: Duration = Duration::from_millis(100);
+const THROTTLED_READS: usize = 10;
+
+struct Context {
+    client: Client,
+    mode: String,
+    pause: Duration,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut arguments = std::env::args().skip(1);
+    let mode = arguments.next().ok_or("give a flaw, or none")?;
+    let pause = Duration::from_secs(arguments.next().map_or(Ok(0), |it| it.parse())?);
+    if mode == "starts-late" {
+        tokio::time::sleep(pause).await;
+    }
+    let client = Client::try_default().await?;
+    let labelled = watcher::Config::default().labels("copy");
+    let context = Arc::new(Context { client: client.clone(), mode, pause });
+    Controller::new(Api::<ConfigMap>::all(client), labelled)
+        .with_config(Config::default().concurrency(1))
+        .run(reconcile, on_error, context)
+        .for_each(|_| async {})
+        .await;
+    Ok(())
+}
+
+async fn reconcile(map: Arc<ConfigMap>, context: Arc<Context>) -> Result<Action, kube::Error> {
+    let (mode, namespace) = (context.mode.as_str(), map.namespace().unwrap_or_default());
+    let data = match mode {
+        "needs-data" | "reads-data" => map.data.clone().expect("a ConfigMap has data"),
+        _ => map.data.clone().unwrap_or_default(),
+    };
+    println!("reconciling {namespace}/{}", map.name_any());
+    if mode.starts_with("reads-") {
+        return Ok(Action::await_change());
+    }
+    let secrets: Api<Secret> = Api::namespaced(context.client.clone(), &namespace);
+    if mode == "throttled" {
+        for number in 0..THROTTLED_READS {
+            tokio::time::sleep(THROTTLE_GAP).await;
+            secrets.get_opt(&format!("override-{number}")).await?;
+        }
+    }
+    let params = PatchParams::apply("small-controller").force();
+    let written = secrets.patch(&map.name_any(), &params, &Patch::Apply(copy_of(&map, data))).await;
+    if mode == "retries-late" {
+        report(&context, &namespace, written.is_ok()).await;
+    }
+    written.map(|_| Action::await_change())
+}
+
+fn copy_of(map: &ConfigMap, data: BTreeMap<String, String>) -> Secret {
+    let owner_references = map.controller_owner_ref(&()).map(|owner| vec![owner]);
+    let data = data.into_iter().map(|(key, text)| (key, k8s_openapi::ByteString(text.into())));
+    Secret {
+        metadata: ObjectMeta {
+            name: map.metadata.name.clone(),
+            owner_references,
+            ..ObjectMeta::default()
+        },
+        data: Some(data.collect()),
+        ..Secret::default()
+    }
+}
+
+/// Stands in for a status, which a ConfigMap lacks.
+async fn report(context: &Context, namespace: &str, is_copied: bool) {
+    let maps: Api<ConfigMap> = Api::namespaced(context.client.clone(), namespace);
+    let status =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"copied": is_copied.to_string()}});
+    let params = PatchParams::apply("small-controller").force();
+    while maps.patch("copy-status", &params, &Patch::Apply(&status)).await.is_err() {
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
+
+fn on_error(_: Arc<ConfigMap>, _: &kube::Error, context: Arc<Context>) -> Action {
+    match context.mode.as_str() {
+        "never-retries" => Action::await_change(),
+        "retries-late" => Action::requeue(context.pause),
+        _ => Action::requeue(RETRY_PAUSE),
+    }
+}

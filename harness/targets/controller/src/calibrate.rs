@@ -1,0 +1,152 @@
+//! The first runs, on healthy samples, and what they teach.
+
+use std::time::Duration;
+
+use crashloop_core::{Case, Notes};
+use crashloop_program::{MockFault, UpstreamCall};
+use crashloop_reconcile::{Fact, NEED_NO_WRITE, Plan, Run, When, checks_needing_a_write};
+
+use crate::run::{IdleThresholds, Observed, ProcessRunner, Profile, RunOptions, Shared};
+use crate::setup::NOT_FOR_PROGRAMS;
+use crate::{Error, Setup};
+
+/// For its first write, after the samples are applied.
+const REACTION_MAX: Duration = Duration::from_secs(10);
+/// A later start may take this much longer than the first did.
+const START_MARGIN: Duration = Duration::from_secs(15);
+
+/// What is known of a controller once it has been given the samples as they are.
+#[derive(Default)]
+pub(crate) struct Calibration {
+    /// Why nothing can be tested, if so.
+    pub blockers: Vec<String>,
+    /// A write that it never gets past. The search goes on, but cannot pass.
+    pub refusal: Option<String>,
+    /// That it only reads, if some check needs it to write. The same holds.
+    pub never_writes: Option<String>,
+    pub has_own_ports: bool,
+    /// Each with how many steps of the lifecycle lead to the request that it changes.
+    pub mock_faults: Vec<(MockFault, usize)>,
+    pub lifecycles: Vec<Run>,
+}
+
+impl Calibration {
+    /// Learns the controller's pace into `runner`, and its requests from so many `lifecycles`.
+    pub fn take(
+        runner: &mut ProcessRunner,
+        shared: &Shared,
+        lifecycles: usize,
+    ) -> Result<Self, Error> {
+        let Shared { setup, notes, skipped, .. } = shared;
+        let (plan, mut calibration) = (setup.manifests.plan()?, Self::default());
+        notes.list("not installed", &runner.left_out);
+        let needing_a_write = checks_needing_a_write(skipped);
+        let mut options = RunOptions::new(IdleThresholds::UNKNOWN);
+        if !needing_a_write.is_empty() {
+            options.reaction_max = Some(setup.settle.unwrap_or(REACTION_MAX));
+        }
+        let (clean, first) = runner.run_case(&plan.clean(), options.clone())?;
+        runner.adopt(first_impression(&clean, &first));
+        calibration.has_own_ports = !first.own_ports.is_empty();
+        notes.list("running one job, since the program listens on fixed ports", &first.own_ports);
+        if !first.is_cut_off {
+            calibration.blockers =
+                clean.idleness().into_iter().chain(clean.doubts.clone()).collect();
+        }
+        if first.is_cut_off || clean.has_crashed() || !calibration.blockers.is_empty() {
+            return Ok(calibration);
+        }
+        if !clean.has_reacted() {
+            options.reaction_max = None;
+            if !needing_a_write.is_empty() {
+                calibration.never_writes = Some(read_only_hint(&needing_a_write));
+            }
+        }
+        calibration.refusal = clean.refusal();
+        calibration.refusal.iter().for_each(|refusal| notes.note(refusal));
+        notes.list(
+            "the controller got 404 for these objects; add them with -f",
+            clean.never_found(),
+        );
+
+        let pauses = cold_start_pauses(runner, &plan, options, first.pauses)?;
+        let careful = RunOptions::new(IdleThresholds::with_margin(pauses).careful());
+        let (lifecycle, whole) = runner.run_case(&plan.lifecycle(), careful)?;
+        let thresholds = IdleThresholds::with_margin(pauses.or_longer(whole.pauses));
+        runner.adopt(Profile { thresholds, ..runner.profile().clone() });
+        calibration.lifecycles.push(lifecycle);
+        while calibration.lifecycles.len() < lifecycles {
+            let settled = RunOptions::new(thresholds.settled());
+            calibration.lifecycles.push(runner.run_case(&plan.lifecycle(), settled)?.0);
+        }
+        notes.note(format!(
+            "at rest after {} ms idle, settled after {} ms more",
+            thresholds.rest.as_millis(),
+            thresholds.quiet.as_millis()
+        ));
+        calibration.mock_faults = reachable(runner.upstreams.faults(), &whole.upstream_calls);
+        note_upstreams(setup, &whole.upstream_calls, notes);
+        Ok(calibration)
+    }
+}
+
+/// What the very first run shows. Its thresholds are yet to be learnt.
+fn first_impression(clean: &Run, observed: &Observed) -> Profile {
+    let is_change = |fact: Option<&Fact>| matches!(fact, Some(Fact::Changed(_)));
+    let mut profile =
+        Profile { has_started: true, always_computes: observed.never_rested, ..Profile::UNKNOWN };
+    let mut came_up = Duration::ZERO;
+    // An informer that starts only once an object exists cannot be waited for before there is one.
+    for event in clean.events.iter().take_while(|event| !is_change(event.fact())) {
+        came_up = event.at;
+        if let Some(Fact::Called(call)) = event.fact()
+            && call.class.verb == "watch"
+            && call.code == Some(200)
+        {
+            profile.watched.insert(call.class.resource.clone());
+        }
+    }
+    profile.start_max = 2 * came_up + START_MARGIN;
+    profile
+}
+
+/// Objects that are there from the start show how long the controller takes to begin work.
+fn cold_start_pauses(
+    runner: &mut ProcessRunner,
+    plan: &Plan,
+    mut options: RunOptions,
+    warm: IdleThresholds,
+) -> Result<IdleThresholds, Error> {
+    let cold = plan.clean().steps.into_iter().map(|step| step.at(When::AtOnce));
+    options.thresholds.quiet = Duration::from_millis(1);
+    let (_, observed) = runner.run_case(&Case::new(cold.collect()), options)?;
+    // The pause before its first write is its start, which the warm-up covers.
+    Ok(IdleThresholds { quiet: warm.quiet, ..warm.or_longer(observed.pauses) })
+}
+
+fn read_only_hint(untested: &[&str]) -> String {
+    let usable = NEED_NO_WRITE.iter().filter(|name| **name != NOT_FOR_PROGRAMS);
+    let flags: Vec<String> = usable.map(|name| format!("--check {name}")).collect();
+    format!(
+        "the controller wrote nothing in response to any sample, so {} prove nothing. If it only \
+         reads, choose the checks that need no write: {}",
+        untested.join(", "),
+        flags.join(" ")
+    )
+}
+
+fn reachable(faults: Vec<MockFault>, calls: &[(usize, UpstreamCall)]) -> Vec<(MockFault, usize)> {
+    let reached = faults.into_iter().filter_map(|fault| {
+        let (changes, _) = calls.iter().find(|(_, call)| fault.meets(call))?;
+        Some((fault, *changes))
+    });
+    reached.collect()
+}
+
+fn note_upstreams(setup: &Setup, calls: &[(usize, UpstreamCall)], notes: &Notes) {
+    let unanswered = calls.iter().filter(|(_, call)| call.route.is_none());
+    notes.list("no sample response, so 404", unanswered.map(|(_, call)| call));
+    let names = setup.upstreams.iter().map(|(name, _)| name);
+    let unused = names.filter(|name| calls.iter().all(|(_, call)| call.name != **name));
+    notes.list("upstreams that it never calls, and so are not tested", unused);
+}

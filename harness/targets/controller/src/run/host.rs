@@ -1,0 +1,261 @@
+//! What surrounds one run: the real clock, the process, and the record.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+use crashloop_apiserver::{Answer, Call};
+use crashloop_core::{Event, Happening, Trouble, lock};
+use crashloop_program::{Failure, Supervisor, UpstreamCall, Upstreams};
+use crashloop_reconcile::{Effect, Fact, FaultProxy, Host, Outage, Step};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::activity::Expected;
+use super::options::{Profile, RunOptions};
+use super::proxy::{ProxyTarget, RETRY_MAX};
+use crate::cluster::{Backend, send};
+
+pub(super) const POLL: Duration = Duration::from_millis(4);
+/// One wait is drawn out by no more than this, which is enough to count a hot loop.
+const HOLD_MAX: Duration = Duration::from_secs(12);
+/// The same for a process that is starting, or that throttles itself.
+const LONG_HOLD_MAX: Duration = Duration::from_secs(90);
+/// At the end of a case, the process must also have been idle since its last new read, for up to
+/// this long. A throttled client can read for a long time between two writes.
+const FINAL_IDLE_MAX: Duration = Duration::from_millis(1200);
+
+pub(super) struct ProcessHost {
+    pub this: Weak<Self>,
+    pub began: Instant,
+    pub supervisor: Arc<Mutex<Supervisor>>,
+    pub upstreams: Arc<Upstreams>,
+    pub backend: Backend,
+    /// Straight to the cluster, past the fault proxy.
+    pub target: ProxyTarget,
+    pub steps: Vec<Step>,
+    pub options: RunOptions,
+    pub rules: Arc<Rules>,
+    pub fault_proxy: Mutex<Option<FaultProxy>>,
+    pub record: Mutex<Record>,
+}
+
+/// What holds for every run of one controller.
+pub(super) struct Rules {
+    pub profile: Profile,
+    pub settle: Option<Duration>,
+    pub has_probe: bool,
+    /// Whether `no-crash` is among the checks.
+    pub checks_crashes: bool,
+    /// Whether `no-hot-loop` is.
+    pub checks_hot_loops: bool,
+}
+
+impl Rules {
+    pub fn start_max(&self) -> Duration {
+        self.settle.unwrap_or(self.profile.start_max)
+    }
+}
+
+/// What has happened so far.
+#[derive(Default)]
+pub(super) struct Record {
+    pub events: Vec<Event<Fact>>,
+    pub doubts: Vec<String>,
+    /// Ends the run at once.
+    pub trouble: Option<Trouble>,
+    /// Each with the number of changes that came before it.
+    pub upstream_calls: Vec<(usize, UpstreamCall)>,
+    pub changes: usize,
+    pub is_healed: bool,
+    pub has_met_mock_fault: bool,
+    pub has_last_crash: bool,
+    /// Since the process was last started. Its exit may be seen some time after the trace.
+    pub has_left_a_trace: bool,
+    pub has_excused_a_trace: bool,
+    pub awaited_a_retry: bool,
+    pub has_outlasted_a_hold: bool,
+}
+
+impl ProcessHost {
+    pub fn happened(&self, lane: &str, what: Happening<Fact>) {
+        self.record(Event { at: self.now(), lane: lane.to_owned(), what });
+    }
+
+    /// Waits until the process is at rest, and says why the wait ended.
+    async fn hold(&self) -> &'static str {
+        let began = Instant::now();
+        let has_listed = lock(&self.target.activity).has_listed;
+        loop {
+            let (now, is_healed) = (Instant::now(), lock(&self.record).is_healed);
+            let mut thresholds = self.options.thresholds;
+            if is_healed && thresholds.quiet > FINAL_IDLE_MAX {
+                thresholds.rest = thresholds.rest.max(FINAL_IDLE_MAX);
+            }
+            let (is_at_rest, is_waiting, is_throttled) = {
+                let activity = lock(&self.target.activity);
+                let gap = activity.throttling.gap;
+                let thresholds = thresholds.throttled(gap.unwrap_or_default());
+                // A loop is left to run until the check has counted enough of it.
+                let spins = is_healed && self.rules.checks_hot_loops && activity.is_spinning(now);
+                (
+                    activity.is_at_rest(&thresholds, now) && !spins,
+                    activity.is_waiting(now),
+                    gap.is_some(),
+                )
+            };
+            if is_at_rest {
+                return "the controller is at rest";
+            }
+            if !lock(&self.supervisor).program_mut().is_running() {
+                return "the controller is not running";
+            }
+            let limit = if has_listed && !is_throttled { HOLD_MAX } else { LONG_HOLD_MAX };
+            if now - began > limit + thresholds.warm_up && !is_waiting {
+                lock(&self.record).has_outlasted_a_hold = true;
+                return "the controller does not come to rest";
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    pub fn expect(&self, request: Expected, within: Duration) {
+        lock(&self.target.activity).expect(request, Instant::now() + within);
+    }
+
+    fn heal(&self) {
+        if self.options.mock_fault.as_ref().is_some_and(|fault| fault.is_transient()) {
+            self.upstreams.inject(None);
+            if lock(&self.record).has_met_mock_fault {
+                self.expect(Expected::UpstreamRetry, RETRY_MAX);
+            }
+        }
+        let awaits_a_retry = lock(&self.target.activity).awaits_a_retry();
+        let awaits_a_retry = {
+            let mut record = lock(&self.record);
+            record.is_healed = true;
+            record.awaited_a_retry = awaits_a_retry || record.has_excused_a_trace;
+            record.awaited_a_retry
+        };
+        if let Some(late_write) = self.options.late_write {
+            let pause = late_write.pause(awaits_a_retry);
+            tracing::info!("waiting up to {pause:?} for one more write");
+            self.expect(Expected::Reaction, pause);
+        }
+    }
+
+    fn fault_fired(&self, step: usize) {
+        let failures = self.upstreams.failures();
+        failures.note_fault();
+        let stalls = matches!(
+            self.steps.get(step),
+            Some(
+                Step::Fault { effect: Effect::Delay, .. }
+                    | Step::Outage { of: Outage::Cut { .. }, .. }
+            )
+        );
+        if stalls {
+            failures.note(Failure::Stall);
+        }
+    }
+
+    fn has_reacted(&self) -> bool {
+        let record = lock(&self.record);
+        let facts = record.events.iter().filter_map(Event::fact);
+        let mut since_change = facts.skip_while(|fact| !matches!(fact, Fact::Changed(_)));
+        since_change.any(|fact| matches!(fact, Fact::Called(call) if call.class.is_write()))
+    }
+
+    /// A candidate would otherwise wait out the dead leader's term.
+    async fn expire_leases(&self) {
+        let api = &*self.backend.api;
+        let collections = lock(&self.target.leases).clone();
+        for collection in collections {
+            let path = format!("{collection}?labelSelector=!apiserver.kubernetes.io/identity");
+            let list = send(api, "GET", &path, &Value::Null).await.unwrap_or_default();
+            for lease in list["items"].as_array().into_iter().flatten() {
+                let name = lease["metadata"]["name"].as_str().unwrap_or_default();
+                let expired = json!({"spec": {"holderIdentity": "", "renewTime": "2000-01-01T00:00:00.000000Z"}});
+                let _ = send(api, "PATCH", &format!("{collection}/{name}"), &expired).await;
+            }
+        }
+    }
+}
+
+impl Host for ProcessHost {
+    fn now(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    /// No wait ends while the process is at work.
+    fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
+        let host = self.this.upgrade();
+        async move {
+            if let Some(host) = host
+                && !duration.is_zero()
+            {
+                let began = Instant::now();
+                tokio::time::sleep(duration).await;
+                let reason = host.hold().await;
+                tracing::info!("waited {:.0?}: {reason}", began.elapsed());
+            }
+        }
+        .boxed()
+    }
+
+    fn start(&self) -> BoxFuture<'_, ()> {
+        async {
+            lock(&self.target.activity).forget_process();
+            lock(&self.record).has_left_a_trace = false;
+            if self.rules.has_probe {
+                self.expect(Expected::Readiness, self.rules.start_max());
+            }
+            // On a busy machine, a process can seem idle between its first list and its informers.
+            for resource in &self.rules.profile.watched {
+                self.expect(Expected::FirstWatch(resource.clone()), self.rules.profile.start_max);
+            }
+            let started = lock(&self.supervisor).start();
+            if let Err(cause) = started {
+                lock(&self.record).trouble = Some(Trouble::new("start the controller", cause));
+            }
+        }
+        .boxed()
+    }
+
+    fn kill(&self) -> BoxFuture<'_, ()> {
+        async {
+            self.look_at_process();
+            lock(&self.supervisor).stop();
+            self.expire_leases().await;
+        }
+        .boxed()
+    }
+
+    fn record(&self, event: Event<Fact>) {
+        match event.fact() {
+            Some(Fact::Started | Fact::Resumed(_)) => lock(&self.target.activity).reset(),
+            Some(Fact::Changed(change)) => {
+                lock(&self.target.activity).reset();
+                lock(&self.record).changes += 1;
+                let is_last = change.refusal.is_none() && change.step + 1 == self.steps.len();
+                if let Some(reaction_max) = self.options.reaction_max
+                    && is_last
+                    && !self.has_reacted()
+                {
+                    self.expect(Expected::Reaction, reaction_max);
+                }
+            }
+            Some(Fact::Fired { step, .. }) => {
+                lock(&self.target.activity).reset();
+                self.fault_fired(*step);
+            }
+            Some(Fact::Healed) => self.heal(),
+            _ => {}
+        }
+        lock(&self.record).events.push(event);
+    }
+
+    fn answer_at(&self, call: &Call, revision: u64) -> Option<Answer> {
+        self.backend.answer_at(call, revision)
+    }
+}

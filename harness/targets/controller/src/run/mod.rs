@@ -1,0 +1,14 @@
+//! Running one case: a fresh cluster, a fresh process, and the fault proxy between them.
+
+mod activity;
+mod host;
+mod options;
+mod proxy;
+mod runner;
+mod thresholds;
+mod throttling;
+mod watcher;
+
+pub(crate) use options::{LateWrite, Observed, Profile, RunOptions};
+pub(crate) use runner::{ProcessRunner, Shared};
+pub(crate) use thresholds::IdleThresholds;

@@ -1,0 +1,96 @@
+//! What a run is told, and what it shows beside its history.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use crashloop_program::{MockFault, UpstreamCall};
+
+use super::thresholds::IdleThresholds;
+
+/// How long a process may stay idle before its first list or watch, while nothing is known of it.
+const FIRST_START_MAX: Duration = Duration::from_secs(45);
+
+/// What calibration has learnt of a controller.
+#[derive(Clone, Debug)]
+pub(crate) struct Profile {
+    pub thresholds: IdleThresholds,
+    /// Whether it has ever come up. Until then, an early exit is a failure to start and no finding.
+    pub has_started: bool,
+    /// How long it may stay idle before it has opened its watches.
+    pub start_max: Duration,
+    /// It uses the processor even at rest, so that tells nothing.
+    pub always_computes: bool,
+    /// The resources that it watches from its start, before any object exists.
+    pub watched: BTreeSet<String>,
+}
+
+impl Profile {
+    pub const UNKNOWN: Self = Self {
+        thresholds: IdleThresholds::UNKNOWN,
+        has_started: false,
+        start_max: FIRST_START_MAX,
+        always_computes: false,
+        watched: BTreeSet::new(),
+    };
+}
+
+/// How one case is to be run.
+#[derive(Clone, Default)]
+pub(crate) struct RunOptions {
+    pub thresholds: IdleThresholds,
+    pub mock_fault: Option<MockFault>,
+    /// How long to wait for a first write in response to the changes.
+    pub reaction_max: Option<Duration>,
+    /// Whether to wait for one more write once the faults have healed, and how long.
+    pub late_write: Option<LateWrite>,
+    /// The signature of a crash after which nothing more is of interest.
+    pub last_crash: Option<String>,
+}
+
+impl RunOptions {
+    pub fn new(thresholds: IdleThresholds) -> Self {
+        Self { thresholds, ..Self::default() }
+    }
+}
+
+/// The longest that a correct controller pauses before it acts again.
+#[derive(Clone, Copy)]
+pub(crate) struct LateWrite {
+    pub after_success: Duration,
+    /// When a request has failed, and has not been made again.
+    pub after_failure: Duration,
+}
+
+impl LateWrite {
+    /// These outlast a requeue after 30 s and a retry after a minute, unless the user knows better.
+    pub fn new(settle: Option<Duration>) -> Self {
+        Self {
+            after_success: settle.unwrap_or(Duration::from_secs(35)),
+            after_failure: settle.unwrap_or(Duration::from_secs(65)),
+        }
+    }
+
+    pub fn pause(self, awaits_a_retry: bool) -> Duration {
+        if awaits_a_retry { self.after_failure } else { self.after_success }
+    }
+}
+
+/// What a run showed, beside its history.
+#[derive(Default)]
+pub(crate) struct Observed {
+    /// The longest pauses that were followed by progress.
+    pub pauses: IdleThresholds,
+    /// Each with the number of changes that came before it.
+    pub upstream_calls: Vec<(usize, UpstreamCall)>,
+    /// The ports that it opened without being told to.
+    pub own_ports: Vec<u16>,
+    pub has_met_mock_fault: bool,
+    pub never_rested: bool,
+    /// Whether the write that was waited for never came.
+    pub awaits_a_write: bool,
+    /// Whether a failed request had not been made again when the faults healed.
+    pub awaited_a_retry: bool,
+    /// Whether the cutoff ended the run, which then says nothing.
+    pub is_cut_off: bool,
+    pub log: String,
+}

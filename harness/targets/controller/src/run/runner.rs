@@ -1,0 +1,274 @@
+//! One copy of the controller, with its cluster and its mocks.
+
+use std::mem::take;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crashloop_core::{Case, Cutoff, NoCrash, Notes, Trouble, lock};
+use crashloop_manifest::Kind;
+use crashloop_program::{Endpoints, Role, Supervisor, Upstreams};
+use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Pace, Run, Settings, Step};
+use futures::future::{Either, select};
+
+use super::activity::Expected;
+use super::host::{POLL, ProcessHost, Rules};
+use super::options::{LateWrite, Observed, Profile, RunOptions};
+use super::proxy::{ApiProxy, ProxyTarget, timed};
+use super::thresholds::IdleThresholds;
+use crate::cluster::{Installation, Source, Webhooks, validate_samples};
+use crate::manifests::fill;
+use crate::{Error, Setup};
+
+pub(crate) struct ProcessRunner {
+    pub upstreams: Arc<Upstreams>,
+    /// The objects of the manifests that could not be installed.
+    pub left_out: Vec<ObjectName>,
+    pub cutoff: Cutoff,
+    shared: Arc<Shared>,
+    rules: Arc<Rules>,
+    kinds: Vec<Kind>,
+    supervisor: Arc<Mutex<Supervisor>>,
+    source: Source,
+    proxy: ApiProxy,
+}
+
+/// What all copies of one controller are told, and what any of them learns for all.
+pub(crate) struct Shared {
+    pub setup: Setup,
+    pub skipped: Vec<String>,
+    pub notes: Notes,
+    /// The longest pause before a write, once a run with no faults has been waited out.
+    longest_pause: Mutex<Option<Duration>>,
+    /// The interval at which it sends requests, if it throttles itself.
+    throttle_gap: Mutex<Duration>,
+}
+
+impl Shared {
+    pub fn new(setup: &Setup, skipped: Vec<String>, notes: Notes) -> Arc<Self> {
+        let (longest_pause, throttle_gap) = (Mutex::default(), Mutex::default());
+        Arc::new(Self { setup: setup.clone(), skipped, notes, longest_pause, throttle_gap })
+    }
+
+    fn rules(&self, profile: Profile) -> Arc<Rules> {
+        let is_checked = |check: &str| !self.skipped.iter().any(|name| name == check);
+        Arc::new(Rules {
+            profile,
+            settle: self.setup.settle,
+            has_probe: self.setup.launch.ready.is_some(),
+            checks_crashes: is_checked(NoCrash::INFO.name),
+            checks_hot_loops: is_checked("no-hot-loop"),
+        })
+    }
+
+    fn note_throttling(&self, gap: Duration) {
+        let mut known = lock(&self.throttle_gap);
+        if known.is_zero() {
+            self.notes.note(format!(
+                "the controller seems to throttle itself to {:.0} requests a second, so each case \
+                 takes longer; raise its client's QPS and burst to search faster",
+                1.0 / gap.as_secs_f64()
+            ));
+        }
+        *known = gap.max(*known);
+    }
+}
+
+impl ProcessRunner {
+    pub fn new(shared: &Arc<Shared>, profile: Profile, cutoff: Cutoff) -> Result<Self, Error> {
+        let setup = &shared.setup;
+        let upstreams = Arc::new(Upstreams::serve(&setup.upstreams)?);
+        let mut installation = Installation::new(&setup.manifests, &upstreams.urls())?;
+        let left_out = take(&mut installation.left_out);
+        let proxy = ApiProxy::start()?;
+        let endpoints = Endpoints { api: Some(proxy.access()), ..Endpoints::default() };
+        let supervisor = Supervisor::new(
+            &setup.launch,
+            Role::Client,
+            endpoints,
+            upstreams.clone(),
+            cutoff.clone(),
+        )?;
+        let supervisor = Arc::new(Mutex::new(supervisor));
+        let webhooks = Webhooks(Arc::clone(&supervisor));
+        let ca_pem = proxy.access().ca_pem.unwrap_or_default();
+        let source = Source::new(installation, webhooks, setup.is_real, &ca_pem, &proxy.runtime)?;
+        validate_samples(&setup.manifests, source.control_plane())?;
+        Ok(Self {
+            upstreams,
+            left_out,
+            cutoff,
+            shared: Arc::clone(shared),
+            rules: shared.rules(profile),
+            kinds: setup.manifests.kinds()?,
+            supervisor,
+            source,
+            proxy,
+        })
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.rules.profile
+    }
+
+    /// Takes on what calibration has learnt.
+    pub fn adopt(&mut self, profile: Profile) {
+        self.rules = self.shared.rules(profile);
+    }
+
+    /// Runs `case` once, on a fresh cluster and a fresh process.
+    pub fn run_case(
+        &mut self,
+        case: &Case<Step>,
+        mut options: RunOptions,
+    ) -> Result<(Run, Observed), Trouble> {
+        if self.cutoff.has_come() {
+            return Ok((Run::default(), Observed { is_cut_off: true, ..Observed::default() }));
+        }
+        let (case, throttle_gap) = (self.with_mock_urls(case), *lock(&self.shared.throttle_gap));
+        options.thresholds = options.thresholds.throttled(throttle_gap);
+        let patience =
+            options.thresholds.timeouts(case.steps.len(), self.rules.start_max(), throttle_gap);
+        let host = self.set_up(&case, options);
+        let settings =
+            Settings { kinds: self.kinds.clone(), ignored: Vec::new(), patience, latency: false };
+        let api = Arc::clone(&host.target.api);
+        let fault_proxy = FaultProxy::new(api, host.clone(), &case, settings, &self.shared.skipped);
+        let (played, own_ports) = self.proxy.runtime.block_on(async {
+            let playing = pin!(self.play(&host, fault_proxy));
+            let played = match select(playing, pin!(host.watch(&self.cutoff))).await {
+                Either::Left((played, _)) => played,
+                Either::Right(_) => Ok(()),
+            };
+            (played, self.tear_down(&host).await)
+        });
+        let (record, activity) = (take(&mut *lock(&host.record)), lock(&host.target.activity));
+        // At the cutoff we kill the process, so whatever went wrong may be our doing.
+        if self.cutoff.has_come() {
+            return Ok((Run::default(), Observed { is_cut_off: true, ..Observed::default() }));
+        }
+        record.trouble.map_or(played, Err)?;
+        if let Some(gap) = activity.throttling.gap {
+            self.shared.note_throttling(gap);
+        }
+        let observed = Observed {
+            pauses: activity.pauses,
+            upstream_calls: record.upstream_calls,
+            own_ports,
+            has_met_mock_fault: record.has_met_mock_fault,
+            never_rested: record.has_outlasted_a_hold && activity.idle().is_zero(),
+            awaits_a_write: activity.expects(&Expected::Reaction),
+            awaited_a_retry: record.awaited_a_retry,
+            is_cut_off: false,
+            log: lock(&self.supervisor).log(),
+        };
+        Ok((Run { events: record.events, doubts: record.doubts }, observed))
+    }
+
+    fn with_mock_urls(&self, case: &Case<Step>) -> Case<Step> {
+        let (mut case, urls) = (case.clone(), self.upstreams.urls());
+        for step in &mut case.steps {
+            if let (Step::Apply { object, .. }, false) = (step, urls.is_empty()) {
+                fill(Arc::make_mut(&mut object.sample), &urls);
+            }
+        }
+        case
+    }
+
+    fn set_up(&mut self, case: &Case<Step>, options: RunOptions) -> Arc<ProcessHost> {
+        lock(&self.supervisor).begin_case();
+        self.upstreams.take_calls();
+        self.upstreams.inject(options.mock_fault.as_ref());
+        let (backend, activity) = (self.source.open(), Arc::default());
+        let api = Arc::new(timed(Arc::clone(&backend.api), &activity));
+        let failures = self.upstreams.failures().clone();
+        Arc::new_cyclic(|this| ProcessHost {
+            this: this.clone(),
+            began: Instant::now(),
+            supervisor: Arc::clone(&self.supervisor),
+            upstreams: Arc::clone(&self.upstreams),
+            backend,
+            target: ProxyTarget { api, activity, failures, leases: Arc::default() },
+            steps: case.steps.clone(),
+            options,
+            rules: Arc::clone(&self.rules),
+            fault_proxy: Mutex::default(),
+            record: Mutex::default(),
+        })
+    }
+
+    async fn play(&self, host: &ProcessHost, fault_proxy: FaultProxy) -> Result<(), Trouble> {
+        *lock(&host.fault_proxy) = Some(fault_proxy.clone());
+        let api = Arc::new(fault_proxy.clone());
+        self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
+        fault_proxy.execute().await?;
+        host.look_at_process();
+        let is_loop =
+            lock(&host.record).events.iter().any(|it| it.fact() == Some(&Fact::CrashLoop));
+        if host.has_crashed() && !is_loop {
+            *lock(&host.fault_proxy) = None;
+            self.proxy.point_at(Some(host.target.clone()));
+            host.restart_after_crash().await;
+        }
+        Ok(())
+    }
+
+    /// Ends the process and undoes the run. Returns the ports that it had opened by itself.
+    async fn tear_down(&self, host: &ProcessHost) -> Vec<u16> {
+        let mut own_ports = Vec::new();
+        {
+            let mut supervisor = lock(&self.supervisor);
+            if !self.rules.profile.has_started {
+                let program = supervisor.program();
+                own_ports = program.listening_ports();
+                own_ports.retain(|port| ![program.port(), program.probe_port()].contains(port));
+            }
+            supervisor.stop();
+        }
+        self.proxy.point_at(None);
+        *lock(&host.fault_proxy) = None;
+        self.upstreams.inject(None);
+        // The last requests of this process must not reach the next run.
+        tokio::time::sleep(POLL).await;
+        let doubts = self.source.close(&host.backend).await;
+        lock(&host.record).doubts.extend(doubts);
+        own_ports
+    }
+
+    /// A run with no faults. For a confirmation, the first of them is waited out, and the rest wait
+    /// only as long as that one needed.
+    fn run_fault_free(
+        &mut self,
+        case: &Case<Step>,
+        mut thresholds: IdleThresholds,
+        pace: Pace,
+    ) -> Result<Run, Trouble> {
+        if pace == Pace::Patient {
+            let seen = *lock(&self.shared.longest_pause);
+            let quiet =
+                seen.map_or(LateWrite::new(self.rules.settle).after_success, |it| it * 3 / 2);
+            thresholds = thresholds.settled().or_longer(IdleThresholds { quiet, ..thresholds });
+        }
+        let (run, observed) = self.run_case(case, RunOptions::new(thresholds))?;
+        if pace == Pace::Patient && !observed.is_cut_off {
+            let mut longest = lock(&self.shared.longest_pause);
+            *longest = Some(observed.pauses.quiet).max(*longest);
+        }
+        Ok(run)
+    }
+}
+
+/// Only the runs that a case is compared with come this way.
+impl CaseRunner for ProcessRunner {
+    fn run(&mut self, case: &Case<Step>, pace: Pace, _narrated: bool) -> Result<Run, Trouble> {
+        self.run_fault_free(case, self.profile().thresholds.careful(), pace)
+    }
+
+    fn run_settled(&mut self, case: &Case<Step>, pace: Pace) -> Result<Run, Trouble> {
+        self.run_fault_free(case, self.profile().thresholds.settled(), pace)
+    }
+
+    fn is_exact(&self) -> bool {
+        false
+    }
+}

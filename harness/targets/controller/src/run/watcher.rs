@@ -1,0 +1,214 @@
+//! Watching the process and the mocks while a case runs.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crashloop_core::{Crash, Cutoff, Happening, Impact, Trouble, lock};
+use crashloop_program::{Exit, ProgramEvent, UpstreamCall};
+use crashloop_reconcile::{Fact, Host};
+
+use super::activity::{Expected, RequestKind};
+use super::host::{POLL, ProcessHost};
+
+const CONTROLLER: &str = "controller";
+const UPSTREAM: &str = "upstream";
+const CRASHLOOP: &str = "crashloop";
+const OUTPUT_LINES: usize = 15;
+const UPSTREAM_CALLS_SHOWN_MAX: usize = 6;
+/// A recovered panic comes again with each retry.
+const CRASHES_SHOWN_MAX: usize = 2;
+/// Just over the commonest time-out.
+const STALL_MAX: Duration = Duration::from_secs(11);
+/// Once it has been idle this long, it is looked at less often.
+const DOZE: Duration = Duration::from_secs(1);
+
+impl ProcessHost {
+    /// Returns only if the run must end early.
+    pub async fn watch(&self, cutoff: &Cutoff) {
+        let (mut last, mut was_idle) = (Instant::now(), false);
+        loop {
+            let is_dozing = lock(&self.target.activity).idle() > DOZE;
+            tokio::time::sleep(if is_dozing { 5 * POLL } else { POLL }).await;
+            let is_idle = self.rules.profile.always_computes
+                || !lock(&self.supervisor).program().is_computing();
+            if is_idle && was_idle {
+                lock(&self.target.activity).idle_for(last.elapsed());
+            }
+            was_idle = is_idle;
+            last = Instant::now();
+            self.upstreams.take_calls().into_iter().for_each(|call| self.called_upstream(call));
+            if self.look_at_process() {
+                // Reading a trace takes a while, during which no request was served.
+                was_idle = false;
+            }
+            self.ask_probe().await;
+            let record = lock(&self.record);
+            let is_over =
+                record.trouble.is_some() || !record.doubts.is_empty() || record.has_last_crash;
+            if is_over || cutoff.has_come() {
+                return;
+            }
+        }
+    }
+
+    async fn ask_probe(&self) {
+        if lock(&self.target.activity).expects(&Expected::Readiness) {
+            let supervisor = Arc::clone(&self.supervisor);
+            let asking =
+                tokio::task::spawn_blocking(move || lock(&supervisor).program().is_ready());
+            if let Ok(Some(true)) = asking.await {
+                lock(&self.target.activity).fulfil(&Expected::Readiness);
+            }
+        }
+    }
+
+    fn called_upstream(&self, call: UpstreamCall) {
+        let mut first_fault = None;
+        if call.is_faulted && !std::mem::replace(&mut lock(&self.record).has_met_mock_fault, true) {
+            first_fault = self.options.mock_fault.as_ref();
+        }
+        match first_fault {
+            // Only a fault that passes leaves the same end state to be expected.
+            Some(fault) if fault.is_transient() => {
+                let (step, sort) = (self.steps.len(), "an upstream fails".to_owned());
+                let fired = Fact::Fired { step, sort, words: fault.to_string() };
+                self.happened(UPSTREAM, Happening::Fact(fired));
+            }
+            Some(fault) => {
+                self.happened(UPSTREAM, Happening::Fact(Fact::NoEndState(fault.to_string())))
+            }
+            None if lock(&self.record).upstream_calls.len() < UPSTREAM_CALLS_SHOWN_MAX => {
+                self.happened(CONTROLLER, Happening::Note(call.to_string()));
+            }
+            None => {}
+        }
+        {
+            let mut activity = lock(&self.target.activity);
+            activity.fulfil(&Expected::UpstreamRetry);
+            activity.call(call.to_string(), RequestKind::Read, Instant::now());
+        }
+        if first_fault.is_some_and(|fault| fault.is_stall()) {
+            let time_out = self.rules.settle.unwrap_or(STALL_MAX).min(STALL_MAX);
+            self.expect(Expected::UpstreamRetry, time_out);
+        }
+        let mut record = lock(&self.record);
+        let call = (record.changes, call);
+        if !record.upstream_calls.contains(&call) {
+            record.upstream_calls.push(call);
+        }
+    }
+
+    /// Records each crash, and an exit. Says whether there was anything.
+    pub fn look_at_process(&self) -> bool {
+        let events = lock(&self.supervisor).observe(Duration::ZERO);
+        let mut exit = None;
+        for event in &events {
+            match event {
+                ProgramEvent::Crashed(crash) if Impact::of(crash) != Some(Impact::Exited) => {
+                    lock(&self.record).has_left_a_trace = true;
+                }
+                ProgramEvent::Exited(how) => exit = Some(*how),
+                _ => {}
+            }
+        }
+        let is_its_fault = exit.is_none_or(|exit| self.could_start(exit));
+        let has_any = !events.is_empty();
+        for event in events {
+            match event {
+                ProgramEvent::Crashed(crash) if is_its_fault => self.crashed(crash),
+                ProgramEvent::Crashed(_) => {}
+                ProgramEvent::LoggedError(error) if self.times_seen(&error) == 0 => {
+                    self.happened(CONTROLLER, Happening::Crash(error));
+                }
+                ProgramEvent::LoggedError(_) => {}
+                ProgramEvent::Excused(exception) => {
+                    if !std::mem::replace(&mut lock(&self.record).has_excused_a_trace, true) {
+                        self.happened(CONTROLLER, Happening::Note(format!("logs {exception}")));
+                    }
+                }
+                ProgramEvent::Exited(exit) => {
+                    let fault_proxy = lock(&self.fault_proxy).clone();
+                    if let Some(fault_proxy) = fault_proxy {
+                        fault_proxy.exited(&exit.to_string());
+                    }
+                }
+            }
+        }
+        has_any
+    }
+
+    /// False if the exit is a failure to start, which is no finding. The run then ends.
+    fn could_start(&self, exit: Exit) -> bool {
+        let output = lock(&self.supervisor).program().tail(OUTPUT_LINES);
+        let (has_requested, has_listed) = {
+            let activity = lock(&self.target.activity);
+            (activity.has_requested, activity.has_listed)
+        };
+        let lacks_its_port = output.contains("EADDRINUSE")
+            || output.to_lowercase().contains("address already in use");
+        let mut record = lock(&self.record);
+        let never_came_up =
+            lacks_its_port || !has_requested || !has_listed && !record.has_left_a_trace;
+        if !self.rules.profile.has_started && !exit.is_success() && never_came_up {
+            let cause = format!("it {exit}; its last output:\n{output}");
+            record.trouble = Some(Trouble::new("start the controller", cause));
+            return false;
+        }
+        if lacks_its_port {
+            record.doubts.push("another process took a port that the controller needs".to_owned());
+        }
+        !lacks_its_port
+    }
+
+    /// How often this crash has been recorded since the process was started.
+    fn times_seen(&self, crash: &Crash) -> usize {
+        let record = lock(&self.record);
+        let since_start =
+            record.events.iter().rev().take_while(|it| it.fact() != Some(&Fact::Started));
+        let is_it = |what: &Happening<Fact>| matches!(what, Happening::Crash(seen) if seen.signature() == crash.signature());
+        since_start.filter(|event| is_it(&event.what)).count()
+    }
+
+    fn crashed(&self, crash: Crash) {
+        if self.times_seen(&crash) >= CRASHES_SHOWN_MAX {
+            return;
+        }
+        let had_crashed = self.has_crashed();
+        let is_sought = self.options.last_crash == Some(crash.signature());
+        let fault_proxy = lock(&self.fault_proxy).clone();
+        match fault_proxy {
+            Some(fault_proxy) => fault_proxy.crashed(crash),
+            None if self.rules.checks_crashes => self.happened(CONTROLLER, Happening::Crash(crash)),
+            None => {}
+        }
+        lock(&self.record).has_last_crash |= is_sought;
+        // The proxy takes some crashes for giving up on a failed request, and records none.
+        if !had_crashed && self.has_crashed() {
+            let fact = Fact::NoEndState("the controller has crashed".to_owned());
+            self.happened(CRASHLOOP, Happening::Fact(fact));
+        }
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        lock(&self.record).events.iter().any(|event| {
+            matches!(&event.what, Happening::Crash(it) if Impact::of(it) != Some(Impact::LoggedError))
+        })
+    }
+
+    /// Starts it once more on the stored objects, to see whether its crash comes again.
+    pub async fn restart_after_crash(&self) {
+        self.kill().await;
+        self.happened(CRASHLOOP, Happening::Fact(Fact::RestartAfterCrash));
+        self.happened(CONTROLLER, Happening::Fact(Fact::Started));
+        self.start().await;
+        let limit = Instant::now() + self.rules.start_max();
+        while !lock(&self.target.activity).has_listed
+            && lock(&self.supervisor).program_mut().is_running()
+            && Instant::now() < limit
+        {
+            self.sleep(POLL).await;
+        }
+        self.sleep(self.options.thresholds.quiet).await;
+        self.look_at_process();
+    }
+}

@@ -1,0 +1,36 @@
+//! The list of the checks.
+
+use crashloop_core::{Check, CheckInfo, NoCrash};
+
+use super::after_waiting::AfterWaiting;
+use super::{end_state, finalizer, hot_loop, invariant, neglect, orphan, settles};
+use crate::Fact;
+
+/// The checks that a controller is held to.
+pub const CHECKS: [CheckInfo; 8] = [
+    NoCrash::INFO,
+    settles::INFO,
+    hot_loop::INFO,
+    finalizer::INFO,
+    orphan::INFO,
+    neglect::INFO,
+    end_state::INFO,
+    invariant::INFO,
+];
+
+/// Those that mean something for a controller which only reads.
+pub const NEED_NO_WRITE: [&str; 4] =
+    [NoCrash::INFO.name, settles::INFO.name, hot_loop::INFO.name, invariant::INFO.name];
+
+pub(crate) fn fresh(has_invariants: bool) -> Vec<Box<dyn Check<Fact>>> {
+    vec![
+        Box::<NoCrash>::default(),
+        Box::<AfterWaiting<settles::Settles>>::default(),
+        Box::<hot_loop::NoHotLoop>::default(),
+        Box::<AfterWaiting<finalizer::NoStuckFinalizer>>::default(),
+        Box::<AfterWaiting<orphan::NoOrphan>>::default(),
+        Box::<AfterWaiting<neglect::OthersGoOn>>::default(),
+        Box::<AfterWaiting<end_state::SameEndState>>::default(),
+        Box::new(invariant::Invariants::new(has_invariants)),
+    ]
+}

@@ -1,0 +1,234 @@
+//! Runs with no faults, against which a run with faults is judged.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use crashloop_core::{Case, Trouble};
+use crashloop_manifest::Mutant;
+
+use crate::compare::differences;
+use crate::{
+    CaseRunner, Difference, Fact, NondeterministicFields, ObjectName, Pace, Run, Snapshot, Step,
+    When,
+};
+
+const CACHED_MAX: usize = 2000;
+/// Further runs of a workload, before a difference is blamed on the fault.
+const RERUNS_MIN: u64 = 2;
+/// The same, while it is in doubt whether a field is nondeterministic.
+const RERUNS_MAX: u64 = 6;
+/// A longer workload has too many other orders to try, so a difference in it proves nothing.
+const CHANGES_COMPARED_MAX: usize = 16;
+
+pub(super) struct FaultFreeRuns {
+    /// By workload, seed and pace.
+    ends: BTreeMap<(String, u64, Pace), Option<Rc<Snapshot>>>,
+    pub nondeterministic: NondeterministicFields,
+    /// Whether `no-stuck-finalizer` is skipped.
+    allows_stuck: bool,
+}
+
+impl FaultFreeRuns {
+    pub fn new(nondeterministic: NondeterministicFields, allows_stuck: bool) -> Self {
+        Self { ends: BTreeMap::new(), nondeterministic, allows_stuck }
+    }
+
+    /// The [`Fact::Compared`] for `run`, if it met with a fault and can be compared.
+    pub fn compare(
+        &mut self,
+        runner: &mut impl CaseRunner,
+        case: &Case<Step>,
+        run: &Run,
+        pace: Pace,
+    ) -> Result<Option<Fact>, Trouble> {
+        let Some(end) = run.end(self.allows_stuck) else { return Ok(None) };
+        let workload = workload(case, run);
+        // A difference in a long workload would prove nothing, so it is not worth real time.
+        let is_long = workload.len() > CHANGES_COMPARED_MAX;
+        if !is_troubled(case, run) || is_long && !runner.is_exact() {
+            return Ok(None);
+        }
+        let Some(first) = self.end_of(runner, &workload, 0, pace)? else { return Ok(None) };
+        let mut ends = vec![first];
+        if !self.differences(end, &ends).is_empty() {
+            if runner.is_exact() {
+                self.rerun_exactly(runner, &workload, end, &ends[0], pace)?;
+            } else {
+                ends = self.rerun_settled(runner, &workload, end, &ends[0], pace)?;
+            }
+        }
+        if ends.is_empty() {
+            return Ok(None);
+        }
+        let mut differences = self.differences(end, &ends);
+        if differences.is_empty() {
+            return Ok(Some(Fact::Compared(differences)));
+        }
+        if is_long {
+            return Ok(None);
+        }
+        for other in other_orders(&workload) {
+            ends.extend(self.end_of(runner, &other, 0, pace)?);
+            differences = self.differences(end, &ends);
+            if differences.is_empty() {
+                break;
+            }
+        }
+        Ok(Some(Fact::Compared(differences)))
+    }
+
+    fn differences(&self, end: &Snapshot, ends: &[Rc<Snapshot>]) -> Vec<Difference> {
+        differences(&self.nondeterministic.confirmed(), end, ends)
+    }
+
+    /// In virtual time a run has surely settled, so one difference shows a field to vary.
+    fn rerun_exactly(
+        &mut self,
+        runner: &mut impl CaseRunner,
+        workload: &[Step],
+        end: &Snapshot,
+        first: &Rc<Snapshot>,
+        pace: Pace,
+    ) -> Result<(), Trouble> {
+        for seed in 1..=RERUNS_MIN {
+            if self.differences(end, std::slice::from_ref(first)).is_empty() {
+                break;
+            }
+            if let Some(again) = self.end_of(runner, workload, seed, pace)? {
+                self.nondeterministic.learn(&[first, &again], 1);
+            }
+        }
+        Ok(())
+    }
+
+    /// The ends of runs that have surely settled, which take the place of the `first`.
+    fn rerun_settled(
+        &mut self,
+        runner: &mut impl CaseRunner,
+        workload: &[Step],
+        end: &Snapshot,
+        first: &Snapshot,
+        pace: Pace,
+    ) -> Result<Vec<Rc<Snapshot>>, Trouble> {
+        let mut ends = Vec::new();
+        for seed in 1..=RERUNS_MAX {
+            let Some(again) = self.end_of(runner, workload, seed, pace)? else { break };
+            // The first run may have ended too soon, so it can raise a doubt but not confirm one.
+            self.nondeterministic.learn(&[first, &again], usize::MAX);
+            ends.push(again);
+            let all: Vec<&Snapshot> = ends.iter().map(Rc::as_ref).collect();
+            let do_they_disagree = self.nondeterministic.learn(&all, 2);
+            let needs_more = !self.differences(end, &ends).is_empty()
+                && (seed < RERUNS_MIN || self.nondeterministic.may_explain(end, &ends[0]));
+            if !do_they_disagree && !needs_more {
+                break;
+            }
+        }
+        Ok(ends)
+    }
+
+    /// The [`Fact::Neglected`] for `run`, if it has healthy objects beside mutated ones of their kind.
+    pub fn neglected(
+        &mut self,
+        runner: &mut impl CaseRunner,
+        case: &Case<Step>,
+        run: &Run,
+        pace: Pace,
+    ) -> Result<Option<Fact>, Trouble> {
+        let Some(end) = run.end(self.allows_stuck) else { return Ok(None) };
+        let objects = |mutated: bool| -> BTreeSet<&ObjectName> {
+            let changes = run.changes().filter(|change| change.mutation.is_some() == mutated);
+            changes.map(|change| &change.object).collect()
+        };
+        let mutated = objects(true);
+        let kinds: BTreeSet<&str> = mutated.iter().map(|name| name.kind.as_str()).collect();
+        let mut healthy = &objects(false) - &mutated;
+        healthy
+            .retain(|name| kinds.contains(name.kind.as_str()) && end.has_handled(name).is_some());
+        if healthy.is_empty() {
+            return Ok(None);
+        }
+        healthy.retain(|name| end.has_handled(name) == Some(false));
+        if !healthy.is_empty() {
+            // Mutated objects of other kinds stay: the healthy ones may rightly depend on them.
+            let kinds: BTreeSet<&str> = healthy.iter().map(|name| name.kind.as_str()).collect();
+            let mut cured = workload(case, run);
+            for step in &mut cured {
+                if let Step::Apply { object, .. } = step
+                    && kinds.contains(ObjectName::of(&object.sample).kind.as_str())
+                {
+                    *object = Mutant::unchanged(object.sample.as_ref().clone());
+                }
+            }
+            let Some(cured) = self.end_of(runner, &cured, 0, pace)? else { return Ok(None) };
+            healthy.retain(|name| cured.has_handled(name) == Some(true));
+        }
+        Ok(Some(Fact::Neglected(healthy.into_iter().cloned().collect())))
+    }
+
+    fn end_of(
+        &mut self,
+        runner: &mut impl CaseRunner,
+        workload: &[Step],
+        seed: u64,
+        pace: Pace,
+    ) -> Result<Option<Rc<Snapshot>>, Trouble> {
+        let text =
+            serde_json::to_string(workload).map_err(|it| Trouble::new("encode a case", it))?;
+        let key = (text, seed, pace);
+        if let Some(end) = self.ends.get(&key) {
+            return Ok(end.clone());
+        }
+        let case = Case::seeded(workload.to_vec(), seed);
+        let run = match seed {
+            0 => runner.run(&case, pace, false)?,
+            _ => runner.run_settled(&case, pace)?,
+        };
+        let is_applied = |step: &usize| matches!(workload[*step], Step::Apply { .. });
+        let applied = run.changes().map(|change| change.step).filter(is_applied).count();
+        let is_whole = applied == (0..workload.len()).filter(is_applied).count();
+        let end = if is_whole { run.end(self.allows_stuck).cloned().map(Rc::new) } else { None };
+        if self.ends.len() == CACHED_MAX {
+            self.ends.clear();
+        }
+        self.ends.insert(key, end.clone());
+        Ok(end)
+    }
+}
+
+/// The changes that took place in `run`, each at rest.
+fn workload(case: &Case<Step>, run: &Run) -> Vec<Step> {
+    run.changes().map(|change| case.steps[change.step].clone().at(When::AtRest)).collect()
+}
+
+/// Whether a fault fired, or an object changed again before the controller came to rest.
+fn is_troubled(case: &Case<Step>, run: &Run) -> bool {
+    let mut seen = BTreeSet::new();
+    run.facts().any(|fact| matches!(fact, Fact::Fired { .. }))
+        || run.changes().any(|change| {
+            !seen.insert(&change.object) && case.steps[change.step].when() != Some(&When::AtRest)
+        })
+}
+
+/// What else a sound controller may make of `workload`, since it can miss any state that is later
+/// replaced, and can take the objects in any order.
+fn other_orders(workload: &[Step]) -> Vec<Vec<Step>> {
+    let targets: Vec<_> = workload.iter().map(Step::target).collect();
+    let indices = || 0..workload.len();
+    let is_replaced = |index: &usize| {
+        matches!(workload[*index], Step::Apply { .. })
+            && targets[index + 1..].contains(&targets[*index])
+    };
+    let replaced: Vec<usize> = indices().filter(is_replaced).collect();
+    let mut orders: Vec<Vec<usize>> = Vec::new();
+    for width in (1..=replaced.len()).rev() {
+        let without = |missed: &[usize]| indices().filter(|it| !missed.contains(it)).collect();
+        orders.extend(replaced.windows(width).map(without));
+    }
+    for target in targets.iter().collect::<BTreeSet<_>>() {
+        let (its, others): (Vec<_>, Vec<_>) = indices().partition(|it| targets[*it] == *target);
+        orders.extend([[&its[..], &others].concat(), [others, its].concat()]);
+    }
+    let steps = |order: Vec<usize>| order.into_iter().map(|it| workload[it].clone()).collect();
+    orders.into_iter().map(steps).collect()
+}

@@ -1,0 +1,157 @@
+//! A controller as a subject: a run of the case, and the runs that it is compared with.
+
+use crashloop_core::{
+    Case, Check, Event, Exhibit, Happening, History, Judgement, NoCrash, Subject, Trouble,
+    Violation,
+};
+use crashloop_manifest::{mask_secrets, to_yaml};
+use serde_json::Value;
+
+use crate::checks::{self, NEED_NO_WRITE, NO_STUCK_FINALIZER, hot_loop};
+use crate::fault_free::FaultFreeRuns;
+use crate::state::JUDGE;
+use crate::{
+    CHECKS, CaseRunner, Examined, Fact, NondeterministicFields, ObjectName, Pace, Run, Step,
+};
+
+const EXHIBITS_MAX: usize = 6;
+/// No amount of waiting undoes what these have seen.
+const CERTAIN: [&str; 2] = [NoCrash::INFO.name, hot_loop::INFO.name];
+
+/// Runs each case on a [`CaseRunner`], along with the runs that it must be compared with.
+///
+/// A case is run with short waits. What then looks wrong counts only if it does after long ones too.
+pub struct ControllerSubject<R> {
+    /// What runs the cases.
+    pub runner: R,
+    skipped: Vec<String>,
+    has_invariants: bool,
+    fault_free: FaultFreeRuns,
+}
+
+impl<R: CaseRunner> ControllerSubject<R> {
+    /// A subject that is held to all checks but the `skipped` ones.
+    pub fn new(
+        runner: R,
+        skipped: Vec<String>,
+        has_invariants: bool,
+        nondeterministic: NondeterministicFields,
+    ) -> Self {
+        let allows_stuck = skipped.iter().any(|name| name == NO_STUCK_FINALIZER.name);
+        let fault_free = FaultFreeRuns::new(nondeterministic, allows_stuck);
+        Self { runner, skipped, has_invariants, fault_free }
+    }
+
+    /// The fields that were found to be nondeterministic, and so were not compared.
+    pub fn nondeterministic_fields(&self) -> Vec<String> {
+        self.fault_free.nondeterministic.in_words()
+    }
+
+    /// Makes the runs that `run` of `case` must be compared with.
+    pub fn examine<'a>(
+        &mut self,
+        case: &Case<Step>,
+        run: &'a Run,
+        pace: Pace,
+    ) -> Result<Examined<'a>, Trouble> {
+        let mut examined = Examined::alone(run);
+        let comparisons = [
+            ("others-go-on", FaultFreeRuns::neglected as Comparison<R>),
+            ("same-end-state", FaultFreeRuns::compare),
+        ];
+        for (check, compare) in comparisons {
+            // One cause should give one finding, so a comparison is made only if all is well so far.
+            let is_well = self.violations(&examined).iter().all(|(_, violation)| violation.advice);
+            if !is_well || !examined.doubts.is_empty() || self.skipped.iter().any(|it| it == check)
+            {
+                continue;
+            }
+            if let Some(fact) = compare(&mut self.fault_free, &mut self.runner, case, run, pace)? {
+                let at = run.events.last().map(|event| event.at).unwrap_or_default();
+                let (lane, what) = (JUDGE.to_owned(), Happening::Fact(fact));
+                examined.comparisons.push(Event { at, lane, what });
+            }
+        }
+        Ok(examined)
+    }
+
+    /// What looks wrong, but may yet be put right with more time. Each comes with its check.
+    pub fn suspicions(&self, examined: &Examined) -> Vec<(&'static str, Violation)> {
+        let mut violations = self.violations(examined);
+        violations.retain(|(check, _)| !CERTAIN.contains(check));
+        violations
+    }
+
+    fn violations(&self, examined: &Examined) -> Vec<(&'static str, Violation)> {
+        let mut all = Vec::new();
+        for mut check in self.checks() {
+            examined.events().for_each(|event| check.observe(event));
+            if let Judgement::Violated(violations) = check.judge() {
+                all.extend(violations.into_iter().map(|violation| (check.info().name, violation)));
+            }
+        }
+        all
+    }
+}
+
+type Comparison<R> =
+    fn(&mut FaultFreeRuns, &mut R, &Case<Step>, &Run, Pace) -> Result<Option<Fact>, Trouble>;
+
+/// The checks that are not `skipped`, and that tell nothing of a controller which only reads.
+pub fn checks_needing_a_write(skipped: &[String]) -> Vec<&'static str> {
+    let mut names = CHECKS.map(|check| check.name).to_vec();
+    names.retain(|name| !NEED_NO_WRITE.contains(name) && !skipped.iter().any(|it| it == name));
+    names
+}
+
+impl<R: CaseRunner> Subject for ControllerSubject<R> {
+    type Step = Step;
+    type Fact = Fact;
+
+    fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
+        let mut checks = checks::fresh(self.has_invariants);
+        checks.retain(|check| !self.skipped.iter().any(|name| name == check.info().name));
+        checks
+    }
+
+    fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
+        let narrated = history.is_narrated();
+        // Only a long wait shows that it stays settled, and the cases with no seed are few.
+        let is_thorough = self.runner.is_exact() && (narrated || case.schedule.seed.is_none());
+        if !is_thorough {
+            let run = self.runner.run(case, Pace::Brisk, narrated)?;
+            let examined = self.examine(case, &run, Pace::Brisk)?;
+            if self.suspicions(&examined).is_empty() {
+                examined.record(case, history);
+                return Ok(());
+            }
+        }
+        let run = self.runner.run(case, Pace::Patient, narrated)?;
+        self.examine(case, &run, Pace::Patient)?.record(case, history);
+        Ok(())
+    }
+
+    fn is_exact(&self) -> bool {
+        self.runner.is_exact()
+    }
+
+    fn exhibits(&self, case: &Case<Step>) -> Vec<Exhibit> {
+        let yaml = |mut object: Value| {
+            mask_secrets(&mut object);
+            to_yaml(&object)
+        };
+        let exhibits = case.steps.iter().filter_map(|step| {
+            let Step::Apply { object, .. } = step else { return None };
+            Some(Exhibit {
+                title: ObjectName::of(&object.value()).to_string(),
+                text: yaml(object.value()),
+                sample: if object.edits.is_empty() {
+                    None
+                } else {
+                    Some(yaml(object.sample.as_ref().clone()))
+                },
+            })
+        });
+        exhibits.take(EXHIBITS_MAX).collect()
+    }
+}
