@@ -1,6 +1,7 @@
-//! `crashloop hook`, on the example in Python, its faulty twins, and hooks of other styles.
+//! `crashloop hook`, on the examples in Rust and Python, their faulty twins, and hooks of other styles.
 
 use crate::support::{Project, Ran, is_full};
+use serde_json::json;
 use std::path::Path;
 use std::process::Command;
 
@@ -63,6 +64,14 @@ fn hook(project: &Project, arguments: &str) -> Ran {
     project.line(&format!("hook -f manifests.yaml {arguments}"))
 }
 
+/// Runs a command line that ends with the Rust example, which takes a flaw as its argument.
+fn on_small_hook(project: &Project, line: &str, flaw: &str) -> Ran {
+    let program = Path::new(env!("CARGO_BIN_EXE_crashloop")).with_file_name("examples/small-hook");
+    let mut arguments = Vec::from_iter(line.split_whitespace());
+    arguments.extend(["--", program.to_str().unwrap(), flaw]);
+    project.crashloop(&arguments)
+}
+
 /// The seeds, and the cases of each.
 fn effort(cases: u32) -> (std::ops::RangeInclusive<u32>, u32) {
     if is_full() { (1..=2, 1000) } else { (1..=1, cases) }
@@ -88,11 +97,48 @@ fn manifests_that_metacontroller_could_not_use_are_refused_with_their_place() {
 #[test]
 fn a_hook_that_never_listens_is_inconclusive_and_one_that_fails_is_an_error() {
     let project = website();
-    hook(&project, "--time 1ms -- sleep 600").exits(3).says("never listened");
-    hook(&project, "--time 1ms -- yes").exits(3).says("never listened");
+    hook(&project, "--deadline 300ms -- sleep 600").exits(3).says("never listened");
+    hook(&project, "--deadline 300ms -- yes").exits(3).says("never listened");
     hook(&project, "-- true").exits(3).says("nothing was tested");
     project.write("fail.sh", "echo no config; exit 7");
     hook(&project, "-- sh fail.sh").refuses("no config");
+}
+
+#[test]
+fn the_first_round_finds_a_crash_that_replays_until_it_is_fixed() {
+    let project = website();
+    (on_small_hook(&project, "hook -f manifests.yaml --cases 40", "assumes-replicas").exits(1))
+        .says("VIOLATED no-crash")
+        .says("spec.replicas is set");
+    let findings = project.findings("reports/latest");
+    assert_eq!(findings.len(), 1);
+    assert_eq!(
+        project.json(&findings[0])["steps"],
+        json!(["apply Website shop without spec.replicas"])
+    );
+    on_small_hook(&project, &format!("replay {}", findings[0]), "assumes-replicas").exits(1);
+    on_small_hook(&project, &format!("replay {}", findings[0]), "none").exits(0);
+}
+
+#[test]
+fn a_correct_hook_passes_and_the_run_says_how_much_it_tried() {
+    (on_small_hook(&website(), "hook -f manifests.yaml --cases 40", "none").exits(0))
+        .says("3 of 3 lifecycles of the samples")
+        .says("mutations of a new parent");
+}
+
+#[test]
+fn an_edit_does_not_excuse_an_invalid_field_that_has_nothing_to_do_with_it() {
+    (on_small_hook(&website(), "hook -f manifests.yaml --cases 60", "misspells-strategy").exits(1))
+        .says("VIOLATED valid-writes")
+        .says("with spec.replicas = 0");
+}
+
+#[test]
+fn a_skipped_crash_does_not_hide_the_connection_that_it_drops() {
+    let project = with_manifests_changed("  replicas: 2\n", "");
+    let line = "hook -f manifests.yaml --cases 1 --skip no-crash";
+    on_small_hook(&project, line, "assumes-replicas").exits(1).says("VIOLATED valid-reply");
 }
 
 #[test]
@@ -191,7 +237,8 @@ fn a_hang_is_a_finding_once_its_time_out_has_passed_twice_and_a_doubt_before() {
     (hook(&project, &format!("--cases 70 {FAULTY} hangs-once-public")).exits(1))
         .says("VIOLATED timely-reply")
         .says("with spec.public = true");
-    hook(&with_timeout("1h"), &format!("--time 3s {FAULTY} hangs")).exits(3).says("prove a hang");
+    (hook(&with_timeout("1h"), &format!("--deadline 3s {FAULTY} hangs")).exits(3))
+        .says("prove a hang");
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl Type {
 pub(super) fn body(bytes: &[u8], fields: &[(&str, Type)], is_strict: bool) -> Result<Value, Flaw> {
     // Go replaces what is not UTF-8.
     let text = String::from_utf8_lossy(bytes);
-    let mut value: Value = serde_json::from_str(&text).map_err(|cause| {
+    let mut value = text.parse::<Value>().map_err(|cause| {
         let cause = if bytes.is_empty() { "it is empty".to_owned() } else { cause.to_string() };
         Flaw::refused("not JSON", format!("is not JSON: {cause}"))
     })?;

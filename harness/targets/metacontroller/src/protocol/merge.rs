@@ -12,7 +12,7 @@ const LIST_KEYS: [&str; 7] = ["containerPort", "port", "mountPath", "name", "uid
 /// `observed` as it would be with the desired child applied. If they are equal, nothing is written.
 pub(crate) fn applied(observed: &Value, mut desired: Value) -> Value {
     let last = observed["metadata"]["annotations"][LAST_APPLIED].text();
-    let last = serde_json::from_str(last).unwrap_or_default();
+    let last = last.parse().unwrap_or_default();
     if let Some(annotations) = desired.pointer_mut("/metadata/annotations") {
         annotations.remove(LAST_APPLIED);
     }

@@ -1,6 +1,6 @@
 //! A client of the API model, which also stands in for the parts of a cluster that were not given.
 
-use crate::object::{name_of, namespace_of};
+use crate::object::{editable, name_of, namespace_of};
 use crate::protocol::InvalidField;
 use crashloop_apiserver::{ApiServer, Call, Key, Object, Reply, erase_directly, store_directly};
 use crashloop_manifest::json::Json;
@@ -57,7 +57,11 @@ impl Api {
             Err(status) if is_unmodelled(&status) => self.create_unmodelled(kind, key, object)?,
             Err(status) => return Err(refusal(kind, object, &status)),
         }
-        self.written_since(revision).ok_or(Refusal::AlreadyExists)
+        let created = self.written_since(revision).ok_or(Refusal::AlreadyExists)?;
+        // The server stops tracking an object whose managed fields are cleared. Only server-side
+        // apply needs them, and they slow every later write and request.
+        store_directly(&mut self.server, created.key(), editable(&created));
+        Ok(created)
     }
 
     /// Creates one of the user's objects, in place of any of its name. With [`Stage::Stored`] it
@@ -123,7 +127,10 @@ impl Api {
     /// An error is a `Status`. A success is not decoded, since the store has the same object.
     fn send(&mut self, method: &str, path: &str, body: &Value) -> Result<(), Value> {
         self.writes += 1;
-        match self.server.handle(&Call::new(method, path, body)) {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let request = http::Request::builder().method(method).uri(path).body(body.into());
+        let request = request.expect("each segment of the path is escaped");
+        match self.server.handle(&Call::parse(request)) {
             Reply::Done(response) if !response.status().is_success() => {
                 let status = serde_json::from_slice(response.body());
                 Err(status.unwrap_or_else(|_| json!({ "code": response.status().as_u16() })))
