@@ -206,6 +206,7 @@ impl Call {
     }
 
     /// Whether a boolean parameter of the query is set.
+    #[doc(hidden)]
     pub fn flag(&self, name: &str) -> bool {
         let is_true = |value: &str| value != "0" && !value.eq_ignore_ascii_case("false");
         self.query.iter().any(|(key, value)| key == name && is_true(value))

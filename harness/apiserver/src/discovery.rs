@@ -123,7 +123,9 @@ fn entries(resource: &Resource) -> Vec<Value> {
     entries[0].set("categories", (!kind.categories.is_empty()).then(|| kind.categories.clone()));
     let subresource =
         |name| entry(&format!("{}/{name}", kind.plural), "", &["get", "patch", "update"]);
-    entries.extend(kind.has_status.then(|| subresource("status")));
+    if kind.has_status {
+        entries.push(subresource("status"));
+    }
     if resource.name == NAMESPACES {
         entries.push(entry("namespaces/finalize", "", &["update"]));
     }

@@ -22,6 +22,8 @@ mod bootstrap;
 mod call;
 mod catalog;
 mod discovery;
+mod dispatch;
+mod event;
 mod fields;
 mod install;
 mod kinds;
@@ -47,6 +49,8 @@ pub use background::{advance_deletions, erase_directly, skip_uids, store_directl
 pub use bootstrap::objects::NAMESPACE_DEFAULTS;
 pub use bootstrap::{complete_cluster, delete_default, is_default_object, service_account_of};
 pub use call::{Call, Verb};
+pub use dispatch::Reply;
+pub use event::{Event, EventKind};
 pub use fields::record_managed_fields;
 pub use install::{Installation, Installed, LeftOut, client_configs, disable_webhooks};
 pub use object::{Key, Object};
@@ -54,10 +58,10 @@ pub use rest::deletion_grace_seconds;
 pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
 #[cfg(feature = "loopback")]
 pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote};
-pub use server::{ApiServer, Reply};
+pub use server::ApiServer;
 pub use status::Status;
 pub use store::Change;
-pub use watch::{Event, EventKind, Watch};
+pub use watch::Watch;
 pub use webhooks::WebhookCall;
 
 #[cfg(doctest)]

@@ -9,8 +9,11 @@ pub(crate) fn scramble(mut bits: u64) -> u64 {
 }
 
 pub(crate) fn uid(count: u64) -> String {
-    let (high, low) = (scramble(count), scramble(!count));
-    let (first, second, third) = (high >> 32, (high >> 16) & 0xffff, (high >> 4) & 0xfff);
+    let high = scramble(count);
+    let low = scramble(!count);
+    let first = high >> 32;
+    let second = (high >> 16) & 0xffff;
+    let third = (high >> 4) & 0xfff;
     let (fourth, fifth) = (low >> 52, (high & 0xf) << 44 | low & 0xfff_ffff_ffff);
     format!("{first:08x}-{second:04x}-4{third:03x}-8{fourth:03x}-{fifth:012x}")
 }

@@ -108,9 +108,11 @@ impl<'a> Wire<'a> {
 
     /// The fields of a message, with their numbers.
     fn parts(self) -> Option<Vec<(u64, Self)>> {
-        let (mut rest, mut parts) = (self.bytes.unwrap_or_default(), Vec::new());
+        let mut rest = self.bytes.unwrap_or_default();
+        let mut parts = Vec::new();
         while !rest.is_empty() {
-            let (tag, mut wire) = (varint(&mut rest)?, Self::default());
+            let tag = varint(&mut rest)?;
+            let mut wire = Self::default();
             match tag & 7 {
                 0 => wire.number = varint(&mut rest)?,
                 1 => wire.number = u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?),

@@ -60,7 +60,8 @@ impl Resource {
 
     pub fn collection_path(&self, namespace: &str) -> String {
         let root = if self.kind.group.is_empty() { "api" } else { "apis" };
-        let (version, plural) = (&self.api_version, &self.kind.plural);
+        let version = &self.api_version;
+        let plural = &self.kind.plural;
         if self.kind.namespaced && !namespace.is_empty() {
             format!("/{root}/{version}/namespaces/{namespace}/{plural}")
         } else {

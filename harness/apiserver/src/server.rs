@@ -1,19 +1,16 @@
-//! The model's state, and the way in.
+//! The model's state.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use bytes::Bytes;
-use http::Response;
 use serde_json::{Value, json};
 
 use crate::background::Backlog;
 use crate::catalog::Catalog;
 use crate::resource::DEFINITIONS;
 use crate::store::Store;
-use crate::webhooks::{Attempt, Stop};
-use crate::{Background, Call, Change, Key, Object, Status, Watch, WebhookCall};
+use crate::{Call, Change, Key, Object};
 
 /// 2026-01-01T00:00:00Z.
 const START_TIME: i64 = 1_767_225_600;
@@ -30,17 +27,8 @@ pub struct ApiServer {
     /// The cluster's CA, if this models a whole cluster and not only its API server.
     pub(crate) ca_pem: Option<Arc<str>>,
     /// Counts writes. Uids, generated names and addresses are made from it.
-    serial: u64,
-    unmodelled: BTreeSet<String>,
-}
-
-/// What the model answers.
-#[derive(Debug)]
-pub enum Reply {
-    /// The whole reply.
-    Done(Response<Bytes>),
-    /// A watch has begun. Pull its events with [`ApiServer::next_event`].
-    Watch(Watch),
+    pub(crate) serial: u64,
+    pub(crate) unmodelled: BTreeSet<String>,
 }
 
 impl ApiServer {
@@ -70,56 +58,6 @@ impl ApiServer {
             server
         });
         FRESH.clone()
-    }
-
-    /// Answers a call. One that needs a webhook is refused as not modelled: for those, see
-    /// [`Cluster::with_webhooks`](crate::Cluster::with_webhooks).
-    pub fn handle(&mut self, call: &Call) -> Reply {
-        self.handle_at(call, self.revision())
-    }
-
-    /// Answers a read as a lagging server would, from the state at `revision`. A real server does
-    /// so only where [`Call::allows_stale`].
-    pub fn handle_at(&mut self, call: &Call, revision: u64) -> Reply {
-        let attempt = self.begin(call);
-        self.attempt(call, &attempt, revision)
-            .unwrap_or_else(|webhook| Reply::Done(self.refuse_webhook(&webhook).to_response()))
-    }
-
-    pub(crate) fn begin(&mut self, call: &Call) -> Attempt {
-        self.serial += u64::from(call.is_write());
-        Attempt::new(self.serial, self.time)
-    }
-
-    /// Either answers, or changes nothing and names the webhook whose answer `attempt` lacks.
-    pub(crate) fn attempt(
-        &mut self,
-        call: &Call,
-        attempt: &Attempt,
-        revision: u64,
-    ) -> Result<Reply, Box<WebhookCall>> {
-        let revision = revision.clamp(self.store.compacted(), self.revision());
-        let outcome = self.route(call, attempt, revision);
-        if self.backlog.mode == Background::Immediate {
-            while self.step() {}
-        }
-        match outcome {
-            Ok(reply) => Ok(reply),
-            Err(Stop::Refused(status)) => Ok(Reply::Done(self.noted(status).to_response())),
-            Err(Stop::Ask(webhook)) => Err(webhook),
-        }
-    }
-
-    pub(crate) fn noted(&mut self, status: Status) -> Status {
-        self.unmodelled.extend(status.unmodelled_thing().map(String::from));
-        status
-    }
-
-    pub(crate) fn refuse_webhook(&mut self, webhook: &WebhookCall) -> Status {
-        self.noted(Status::unmodelled(&format!(
-            "calls to the webhook {} in this run",
-            webhook.name
-        )))
     }
 
     /// Stores an object, unless it is stored already just as it is.

@@ -164,7 +164,7 @@ impl Status {
     }
 
     pub(crate) fn unmodelled_thing(&self) -> Option<&str> {
-        self.message.strip_prefix(UNMODELLED).filter(|_| self.code == 501)
+        if self.code == 501 { self.message.strip_prefix(UNMODELLED) } else { None }
     }
 
     /// 422. `kind` is qualified by its group, as in `Deployment.apps`.

@@ -49,7 +49,8 @@ impl ApiServer {
     }
 
     pub(crate) fn resource_of(&self, object: &Value) -> Result<&Arc<Resource>, Status> {
-        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+        let api_version = object["apiVersion"].text();
+        let kind = object["kind"].text();
         self.catalog.find_kind(api_version, kind).ok_or_else(|| {
             let message = format!("no matches for kind {kind:?} in version {api_version:?}");
             Status::new(404, "NotFound", message)

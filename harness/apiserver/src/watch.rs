@@ -4,55 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use serde_json::json;
 
 use crate::resource::Resource;
 use crate::rest::{Request, View};
 use crate::selector::Selector;
 use crate::webhooks::{Attempt, Outcome, Stop};
-use crate::{ApiServer, Change, Key, Object, Status};
+use crate::{ApiServer, Change, Event, EventKind, Key, Object, Status};
 use crashloop_manifest::json::Json;
-
-/// The `type` of a watch event.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-#[allow(missing_docs)]
-pub enum EventKind {
-    Added,
-    Modified,
-    Deleted,
-    Bookmark,
-    Error,
-}
-
-/// One line of a watch.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Event {
-    /// What happened.
-    pub kind: EventKind,
-    /// The object as the client sees it; for an error, a `Status`.
-    pub object: Object,
-}
-
-impl Event {
-    /// An error inside the stream, such as [`Status::expired`].
-    pub fn error(status: &Status) -> Self {
-        Self { kind: EventKind::Error, object: Object::new(Key::default(), status.to_value()) }
-    }
-
-    /// As it goes on the wire, with its newline.
-    pub fn to_line(&self) -> Bytes {
-        let kind: &[u8] = match self.kind {
-            EventKind::Added => b"ADDED",
-            EventKind::Modified => b"MODIFIED",
-            EventKind::Deleted => b"DELETED",
-            EventKind::Bookmark => b"BOOKMARK",
-            EventKind::Error => b"ERROR",
-        };
-        [br#"{"type":""#, kind, br#"","object":"#, &self.object.to_bytes(), b"}\n"].concat().into()
-    }
-}
 
 /// How far a watch has got. The server keeps nothing about it, so it may lag, or be dropped.
 #[derive(Clone)]
@@ -156,6 +115,7 @@ impl Watch {
 
 impl ApiServer {
     /// The watch's next event, or `None` if it has seen everything or is over.
+    #[doc(hidden)]
     pub fn next_event(&mut self, watch: &mut Watch) -> Option<Event> {
         self.advance(watch, &Attempt::new(0, self.time)).unwrap_or_else(|stop| {
             Some(match stop {
@@ -166,6 +126,7 @@ impl ApiServer {
     }
 
     /// A bookmark at the watch's position, if it asked for bookmarks and one may be sent now.
+    #[doc(hidden)]
     pub fn bookmark(&self, watch: &Watch) -> Option<Event> {
         watch.takes_bookmark().then(|| watch.bookmark())
     }

@@ -95,7 +95,8 @@ fn split(kept: &[RawFd]) -> io::Result<()> {
     unsafe {
         #[cfg(target_os = "linux")]
         libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
+        let mut all = mem::zeroed();
+        let mut before = mem::zeroed();
         libc::sigfillset(&mut all);
         libc::sigprocmask(libc::SIG_SETMASK, &all, &mut before);
         match libc::fork() {

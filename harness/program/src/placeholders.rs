@@ -20,7 +20,8 @@ impl Placeholders {
 
     /// `place` says where the text came from, for the error.
     pub fn fill(&self, text: &str, place: &str) -> Result<String, LaunchError> {
-        let (mut filled, mut done) = (String::new(), 0);
+        let mut filled = String::new();
+        let mut done = 0;
         for found in PLACEHOLDER.find_iter(text).filter(|found| !found.as_str().starts_with('$')) {
             let placeholder = found.as_str();
             let value = self.0.get(placeholder.trim_matches(['{', '}'])).ok_or_else(|| {

@@ -40,8 +40,11 @@ pub(crate) fn is_computing(root: u32) -> bool {
 }
 
 fn descendants(root: u32) -> Vec<u32> {
-    let (mut found, mut next) = (vec![root], 0);
-    while let Some(id) = found.get(next).filter(|_| next < PROCESSES_MAX) {
+    let mut found = vec![root];
+    let mut next = 0;
+    while next < PROCESSES_MAX
+        && let Some(id) = found.get(next)
+    {
         for thread in fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten() {
             let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
             found.extend(children.split_whitespace().filter_map(|id| id.parse::<u32>().ok()));

@@ -1,12 +1,14 @@
 //! Running under loom: every interleaving of at most five threads.
 
-use crate::model::{self, Driver, MAIN, Model};
+use crate::model::{self, Driver, Model};
+use crate::thread_state::MAIN;
 use crate::{Journal, Proof, runtime, unwind};
 use corosensei::stack::DefaultStack;
+use crashloop_core::lock;
 use crashloop_core::{Check, History, Judgement, NoCrash};
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 const MOVES_MAX: u64 = 5_000;
 /// loom counts more than our moves, and must not be the first to reach its limit.
@@ -56,7 +58,7 @@ impl Exhaustive {
         let shared = Arc::new(Mutex::new(Proof::new(self.preemptions_max)));
         let proof = Arc::clone(&shared);
         let execute = move || {
-            let mut proof = proof.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut proof = lock(&proof);
             if proof.executions >= self.executions_max && !proof.is_decided() {
                 proof.doubt = Some("the search was cut off".to_owned());
             }
@@ -72,7 +74,7 @@ impl Exhaustive {
         if let Some(payload) = ended.err().filter(|payload| !payload.is::<Stop>()) {
             panic::resume_unwind(payload);
         }
-        shared.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&shared).clone()
     }
 
     /// Every limit is set, because loom would take it from the environment and then stop in silence.
@@ -80,7 +82,8 @@ impl Exhaustive {
         let mut builder = loom::model::Builder::new();
         builder.preemption_bound = self.preemptions_max;
         builder.max_branches = BRANCHES_MAX;
-        (builder.max_duration, builder.max_permutations) = (None, None);
+        builder.max_duration = None;
+        builder.max_permutations = None;
         builder.checkpoint_file = None;
         builder
     }
@@ -107,7 +110,9 @@ fn execute<F: Display + Send + 'static>(
                 proof.failure = first.map(|violation| (check.name, violation, history.timeline()));
                 return;
             }
-            Judgement::Untested(reason) | Judgement::Unexercised(reason) => proof.untested(check.name, reason),
+            Judgement::Untested(reason) | Judgement::Unexercised(reason) => {
+                proof.untested(check.name, reason)
+            }
             Judgement::Held | Judgement::Inapplicable => proof.tested(check.name),
         }
     }

@@ -19,9 +19,11 @@
 //! Memory is sequentially consistent: weaker orderings are not modelled. Time is virtual under both
 //! schedulers, and passes only while every thread waits.
 
+mod clock;
 mod exhaustive;
 pub mod go;
 mod journal;
+mod location;
 mod model;
 mod picker;
 mod proof;
@@ -29,11 +31,13 @@ mod runtime;
 mod seeded;
 mod sync;
 mod thread;
+mod thread_state;
 mod unwind;
 
+pub use clock::now;
 pub use exhaustive::{Exhaustive, exhaust};
 pub use journal::{Journal, note};
 pub use proof::Proof;
 pub use seeded::{explore, simulate};
 pub use sync::{Mutex, MutexGuard, Signal, Word};
-pub use thread::{JoinHandle, now, sleep, spawn};
+pub use thread::{JoinHandle, sleep, spawn};

@@ -4,17 +4,15 @@
 //! Waiting is tracked here and not in the schedulers, because neither has a clock, and loom aborts
 //! the process on a deadlock.
 
+use crate::location;
 use crate::picker::Picker;
-use crate::unwind;
+use crate::thread_state::{MAIN, State, Thread};
 use crashloop_core::{Crash, Event, Happening};
 use std::any::Any;
 use std::cell::RefCell;
-use std::panic::Location;
 use std::time::Duration;
 
 thread_local!(static MODEL: RefCell<Option<Model>> = const { RefCell::new(None) });
-
-pub(crate) const MAIN: usize = 0;
 
 pub(crate) type AnyEvent = Event<Box<dyn Any + Send>>;
 
@@ -37,23 +35,6 @@ pub(crate) enum Driver {
     Shuttle(Picker),
     /// Each thread's handle, to wake it by.
     Loom(Vec<loom::thread::Thread>),
-}
-
-pub(crate) struct Thread {
-    pub name: String,
-    pub state: State,
-    /// What it is about to do, while it stands at a shared access.
-    pub next: Option<(&'static str, &'static Location<'static>)>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum State {
-    Runnable,
-    /// Until it is woken, or until this time.
-    Waiting(Option<Duration>),
-    /// Main has returned, and lets the others run as far as they can without time passing.
-    Draining,
-    Finished,
 }
 
 /// Gives `None` on a real thread.
@@ -107,7 +88,7 @@ impl Model {
             && self.current != thread
             && let Some((action, place)) = self.threads[self.current].next
         {
-            let place = unwind::place(place);
+            let place = location::place(place);
             self.record(Happening::Note(format!("is paused, about to {action} ({place})")));
         }
         self.current = thread;

@@ -1,6 +1,6 @@
 //! Which thread makes the next move, as a schedule says.
 
-use crate::model::{MAIN, State, Thread};
+use crate::thread_state::{MAIN, State, Thread};
 use crashloop_core::{Choices, Schedule, Turn};
 use std::collections::VecDeque;
 use std::time::Duration;

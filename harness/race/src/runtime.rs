@@ -1,6 +1,7 @@
 //! The few things that differ between real threads, shuttle and loom: touch, wait, wake and start.
 
-use crate::model::{self, Driver, MAIN, Model, State};
+use crate::model::{self, Driver, Model};
+use crate::thread_state::{MAIN, State};
 use crate::unwind;
 use loom::sync::atomic::{AtomicUsize, Ordering};
 use std::panic::Location;

@@ -1,7 +1,8 @@
 //! Running under shuttle: one schedule at a time, with any number of threads.
 
-use crate::model::{self, Driver, MAIN, Model, State};
+use crate::model::{self, Driver, Model};
 use crate::picker::Picker;
+use crate::thread_state::{MAIN, State};
 use crate::{Journal, runtime, unwind};
 use crashloop_core::{
     Case, Check, Event, History, NoCrash, Origin, Outcome, Schedule, Search, Step, Subject, Trouble,
@@ -27,7 +28,8 @@ pub fn simulate<F: Send + 'static, G: Display>(
 ) -> Result<(), Trouble> {
     unwind::install_hook();
     let (sender, events) = mpsc::sync_channel(EVENTS_AHEAD_MAX);
-    let (picker, narrated) = (Picker::new(schedule), history.is_narrated());
+    let picker = Picker::new(schedule);
+    let narrated = history.is_narrated();
     let execute = move || {
         let sink = move |event| sender.send(event).is_ok();
         model::replace(Some(Model::new(Driver::Shuttle(picker), MOVES_MAX, narrated, sink)));

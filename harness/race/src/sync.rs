@@ -1,9 +1,10 @@
 //! What threads share. Each access is a point where a scheduler may run another thread.
 
 use crate::runtime::{self, Marker, WAIT, Waiter};
+use crashloop_core::lock;
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
-use std::sync::{self, PoisonError};
+use std::sync;
 use std::time::Duration;
 
 /// A value that is read and written whole, as a machine word is, but with no lock around it.
@@ -34,24 +35,24 @@ impl<T: Clone> Word<T> {
     #[track_caller]
     pub(crate) fn load_as(&self, action: &'static str) -> T {
         self.marker.touch(action);
-        hold(&self.value).clone()
+        lock(&self.value).clone()
     }
 
     #[track_caller]
     pub(crate) fn store_as(&self, action: &'static str, value: T) {
         self.marker.touch(action);
-        let _dropped_outside_the_lock = std::mem::replace(&mut *hold(&self.value), value);
+        let _dropped_outside_the_lock = std::mem::replace(&mut *lock(&self.value), value);
     }
 }
 
 /// A flag, and the threads that wait for it to change.
 #[derive(Debug, Default)]
-struct Gate {
+struct Flag {
     marker: Marker,
     state: sync::Mutex<(bool, Vec<Waiter>)>,
 }
 
-impl Gate {
+impl Flag {
     /// Waits until `pass` accepts the flag, and says whether that was before `deadline`.
     #[track_caller]
     fn pass(
@@ -62,7 +63,7 @@ impl Gate {
     ) -> bool {
         loop {
             self.marker.touch(action);
-            let mut state = hold(&self.state);
+            let mut state = lock(&self.state);
             if pass(&mut state.0) {
                 return true;
             }
@@ -81,11 +82,11 @@ impl Gate {
     }
 }
 
-struct Put<'a>(&'a Gate, bool);
+struct Put<'a>(&'a Flag, bool);
 
 impl Drop for Put<'_> {
     fn drop(&mut self) {
-        let (_, waiters) = std::mem::replace(&mut *hold(&self.0.state), (self.1, Vec::new()));
+        let (_, waiters) = std::mem::replace(&mut *lock(&self.0.state), (self.1, Vec::new()));
         waiters.into_iter().for_each(Waiter::wake);
     }
 }
@@ -93,7 +94,7 @@ impl Drop for Put<'_> {
 /// A lock. A panic does not poison it.
 #[derive(Debug, Default)]
 pub struct Mutex<T> {
-    held: Gate,
+    held: Flag,
     value: sync::Mutex<T>,
 }
 
@@ -106,12 +107,12 @@ pub struct MutexGuard<'a, T> {
 }
 
 #[derive(Debug)]
-struct Release<'a>(&'a Gate, &'static Location<'static>);
+struct Release<'a>(&'a Flag, &'static Location<'static>);
 
 impl<T> Mutex<T> {
     /// A free lock around `value`.
     pub fn new(value: T) -> Self {
-        Self { held: Gate::default(), value: value.into() }
+        Self { held: Flag::default(), value: value.into() }
     }
 
     /// Waits for the lock.
@@ -119,7 +120,7 @@ impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         self.held.pass("take a lock", None, |held| !std::mem::replace(held, true));
         runtime::order_all();
-        MutexGuard { value: hold(&self.value), _release: Release(&self.held, Location::caller()) }
+        MutexGuard { value: lock(&self.value), _release: Release(&self.held, Location::caller()) }
     }
 }
 
@@ -145,7 +146,7 @@ impl<T> DerefMut for MutexGuard<'_, T> {
 
 /// Something that happens once, and that threads wait for: in Go, a channel that is closed.
 #[derive(Debug, Default)]
-pub struct Signal(Gate);
+pub struct Signal(Flag);
 
 impl Signal {
     /// A signal that is not set.
@@ -175,8 +176,4 @@ impl Signal {
     pub fn wait_for(&self, patience: Duration) -> bool {
         self.0.pass(WAIT, Some(crate::now().saturating_add(patience)), |set| *set)
     }
-}
-
-fn hold<T>(mutex: &sync::Mutex<T>) -> sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,9 +1,10 @@
 //! Threads and time.
 
+use crate::now;
 use crate::{Signal, model, runtime};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, LazyLock, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 /// A thread that can be waited for.
 #[derive(Debug)]
@@ -41,12 +42,6 @@ impl<T> JoinHandle<T> {
         let result = self.result.recv().expect("the result is sent before the signal");
         result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
-}
-
-/// The time since the execution began, or on a real thread since the first call.
-pub fn now() -> Duration {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    model::with(|model| model.now).unwrap_or_else(|| START.elapsed())
 }
 
 /// Waits. Under a scheduler this takes no real time.

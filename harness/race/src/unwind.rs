@@ -1,9 +1,10 @@
 //! How threads end early: by a panic of Go's or of Rust's, or because the execution is over.
 
+use crate::location::place;
 use crate::model;
 use crashloop_core::Crash;
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 thread_local!(static PANICKED_AT: Cell<Option<String>> = const { Cell::new(None) });
@@ -34,14 +35,9 @@ pub(crate) fn contain(body: impl FnOnce()) -> Option<Crash> {
     let owned = payload.downcast_ref::<String>().map(String::as_str);
     let text = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
     let (first, rest) = text.split_once('\n').map_or((text, None), |(a, b)| (a, Some(b)));
-    let (message, trace) = (format!("panic: {first}"), rest.map(str::to_owned));
+    let message = format!("panic: {first}");
+    let trace = rest.map(str::to_owned);
     Some(Crash::new(message, PANICKED_AT.take(), trace))
-}
-
-/// `file:line`, without the folders, which differ between machines.
-pub(crate) fn place(location: &Location) -> String {
-    let file = location.file().rsplit(['/', '\\']).next().unwrap_or_default();
-    format!("{file}:{}", location.line())
 }
 
 /// From here on a modelled thread's panic is noted, not printed. Other panics print as before.

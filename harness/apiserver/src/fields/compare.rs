@@ -25,14 +25,16 @@ impl Difference {
             removed: FieldSet::member(new.is_none()),
         };
         let has_parts = |value: &&Value| layout.is_granular(value) && !is_hollow(value);
-        let (old_parts, new_parts) = (old.filter(has_parts), new.filter(has_parts));
+        let old_parts = old.filter(has_parts);
+        let new_parts = new.filter(has_parts);
         let is_leaf = |value: Option<&Value>| {
             value.is_some_and(|it| !it.is_null() && !layout.is_granular(it))
         };
         if is_leaf(old) || is_leaf(new) || (old_parts.is_none() && new_parts.is_none()) {
             whole.changed.is_member = new.is_some();
         }
-        let (old, new) = (old_parts.unwrap_or(&Value::Null), new_parts.unwrap_or(&Value::Null));
+        let old = old_parts.unwrap_or(&Value::Null);
+        let new = new_parts.unwrap_or(&Value::Null);
         for (name, value) in new.entries() {
             whole.add(
                 || field_step(name),

@@ -6,7 +6,8 @@ use crate::Status;
 use crate::status::Cause;
 
 pub(super) fn refuse_conflicts(others: &[Entry], changed: &FieldSet) -> Result<(), Status> {
-    let (mut causes, mut lines) = (Vec::new(), Vec::new());
+    let mut causes = Vec::new();
+    let mut lines = Vec::new();
     for other in others {
         let paths = other.fields.intersection(changed).paths();
         if !paths.is_empty() {

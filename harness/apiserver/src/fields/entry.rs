@@ -24,10 +24,10 @@ impl Entry {
     pub fn decode_all(entries: &Value) -> Option<Vec<Self>> {
         let decode = |entry: &Value| {
             let operation = entry["operation"].text();
-            let is_sound = matches!(operation, "Apply" | "Update")
+            let is_valid = matches!(operation, "Apply" | "Update")
                 && entry["fieldsType"] == "FieldsV1"
                 && !entry["apiVersion"].text().is_empty();
-            is_sound.then(|| Self {
+            is_valid.then(|| Self {
                 manager: entry["manager"].text().into(),
                 is_apply: operation == "Apply",
                 api_version: entry["apiVersion"].text().into(),

@@ -7,13 +7,13 @@ use serde_json::Value;
 use crate::layout::Layout;
 
 /// The first place that has the wrong type, or whose items cannot be told apart, and what is wrong.
-pub(super) fn misfit(layout: Layout, value: &Value, may_repeat: bool) -> Option<String> {
+pub(super) fn shape_error(layout: Layout, value: &Value, may_repeat: bool) -> Option<String> {
     if !value.is_null() && layout.schema().is_some_and(|schema| !schema.admits_type(value)) {
         return Some(format!(": unexpected type of {value}"));
     }
     match value {
         Value::Object(map) => map.iter().find_map(|(name, part)| {
-            Some(format!(".{name}{}", misfit(layout.field(name), part, may_repeat)?))
+            Some(format!(".{name}{}", shape_error(layout.field(name), part, may_repeat)?))
         }),
         Value::Array(items) => {
             let mut seen = BTreeSet::new();
@@ -22,9 +22,11 @@ pub(super) fn misfit(layout: Layout, value: &Value, may_repeat: bool) -> Option<
                 if step.as_deref() == Some("k:{}") {
                     return Some(": an element omits all key fields".into());
                 }
-                match step.and_then(|step| seen.replace(step)).filter(|_| !may_repeat) {
-                    Some(step) => Some(format!(": duplicate entries for key {}", &step[2..])),
-                    None => misfit(layout.item(), item, may_repeat),
+                match step.and_then(|step| seen.replace(step)) {
+                    Some(step) if !may_repeat => {
+                        Some(format!(": duplicate entries for key {}", &step[2..]))
+                    }
+                    _ => shape_error(layout.item(), item, may_repeat),
                 }
             })
         }

@@ -15,8 +15,8 @@ pub(super) fn inherited(layout: Layout, live: &Value) -> FieldSet {
     let Ok(last) = live["metadata"]["annotations"][ANNOTATION].text().parse() else {
         return FieldSet::default();
     };
-    let (mut fields, since) =
-        (claimed(layout, &last), Difference::between(layout, Some(&last), Some(live)));
+    let mut fields = claimed(layout, &last);
+    let since = Difference::between(layout, Some(&last), Some(live));
     fields.subtract(&since.changed);
     fields.subtract(&since.removed);
     fields

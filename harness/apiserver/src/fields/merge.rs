@@ -60,7 +60,8 @@ pub(super) fn release(layout: Layout, merged: &mut Value, last: FieldSet, owned:
         remove(layout, &mut rest, set);
         places(&rest)
     };
-    let (last, all) = (with_structs(layout, last), places(merged));
+    let last = with_structs(layout, last);
+    let all = places(merged);
     let mut unowned = all.clone();
     unowned.subtract(&left_without(&last));
     unowned.subtract(&with_structs(layout, owned));

@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::compare::{Difference, claimed, field_step};
 use self::conflict::refuse_conflicts;
 use self::entry::Entry;
-use self::fit::misfit;
+use self::fit::shape_error;
 use self::set::FieldSet;
 use crate::layout::Layout;
 use crate::resource::Resource;
@@ -60,7 +60,8 @@ pub(crate) struct Manager<'a> {
 
 impl<'a> Manager<'a> {
     pub fn new(resource: &'a Resource, name: &str, subresource: &str, time: String) -> Self {
-        let (manager, api_version) = (name.into(), resource.api_version.clone());
+        let manager = name.into();
+        let api_version = resource.api_version.clone();
         let entry = Entry {
             manager,
             api_version,
@@ -97,7 +98,9 @@ impl<'a> Manager<'a> {
         let Some(mut entries) = entries.or_else(|| old.is_none().then(Vec::new)) else { return };
         // Nor is one that does not fit its schema. Only a part that is about to be ignored can be stored so.
         let layout = Layout::of(&self.resource.kind);
-        if self.ignored().is_some_and(|name| misfit(layout.field(name), &new[name], true).is_some())
+        if self
+            .ignored()
+            .is_some_and(|name| shape_error(layout.field(name), &new[name], true).is_some())
         {
             return;
         }
@@ -116,7 +119,7 @@ impl<'a> Manager<'a> {
     pub fn apply(mut self, old: Option<&Value>, configuration: Value) -> Result<Value, Status> {
         let kind = &self.resource.kind;
         let layout = Layout::of(kind);
-        if let Some(place) = misfit(layout, &configuration, false) {
+        if let Some(place) = shape_error(layout, &configuration, false) {
             return Err(Status::unclassified(format!(
                 "failed to create typed patch object: {place}"
             )));
@@ -125,8 +128,8 @@ impl<'a> Manager<'a> {
         let entries =
             Entry::decode_all(&live.slot("metadata").remove("managedFields").unwrap_or_default());
         let mut entries = entries.unwrap_or_else(|| {
-            let (manager, fields) =
-                ("before-first-apply".into(), self.difference(None, &live).changed);
+            let manager = "before-first-apply".into();
+            let fields = self.difference(None, &live).changed;
             vec![Entry { manager, fields, ..self.entry.clone() }]
         });
         self.entry.is_apply = true;
@@ -213,8 +216,10 @@ fn take_from(entries: &mut [Entry], difference: &Difference) {
 
 /// A write that would change nothing but the entries' times is no write.
 pub(crate) fn keep_times_if_nothing_else_changed(old: &Value, new: &mut Value) {
-    let (before, after) = (&old["metadata"], &new["metadata"]);
-    let (ours, theirs) = (before["managedFields"].items(), after["managedFields"].items());
+    let before = &old["metadata"];
+    let after = &new["metadata"];
+    let ours = before["managedFields"].items();
+    let theirs = after["managedFields"].items();
     let is_kept = |(entry, other)| equal_without(entry, other, &["time"]);
     if equal_without(old, new, &["metadata"])
         && equal_without(before, after, &["managedFields"])

@@ -39,7 +39,9 @@ impl Manager<'_> {
                 self.entry = timeless(&self.entry);
                 take_from(&mut entries, &Difference { changed: replicas, ..Default::default() });
                 // A Scale leaves out zero replicas, so nobody owns them.
-                entries.extend((after != 0).then_some(self.entry));
+                if after != 0 {
+                    entries.push(self.entry);
+                }
             }
         }
         metadata.set_items("managedFields", Entry::encode_all(entries));

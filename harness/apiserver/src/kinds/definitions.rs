@@ -3,7 +3,7 @@
 use crashloop_manifest::Kind;
 use serde_json::{Value, json};
 
-use super::add_once;
+use super::metadata::add_once;
 use crate::object::timestamp;
 use crate::status::Cause;
 use crate::{ApiServer, Change};
@@ -25,7 +25,8 @@ pub(super) fn prepare(definition: &mut Value) {
 }
 
 pub(super) fn validate(definition: &Value, old: Option<&Value>) -> Vec<Cause> {
-    let (spec, name) = (&definition["spec"], &definition["metadata"]["name"]);
+    let spec = &definition["spec"];
+    let name = &definition["metadata"]["name"];
     let mut causes = Vec::new();
     if *name != format!("{}.{}", spec["names"]["plural"].text(), spec["group"].text()) {
         causes.push(Cause::invalid(

@@ -8,7 +8,8 @@ use crashloop_manifest::json::{Json, equal_without};
 pub(super) fn pod(new: &Value, old: &Value) -> Option<Cause> {
     let deadline = |spec: &Value| spec["activeDeadlineSeconds"].as_i64().unwrap_or(i64::MAX);
     if deadline(new) > deadline(old) {
-        let (field, why) = ("activeDeadlineSeconds", "must not be raised or removed");
+        let field = "activeDeadlineSeconds";
+        let why = "must not be raised or removed";
         return Some(Cause::invalid(format!("spec.{field}"), &new[field], why));
     }
     let is_kept = |before: &Value| {
@@ -30,7 +31,8 @@ pub(super) fn pod(new: &Value, old: &Value) -> Option<Cause> {
         free.extend(["nodeSelector", "affinity"]);
     }
     let only_images_differ = |list: &&str| {
-        let (new, old) = (new[list].items(), old[list].items());
+        let new = new[list].items();
+        let old = old[list].items();
         new.len() == old.len() && new.iter().zip(old).all(|(a, b)| equal_without(a, b, &["image"]))
     };
     let why = "pod updates may not change fields other than images, `spec.activeDeadlineSeconds`, \

@@ -4,6 +4,7 @@ mod daemon_sets;
 mod definitions;
 mod events;
 mod frozen;
+mod metadata;
 mod pods;
 mod policies;
 mod services;
@@ -18,11 +19,13 @@ pub(crate) use self::definitions::{CLEANUP, mark_definition_terminating};
 pub(crate) use self::events::convert_event;
 pub(crate) use self::policies::refuse_if_governed;
 use crate::background::{ATTRIBUTES_PROTECTION, CLAIM_PROTECTION, VOLUME_PROTECTION};
-use crate::resource::{DEFINITIONS, NAMESPACES, Resource};
+use crate::resource::{DEFINITIONS, NAMESPACES};
 use crate::rest::Request;
 use crate::status::Cause;
 use crate::{ApiServer, Object, Status, names};
 use crashloop_manifest::json::Json;
+use metadata::add_once;
+pub(crate) use metadata::metadata_kept_by_status;
 
 /// The admission plugins that are on by default, on a new object.
 pub(crate) fn admit(
@@ -149,7 +152,8 @@ pub(crate) fn validate(request: &Request, new: &Value, old: Option<&Value>) -> R
             "persistentvolumeclaims" => frozen::claim(new, old),
             _ => None,
         });
-        let (new, old) = (&new["metadata"], &old["metadata"]);
+        let new = &new["metadata"];
+        let old = &old["metadata"];
         let frozen = ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"].into_iter();
         let changed = frozen.filter(|field| new[field] != old[field]);
         causes.extend(
@@ -159,33 +163,12 @@ pub(crate) fn validate(request: &Request, new: &Value, old: Option<&Value>) -> R
     if causes.is_empty() { Ok(()) } else { Err(request.invalid(new, &causes)) }
 }
 
-/// A write to the status of a built-in kind may change its metadata, apart from these.
-pub(crate) fn metadata_kept_by_status(resource: &Resource) -> &'static [&'static str] {
-    match resource.name.as_str() {
-        "deployments.apps" => &["labels"],
-        "pods" => &["ownerReferences", "deletionTimestamp"],
-        DEFINITIONS
-        | "resourceclaims.resource.k8s.io"
-        | "validatingadmissionpolicies.admissionregistration.k8s.io"
-        | "volumeattachments.storage.k8s.io" => {
-            &["labels", "annotations", "ownerReferences", "finalizers"]
-        }
-        _ => &[],
-    }
-}
-
-fn add_once(parent: &mut Value, list: &str, item: impl Into<Value>) {
-    let item = item.into();
-    if !parent[list].items().contains(&item) {
-        parent.set_items(list, [parent[list].items(), &[item]].concat());
-    }
-}
-
 fn select_pods_of_job(job: &mut Value) {
     if job["spec"]["manualSelector"] == true {
         return;
     }
-    let (name, uid) = (job["metadata"]["name"].clone(), job["metadata"]["uid"].clone());
+    let name = job["metadata"]["name"].clone();
+    let uid = job["metadata"]["uid"].clone();
     let labels = job.slot("spec").slot("template").slot("metadata").slot("labels");
     for prefix in ["", "batch.kubernetes.io/"] {
         labels.default_to(&format!("{prefix}job-name"), name.clone());

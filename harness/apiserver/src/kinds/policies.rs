@@ -32,7 +32,8 @@ fn namespace_labels<'a>(server: &'a ApiServer, request: &Request) -> Option<&'a 
 }
 
 fn admission_policy(server: &ApiServer, request: &Request, operation: Operation) -> Option<String> {
-    let (kind, subresource) = (&request.resource.kind, &request.call.subresource);
+    let kind = &request.resource.kind;
+    let subresource = &request.call.subresource;
     if matches!(request.resource.name.as_str(), POLICIES | BINDINGS) {
         return None;
     }
@@ -56,7 +57,8 @@ fn admission_policy(server: &ApiServer, request: &Request, operation: Operation)
 }
 
 fn namespace_policy(server: &ApiServer, request: &Request) -> Option<String> {
-    let (resource, namespace) = (request.resource.name.as_str(), &request.call.namespace);
+    let resource = request.resource.name.as_str();
+    let namespace = &request.call.namespace;
     let level = namespace_labels(server, request)?["pod-security.kubernetes.io/enforce"].text();
     if resource == "pods" && matches!(level, "baseline" | "restricted") {
         return Some(format!("the Pod Security level {level}"));

@@ -12,7 +12,8 @@ pub(super) fn allocate(server: &ApiServer, serial: u64, service: &mut Value, old
         spec["type"] == "NodePort"
             || (spec["type"] == "LoadBalancer" && spec["allocateLoadBalancerNodePorts"] != false)
     };
-    let (wants_ports, had_ports) = (has_node_ports(spec), has_node_ports(before));
+    let wants_ports = has_node_ports(spec);
+    let had_ports = has_node_ports(before);
     for (index, port) in spec.items_mut("ports").iter_mut().enumerate() {
         let same = before["ports"].items().iter().find(|old| old["name"] == port["name"]);
         let kept = same.and_then(|old| old["nodePort"].as_u64());

@@ -67,7 +67,8 @@ impl Request<'_> {
     pub fn configuration(&self, kind: &Kind) -> Result<Value, Status> {
         let sent = body::yaml(self.call.body())?;
         if sent["apiVersion"] != kind.api_version() || sent["kind"] != kind.kind {
-            let (api_version, kind) = (sent["apiVersion"].text(), sent["kind"].text());
+            let api_version = sent["apiVersion"].text();
+            let kind = sent["kind"].text();
             return Err(Status::bad_request(format!(
                 "invalid object type: {api_version}, Kind={kind}"
             )));

@@ -101,7 +101,8 @@ fn merge_list(
     let (mut named, others): (Vec<_>, Vec<_>) =
         merged.into_iter().partition(|item| place(&order, item).is_some());
     named.sort_by_key(|item| place(&order, item));
-    let (mut others, mut result) = (others.into_iter().peekable(), Vec::new());
+    let mut others = others.into_iter().peekable();
+    let mut result = Vec::new();
     for item in named {
         while let Some(other) =
             others.next_if(|other| place(&before, other) < place(&before, &item))

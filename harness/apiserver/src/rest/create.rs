@@ -28,7 +28,8 @@ impl ApiServer {
         request: &mut Request,
         mut object: Value,
     ) -> Outcome<Response<Bytes>> {
-        let (resource, attempt) = (request.resource.clone(), request.attempt);
+        let resource = request.resource.clone();
+        let attempt = request.attempt;
         let review = Review { operation: Operation::Create, kind: &resource.kind, old: None };
         self.check_home(request, object["metadata"]["name"].text())?;
         kinds::admit(self, request, &mut object)?;

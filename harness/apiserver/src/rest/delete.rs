@@ -5,7 +5,9 @@ use bytes::Bytes;
 use http::Response;
 use serde_json::{Value, json};
 
-use super::{DeleteOptions, Propagation, Request, is_released};
+use super::Request;
+use super::options::grace_of_pod;
+use super::{DeleteOptions, Propagation, is_released};
 use crate::background::{FOREGROUND, ORPHAN};
 use crate::kinds::mark_definition_terminating;
 use crate::object::{encode, timestamp};
@@ -56,7 +58,8 @@ impl ApiServer {
         let metadata = json!({"resourceVersion": self.revision().to_string()});
 
         // Every webhook is asked before the first deletion, since asking starts the call again.
-        let (mut shown, mut refusal) = (Vec::new(), None);
+        let mut shown = Vec::new();
+        let mut refusal = None;
         for stored in &chosen {
             match self.allow_delete(request, stored, &options) {
                 Ok(object) => shown.push(object),
@@ -176,19 +179,6 @@ impl ApiServer {
 /// How long a Pod is given to stop by a delete with no options.
 pub fn deletion_grace_seconds(pod: &Value) -> i64 {
     grace_of_pod(pod, &DeleteOptions::default())
-}
-
-/// Only a Pod that runs on a node is given time to stop.
-pub(super) fn grace_of_pod(pod: &Value, options: &DeleteOptions) -> i64 {
-    let has_ended = matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed");
-    let pending = pod["metadata"]["deletionGracePeriodSeconds"].as_i64();
-    let usual = pod["spec"]["terminationGracePeriodSeconds"].as_i64();
-    match options.grace_seconds.or(pending).or(usual).unwrap_or(0) {
-        _ if pending == Some(0) => 0,
-        _ if pending.is_none() && (has_ended || pod["spec"]["nodeName"].text().is_empty()) => 0,
-        ..0 => 1,
-        seconds => seconds,
-    }
 }
 
 fn set_propagation_finalizers(

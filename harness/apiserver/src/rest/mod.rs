@@ -5,11 +5,11 @@ mod create;
 mod delete;
 mod options;
 mod read;
+mod released;
+mod request;
 mod scale;
 mod update;
 mod view;
-
-use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderValue, Response, header};
@@ -17,42 +17,19 @@ use serde_json::{Value, json};
 
 pub use delete::deletion_grace_seconds;
 pub(crate) use options::{DeleteOptions, Propagation};
-pub(crate) use update::is_released;
+pub(crate) use released::is_released;
 pub(crate) use view::View;
 
 use crate::catalog::UNSTORED;
 use crate::object::encode;
 use crate::resource::{NAMESPACES, Resource};
-use crate::status::{Cause, json_response, plain_not_found};
+use crate::status::{json_response, plain_not_found};
 use crate::webhooks::{Attempt, Outcome};
-use crate::{ApiServer, Call, Key, Object, Reply, Status, Verb};
+use crate::{ApiServer, Call, Reply, Status, Verb};
 use crashloop_manifest::json::Json;
+pub(crate) use request::Request;
 
 const BODY_BYTES_MAX: usize = 3 << 20;
-
-/// A call on a resource that is served.
-pub(crate) struct Request<'a> {
-    pub call: &'a Call,
-    pub resource: Arc<Resource>,
-    pub attempt: &'a Attempt,
-    pub view: View,
-    pub is_dry_run: bool,
-    pub warnings: Vec<String>,
-}
-
-impl Request<'_> {
-    pub fn key(&self) -> Key {
-        self.resource.key(&self.call.namespace, &self.call.name)
-    }
-
-    pub fn invalid(&self, object: &Value, causes: &[Cause]) -> Status {
-        Status::invalid(&self.resource.qualified_kind(), object["metadata"]["name"].text(), causes)
-    }
-
-    fn reply(&self, code: u16, object: &Object) -> Response<Bytes> {
-        json_response(code, self.view.of(object).to_bytes())
-    }
-}
 
 impl ApiServer {
     pub(crate) fn route(

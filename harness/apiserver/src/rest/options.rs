@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::delete::grace_of_pod;
-use super::{Request, body};
+use super::Request;
+use super::body;
 use crate::patch::APPLY;
 use crate::status::Cause;
 use crate::{Call, Status, Verb};
@@ -83,6 +83,19 @@ impl Request<'_> {
             }
         }
         Ok(options.as_object().cloned().unwrap_or_default())
+    }
+}
+
+/// Only a Pod that runs on a node is given time to stop.
+pub(super) fn grace_of_pod(pod: &Value, options: &DeleteOptions) -> i64 {
+    let has_ended = matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed");
+    let pending = pod["metadata"]["deletionGracePeriodSeconds"].as_i64();
+    let usual = pod["spec"]["terminationGracePeriodSeconds"].as_i64();
+    match options.grace_seconds.or(pending).or(usual).unwrap_or(0) {
+        _ if pending == Some(0) => 0,
+        _ if pending.is_none() && (has_ended || pod["spec"]["nodeName"].text().is_empty()) => 0,
+        ..0 => 1,
+        seconds => seconds,
     }
 }
 

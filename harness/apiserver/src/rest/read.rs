@@ -5,7 +5,8 @@ use bytes::Bytes;
 use http::Response;
 use serde_json::json;
 
-use super::{Request, options};
+use super::Request;
+use super::options;
 use crate::selector::Selector;
 use crate::status::{Cause, json_response};
 use crate::webhooks::Outcome;
@@ -113,7 +114,8 @@ fn read_token(token: &str) -> Option<(u64, String)> {
 
 fn check_options(call: &Call) -> Result<(), Status> {
     const MATCH: &str = "resourceVersionMatch";
-    let (how, version) = (call.query(MATCH), call.query("resourceVersion"));
+    let how = call.query(MATCH);
+    let version = call.query("resourceVersion");
     let streams_list = call.query("sendInitialEvents").is_some();
     let forbidden = |why| Some(Cause::forbidden(MATCH, why));
     let cause = match (call.verb, how) {

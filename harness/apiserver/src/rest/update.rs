@@ -6,9 +6,10 @@ use http::Response;
 use serde_json::Value;
 
 use super::Request;
+use super::is_released;
 use crate::fields::{Manager, keep_times_if_nothing_else_changed};
 use crate::patch::Patch;
-use crate::resource::{NAMESPACES, Resource};
+use crate::resource::Resource;
 use crate::status::Cause;
 use crate::webhooks::{Outcome, Review};
 use crate::{ApiServer, Key, Object, Status, kinds};
@@ -22,7 +23,8 @@ impl ApiServer {
     }
 
     pub(super) fn serve_update(&mut self, request: &mut Request) -> Outcome<Response<Bytes>> {
-        let (resource, key) = (request.resource.clone(), request.call.key());
+        let resource = request.resource.clone();
+        let key = request.call.key();
         let mut new = request.object(&resource.kind)?;
         let old = self.current(request)?;
         if old.is_none() && !resource.is_created_by_update() {
@@ -38,7 +40,8 @@ impl ApiServer {
     }
 
     pub(super) fn serve_patch(&mut self, request: &mut Request) -> Outcome<Response<Bytes>> {
-        let (resource, key) = (request.resource.clone(), request.call.key());
+        let resource = request.resource.clone();
+        let key = request.call.key();
         let patch = Patch::of_call(request.call, resource.is_custom)?;
         let old = self.current(request)?;
         let mut new = match (&old, patch) {
@@ -121,7 +124,8 @@ impl ApiServer {
             _ if resource.kind.has_status => new.copy_field("status", old),
             _ => {}
         }
-        let (metadata, before) = (new.slot("metadata"), &old["metadata"]);
+        let metadata = new.slot("metadata");
+        let before = &old["metadata"];
         for field in ["generation", "creationTimestamp", "resourceVersion"] {
             metadata.copy_field(field, before);
         }
@@ -153,15 +157,6 @@ fn is_new_generation(resource: &Resource, old: &Value, new: &Value) -> bool {
         "priorityclasses.scheduling.k8s.io" => false,
         _ => is_changed && resource.has_generation(),
     }
-}
-
-/// Whether it is being deleted, and nothing holds it any more.
-pub(crate) fn is_released(key: &Key, object: &Value) -> bool {
-    let metadata = &object["metadata"];
-    !metadata["deletionTimestamp"].is_null()
-        && metadata["finalizers"].items().is_empty()
-        && metadata["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
-        && (key.resource != NAMESPACES || object["spec"]["finalizers"].items().is_empty())
 }
 
 pub(super) fn check_uid(key: &Key, new: &Value, stored_uid: &str) -> Result<(), Status> {

@@ -78,7 +78,9 @@ impl View {
         }
         bytes.extend(br#","items":["#);
         for (index, item) in items.iter().enumerate() {
-            bytes.extend((index > 0).then_some(b','));
+            if index > 0 {
+                bytes.push(b',');
+            }
             if resource.is_custom || self == Self::Metadata {
                 bytes.extend_from_slice(&self.of(item).to_bytes());
             } else {

@@ -91,7 +91,8 @@ impl ConversionRequest {
             other => return Err(ProtocolError::ConversionStatus(other.to_owned())),
         }
         let mut objects = response.converted_objects.unwrap_or_default();
-        let (sent, returned) = (self.objects.len(), objects.len());
+        let sent = self.objects.len();
+        let returned = objects.len();
         if sent != returned {
             return Err(ProtocolError::ConversionCount { sent, returned });
         }
@@ -117,7 +118,8 @@ impl ConversionRequest {
                 if field == "apiVersion" { self.desired.clone() } else { read(original) };
             let found = read(converted);
             if found != expected {
-                let (expected, found) = (format!("{expected:?}"), format!("{found:?}"));
+                let expected = format!("{expected:?}");
+                let found = format!("{found:?}");
                 return Err(ProtocolError::ConversionIdentity { index, field, expected, found });
             }
         }

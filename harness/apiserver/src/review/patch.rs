@@ -23,7 +23,8 @@ pub fn apply_json_patch(object: &Value, patch: &[u8]) -> Result<Option<Value>, P
     if object.is_null() {
         return Err(ProtocolError::PatchOnDelete);
     }
-    let (mut patched, mut copied_bytes) = (object.clone(), 0);
+    let mut patched = object.clone();
+    let mut copied_bytes = 0;
     for operation in operations {
         apply_one(&mut patched, &operation, &mut copied_bytes).map_err(|cause| {
             let text = |key| text_of(&operation, key).unwrap_or_default().to_owned();
@@ -42,7 +43,8 @@ fn apply_one(
     operation: &Map<String, Value>,
     copied_bytes: &mut usize,
 ) -> Result<(), String> {
-    let (name, path) = (text_of(operation, "op")?, text_of(operation, "path")?);
+    let name = text_of(operation, "op")?;
+    let path = text_of(operation, "path")?;
     let value = match name {
         "move" => Place::find(document, text_of(operation, "from")?)?.remove()?,
         "copy" => {

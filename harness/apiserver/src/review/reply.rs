@@ -50,7 +50,8 @@ pub(crate) fn open<R: DeserializeOwned>(
     let Envelope { api_version, kind, response } = serde_json::from_str(&text)
         .map_err(|cause| ProtocolError::Undecodable(cause.to_string()))?;
     let response = response.ok_or(ProtocolError::NoResponse)?;
-    let (api_version, kind) = (api_version.unwrap_or_default(), kind.unwrap_or_default());
+    let api_version = api_version.unwrap_or_default();
+    let kind = kind.unwrap_or_default();
     let expected_version = format!("{group}/{sent}");
     let is_accepted = match sent {
         ReviewVersion::V1 => api_version == expected_version && kind == expected_kind,
@@ -137,9 +138,11 @@ impl Webhook {
             let code = status.code.and_then(|code| u16::try_from(code).ok()).unwrap_or(0).max(400);
             return Ok(Decision::Denied { code, message: status.words() });
         }
-        let patched = match response.patch_type.filter(|_| strict) {
+        let patched = match response.patch_type {
             _ if patch.is_empty() || !self.mutating => None,
-            Some(other) if other != "JSONPatch" => return Err(ProtocolError::PatchType(other)),
+            Some(other) if strict && other != "JSONPatch" => {
+                return Err(ProtocolError::PatchType(other));
+            }
             _ => patch::apply_json_patch(&request.object, &patch)?,
         };
         if let Some(patched) = &patched {

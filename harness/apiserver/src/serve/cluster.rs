@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::webhooks::{Attempt, Stop};
 use crate::{Answer, Api, ApiServer, Call, Event, Reply, Watch, WebhookCall};
+use crashloop_core::lock;
 
 const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
 
@@ -52,7 +53,7 @@ impl Cluster {
     /// Reads or changes the model, and then wakes the watches if there is news.
     pub fn with<T>(&self, act: impl FnOnce(&mut ApiServer) -> T) -> T {
         let (server, changed) = &*self.shared;
-        let mut server = server.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut server = lock(server);
         if let Some(clock) = self.clock {
             server.set_time(clock());
         }
@@ -66,6 +67,7 @@ impl Cluster {
     }
 
     /// Turns a watch into a stream of its events.
+    #[doc(hidden)]
     pub fn answer(&self, reply: Reply) -> Answer {
         match reply {
             Reply::Done(response) => Answer::Done(response),
@@ -152,7 +154,10 @@ impl Feed {
             };
             if timeout_at(wake, changed).await.is_err() {
                 let bookmark = cluster.with(|server| server.bookmark(&self.watch));
-                return bookmark.filter(|_| owes_bookmark).map(|bookmark| self.report(bookmark));
+                if !owes_bookmark {
+                    return None;
+                }
+                return bookmark.map(|bookmark| self.report(bookmark));
             }
         }
     }

@@ -116,7 +116,8 @@ impl ControlPlane {
     }
 
     fn wait_until_ready(&mut self) -> Result<(), ControlPlaneError> {
-        let (started, mut client) = (Instant::now(), self.client());
+        let started = Instant::now();
+        let mut client = self.client();
         let mut answers = |path| {
             client.send(&Call::new("GET", path, &Value::Null)).is_ok_and(|it| it.status() == 200)
         };
@@ -159,7 +160,8 @@ impl ControlPlane {
         sent.slot("metadata").remove("namespace");
         let path = Resource::new(kind.clone(), kind.api_version(), None).collection_path("default");
         let call = Call::new("POST", &format!("{path}?dryRun=All"), &sent);
-        let (started, mut client) = (Instant::now(), self.client());
+        let started = Instant::now();
+        let mut client = self.client();
         while let Ok(response) = client.send(&call) {
             match response.status().as_u16() {
                 201 | 409 => return Ok(()),

@@ -101,7 +101,8 @@ impl Proxy {
 
 impl Api for Proxy {
     fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
-        let (client, request) = (self.client.clone(), self.address.request(&call));
+        let client = self.client.clone();
+        let request = self.address.request(&call);
         async move {
             let Ok(response) = client.send(request).await else { return Answer::Lost };
             let (head, body) = response.into_parts();

@@ -25,7 +25,8 @@ pub(super) fn first_calls(ca_pem: &str) -> Vec<Call> {
 /// `proxy`, with each namespace that is created through it given its default objects.
 pub(super) fn populating(proxy: Proxy, ca_pem: String) -> impl Api + Clone + use<> {
     move |call: Call| {
-        let (proxy, ca_pem) = (proxy.clone(), ca_pem.clone());
+        let proxy = proxy.clone();
+        let ca_pem = ca_pem.clone();
         async move {
             let may_create = call.key().resource == NAMESPACES
                 && matches!(call.verb, Verb::Create | Verb::Patch)

@@ -126,7 +126,8 @@ impl ApiServer {
         asked.namespace = call.namespace.clone();
         asked.dry_run = request.is_dry_run;
         asked.options = request.options_for_review(old)?;
-        (asked.object, asked.old_object) = (object.clone(), old.clone());
+        asked.object = object.clone();
+        asked.old_object = old.clone();
 
         let others = self
             .catalog

@@ -81,7 +81,8 @@ impl Attempt {
         }
         let count = self.answers.len() as u64 + 1;
         review.slot("request").set("uid", names::uid(self.serial + (count << 40)));
-        let (name, path) = (name.into(), endpoint.path.clone());
+        let name = name.into();
+        let path = endpoint.path.clone();
         Err(Stop::Ask(Box::new(WebhookCall { name, path, timeout: endpoint.timeout, review })))
     }
 }

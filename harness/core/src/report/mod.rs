@@ -130,9 +130,12 @@ impl Report {
         if self.baseline.is_empty() {
             return false;
         }
-        let findings: Vec<&Finding> = self.findings().collect();
-        let known = baseline::known_among(&findings, &self.baseline);
-        findings.iter().zip(known).any(|(it, is_known)| is_known && it.has_cause_of(finding))
+        let mut findings: Vec<&Finding> = self.findings().collect();
+        let position = findings.iter().position(|it| it.has_cause_of(finding)).unwrap_or_else(|| {
+            findings.push(finding);
+            findings.len() - 1
+        });
+        baseline::known_among(&findings, &self.baseline)[position]
     }
 
     /// Whether it keeps the run from passing.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::defaults::fill;
+use super::fill::fill;
 use super::formats::amount;
 use crate::json::Json;
 use crate::path::Trail;

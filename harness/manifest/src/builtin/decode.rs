@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::Go;
+use super::go_facts::Go;
 use super::types::{Base, Shape};
 use crate::field_error::{Cause, FieldError};
 use crate::json::Json;

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::fill::{fill, items};
 use crate::json::Json;
 use crate::quantity::Quantity;
 use crate::schema::format::matcher;
@@ -26,16 +27,6 @@ pub(super) fn of(type_name: &str) -> Option<fn(&mut Value)> {
         "rbac/v1.Subject" => subject,
         _ => return super::other_defaults::of(type_name),
     })
-}
-
-pub(super) fn fill(object: &mut Value, key: &str, default: impl Into<Value>) {
-    if !object.has(key) && (object.is_object() || object.is_null()) {
-        object[key] = default.into();
-    }
-}
-
-pub(super) fn items<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> {
-    object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
 fn strategy(strategy: &mut Value) {
@@ -103,8 +94,10 @@ fn pod(pod: &mut Value) {
             for (name, limit) in container["resources"]["limits"].clone().entries() {
                 fill(&mut container["resources"]["requests"], name, limit.clone());
             }
-            for port in items(container, "ports").filter(|_| host_network) {
-                fill(port, "hostPort", port["containerPort"].clone());
+            if host_network {
+                for port in items(container, "ports") {
+                    fill(port, "hostPort", port["containerPort"].clone());
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::defaults::fill;
+use super::fill::fill;
 use crate::json::Json;
 
 pub(super) fn of(type_name: &str) -> Option<fn(&mut Value)> {

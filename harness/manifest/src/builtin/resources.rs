@@ -6,6 +6,18 @@ use super::{formats, schemas, types};
 use crate::kind::{Kind, Scale};
 use crate::schema::{JsonType, Schema};
 
+impl Kind {
+    /// A kind that the API server knows without a CRD.
+    pub fn builtin(api_version: &str, kind: &str) -> Option<Self> {
+        kinds().iter().find(|known| known.is(api_version, kind)).cloned()
+    }
+
+    /// Every built-in kind that a client can store.
+    pub fn builtins() -> Vec<Self> {
+        kinds().iter().filter(|kind| kind.served).cloned().collect()
+    }
+}
+
 pub(crate) fn kinds() -> &'static [Kind] {
     static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         let groups = types::blocks(include_str!("resources.txt"));

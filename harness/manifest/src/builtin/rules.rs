@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use super::{Go, Knowledge, formats, types};
+use super::go_facts::{Go, Knowledge};
+use super::{formats, types};
 use crate::schema::{Bound, Schema, Union};
 
 static RULES: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {

@@ -1,11 +1,13 @@
 //! From Go types to schemas.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
+use super::go_facts::{Go, Knowledge};
 use super::types::{self, Base, Field, Shape};
-use super::{Go, Knowledge, checks, defaults, formats, rules};
+use super::{checks, defaults, formats, rules};
 use crate::schema::{JsonType, Schema};
+use crashloop_core::lock;
 
 pub(crate) fn object_meta() -> Schema {
     static SCHEMA: LazyLock<Schema> = LazyLock::new(|| of_struct("meta/v1.ObjectMeta"));
@@ -15,7 +17,7 @@ pub(crate) fn object_meta() -> Schema {
 /// Each struct is built once, and shares its properties with every field of its type.
 pub(super) fn of_struct(name: &'static str) -> Schema {
     static BUILT: Mutex<BTreeMap<&str, Schema>> = Mutex::new(BTreeMap::new());
-    let built = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    let built = || lock(&BUILT);
     if let Some(schema) = built().get(name) {
         return schema.clone();
     }
@@ -73,7 +75,8 @@ fn of_field(field: &'static Field, knowledge: Knowledge) -> Schema {
     schema.is_set = field.fact("list") == Some("set");
     schema.list_keys = words("keys", ',').map(String::from).collect();
     if let Some(go) = &mut schema.go {
-        (go.field, go.knowledge) = (Some(field), knowledge);
+        go.field = Some(field);
+        go.knowledge = knowledge;
     }
     schema
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::defaults::{fill, items};
+use super::fill::{fill, items};
 use crate::json::Json;
 
 /// The name of a Pod's token volume is this and five random characters.

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use crashloop_core::text::escape_controls;
 use serde_json::Value;
 
-use super::BundleError;
+use super::error::BundleError;
 use crate::json::Json;
 use crate::read::{Document, read_bytes};
 
@@ -37,7 +37,9 @@ pub(super) fn render(folder: &Path) -> Result<Vec<Document>, BundleError> {
 
 /// The documents that stand on their own, and the files of those that do not.
 pub(super) fn set_aside(documents: Vec<Document>) -> (Vec<Document>, Vec<String>) {
-    let (mut folders, mut helpers, mut resources) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut folders = Vec::new();
+    let mut helpers = BTreeSet::new();
+    let mut resources = BTreeSet::new();
     for kustomization in documents.iter().filter(|document| is_kustomization(document)) {
         let folder = tidy(Path::new(&kustomization.file).parent().unwrap_or(Path::new("")));
         let files = |list: &str| {

@@ -97,13 +97,17 @@ impl Kind {
         if self.is_builtin && self.kind == "Pod" {
             builtin::run_pod_plugins(&mut object["spec"]);
         }
-        if let Some(metadata) = object.get_mut("metadata").filter(|_| !self.namespaced) {
+        if !self.namespaced
+            && let Some(metadata) = object.get_mut("metadata")
+        {
             metadata.remove("namespace");
         }
         if stage == Stage::Created && self.has_status {
-            match self.schema.field("status").filter(|_| self.schema.go.is_some()) {
-                Some(status) => builtin::reset_status(&self.kind, status, &mut object),
-                None => {
+            match self.schema.field("status") {
+                Some(status) if self.schema.go.is_some() => {
+                    builtin::reset_status(&self.kind, status, &mut object)
+                }
+                _ => {
                     object.remove("status");
                     // The stored object is defaulted again whenever it is read.
                     self.default(&mut object);
@@ -122,8 +126,11 @@ impl Kind {
             metadata::validate_builtin_finalizers(object, errors);
         }
         self.schema.validate(Place { value: object, old, at: &Trail::Root }, errors);
-        let scale = self.scale.iter().filter(|_| !self.is_builtin);
-        for path in scale.flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas]) {
+        let custom_scale = if self.is_builtin { None } else { self.scale.as_ref() };
+        for path in custom_scale
+            .into_iter()
+            .flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas])
+        {
             let is_count = |value: &Value| value.as_u64().is_some_and(|n| n <= i32::MAX as u64);
             if let Some(value) = path.get(object).filter(|value| !is_count(value)) {
                 let detail = "should be a non-negative 32-bit integer";

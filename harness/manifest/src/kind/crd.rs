@@ -4,31 +4,16 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Kind, Scale};
+use super::{CrdError, Kind, Scale};
 use crate::json::Json;
 use crate::path::{Path, Trail};
 use crate::schema::openapi::Compiler;
 
-/// A CustomResourceDefinition that the API server would refuse.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field}: {problem}")]
-pub struct CrdError {
-    /// The field at fault.
-    pub field: String,
-    /// What is wrong with it.
-    pub problem: String,
-}
-
-impl CrdError {
-    pub(crate) fn new(at: &Trail, problem: impl Into<String>) -> Self {
-        Self { field: at.to_string(), problem: problem.into() }
-    }
-}
-
 impl Kind {
     /// One kind for each of the CRD's versions, in its order.
     pub fn from_crd(crd: &Value) -> Result<Vec<Self>, CrdError> {
-        let (spec, at) = (&crd["spec"], Trail::Root.key("spec"));
+        let spec = &crd["spec"];
+        let at = Trail::Root.key("spec");
         let names = &spec["names"];
         let group = required(spec, "group", &at)?;
         let kind = required(names, "kind", &at.key("names"))?;

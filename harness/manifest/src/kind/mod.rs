@@ -2,17 +2,18 @@
 
 mod admit;
 mod crd;
+mod crd_error;
 
 use std::sync::Arc;
 
-use crate::builtin::{self, formats, types};
+use crate::builtin::{formats, types};
 use crate::field_error::FieldError;
 use crate::path::Path;
 use crate::schema::format::Format;
 use crate::schema::{Schema, openapi};
 
 pub use admit::{Refusal, Stage, excusing_errors_of};
-pub use crd::CrdError;
+pub use crd_error::CrdError;
 
 /// One version of a built-in or custom kind. Clones share the schema.
 #[derive(Clone)]
@@ -64,16 +65,6 @@ pub struct Scale {
 }
 
 impl Kind {
-    /// A kind that the API server knows without a CRD.
-    pub fn builtin(api_version: &str, kind: &str) -> Option<Self> {
-        builtin::kinds().iter().find(|known| known.is(api_version, kind)).cloned()
-    }
-
-    /// Every built-in kind that a client can store.
-    pub fn builtins() -> Vec<Self> {
-        builtin::kinds().iter().filter(|kind| kind.served).cloned().collect()
-    }
-
     /// A custom kind whose CRD is not at hand. It is namespaced, and keeps every field.
     pub fn schemaless(api_version: &str, kind: &str) -> Self {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
@@ -126,6 +117,7 @@ impl Kind {
     }
 
     /// The Go type of a built-in kind, for its protobuf form.
+    #[doc(hidden)]
     pub fn go_type(&self) -> Option<&'static types::Type> {
         match self.schema.go.as_ref()?.base {
             types::Base::Struct(name) => types::find(name),

@@ -102,7 +102,8 @@ pub(super) fn scalars(schema: &Schema) -> Vec<Value> {
         JsonType::Integer | JsonType::Number => numbers(schema),
         JsonType::String | JsonType::Any => strings(schema),
         JsonType::IntOrString => {
-            let (numbers, strings) = (numbers(schema).into_iter(), strings(schema));
+            let numbers = numbers(schema).into_iter();
+            let strings = strings(schema);
             let amounts = ["50%", "1Gi", "100m", "0", "8E"].map(Value::from);
             numbers.clone().take(1).chain(amounts).chain(strings).chain(numbers.skip(1)).collect()
         }
@@ -117,7 +118,8 @@ fn numbers(schema: &Schema) -> Vec<Value> {
         let steps = if bound?.exclusive { steps.floor() + 1.0 } else { steps.ceil() };
         Some(steps * step * sign)
     };
-    let (least, most) = (inside(schema.minimum, 1.0), inside(schema.maximum, -1.0));
+    let least = inside(schema.minimum, 1.0);
+    let most = inside(schema.maximum, -1.0);
     let near = [Some(step), Some(0.0), least, most, Some(2.0 * step), Some(-step)];
     let as_json =
         |number: f64| if number.fract() == 0.0 { json!(number as i64) } else { json!(number) };

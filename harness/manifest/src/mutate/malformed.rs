@@ -56,10 +56,13 @@ fn edits(sample: &Value) -> Vec<Edit> {
         places.extend(path.children(value));
         next += 1;
     }
-    let (mut missing, mut mistyped) = (Vec::new(), Vec::new());
+    let mut missing = Vec::new();
+    let mut mistyped = Vec::new();
     for (path, value) in places {
         let set = |path: &Path, value| Edit::Set { path: path.clone(), value };
-        missing.extend((!value.is_null()).then(|| set(&path, Value::Null)));
+        if !value.is_null() {
+            missing.push(set(&path, Value::Null));
+        }
         missing.extend(value.as_array().map(|items| set(&path.index(items.len()), Value::Null)));
         mistyped.extend(other_types(value).into_iter().map(|other| set(&path, other)));
         if matches!(path.last_key(), Some("apiVersion" | "kind" | "metadata" | "name")) {

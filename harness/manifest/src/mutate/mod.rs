@@ -8,21 +8,22 @@ mod mutant;
 mod put;
 mod random;
 mod repair;
+mod site;
 mod sites;
 #[cfg(feature = "proptest")]
 mod strategy;
 mod sweep;
 mod variants;
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use crate::field_error::{Cause, Errors, FieldError};
 use crate::kind::{Kind, Refusal, Stage};
 use crate::path::Path;
-use crate::schema::Schema;
-use sites::Sites;
+use crate::schema::{OPEN, Schema};
+use site::Sites;
 
 pub use edit::Edit;
 pub use malformed::{Malformed, malformed};
@@ -42,9 +43,6 @@ const ALWAYS_KEPT: [&str; 10] = [
     "metadata.deletionTimestamp",
     "metadata.deletionGracePeriodSeconds",
 ];
-
-/// The schema of a place that has none.
-static OPEN: LazyLock<Schema> = LazyLock::new(Schema::open);
 
 /// Makes variations of one sample that could really arrive. Clones are cheap.
 #[derive(Clone)]
@@ -76,11 +74,6 @@ impl Mutator {
         })
     }
 
-    /// As [`Mutator::new`], with a small valid object named `sample` for a sample.
-    pub fn from_schema(kind: &Kind, stage: Stage) -> Result<Self, Refusal> {
-        Self::new(kind, repair::sample_of(kind)?, stage)
-    }
-
     /// Variations of any JSON, under no rules.
     pub fn json(sample: Value) -> Self {
         let sample = Arc::new(sample);
@@ -109,10 +102,6 @@ impl Mutator {
         self.server.as_ref().map_or(&OPEN, |(kind, _)| kind.schema())
     }
 
-    fn sites(&self) -> &Sites {
-        self.sites.get_or_init(|| Sites::new(self))
-    }
-
     /// What arrives when `document` is sent, or every reason why we would not send it.
     fn admit(&self, document: Value) -> Result<Value, Vec<FieldError>> {
         let mut errors = Errors { doubts: Some(Vec::new()), ..Errors::default() };
@@ -124,7 +113,8 @@ impl Mutator {
         let moved = self.kept.iter().filter(|path| path.get(&object) != path.get(&self.arrived));
         let mut faults = errors.found;
         for path in doubts.map(|(path, _)| path).chain(moved.cloned()) {
-            let (field, message) = (String::new(), String::new());
+            let field = String::new();
+            let message = String::new();
             faults.push(FieldError { field, cause: Cause::Forbidden, message, path });
         }
         if faults.is_empty() { Ok(object) } else { Err(faults) }

@@ -85,7 +85,9 @@ impl Step for Mutant {
         };
         let count = self.edits.len();
         let none = (count > 1).then(|| self.with(Vec::new()));
-        let alone = self.edits.iter().filter(|_| count > 2).map(|it| self.with(vec![it.clone()]));
+        // With two edits, keeping one is the same as dropping the other.
+        let kept_alone = if count > 2 { &self.edits[..] } else { &[] };
+        let alone = kept_alone.iter().map(|it| self.with(vec![it.clone()]));
         let fewer = (0..count).map(|index| replaced(index, None));
         let smaller = self.edits.iter().enumerate().flat_map(|(index, edit)| {
             self.simpler_edits(edit).into_iter().map(move |edit| replaced(index, Some(edit)))

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::{OPEN, example};
+use super::example;
 use crate::json::Json;
 use crate::path::Segment;
-use crate::schema::Schema;
+use crate::schema::{OPEN, Schema};
 
 pub(super) fn put(schema: &Schema, target: &mut Value, path: &[Segment], value: Value) {
     let Some((first, rest)) = path.split_first() else {

@@ -4,8 +4,9 @@ use crashloop_core::Choices;
 use serde_json::Value;
 
 use super::put::put;
-use super::{Edit, Mutant, Mutator, OPEN, example};
+use super::{Edit, Mutant, Mutator, example};
 use crate::path::Path;
+use crate::schema::OPEN;
 
 const CHANGES_MAX: usize = 4;
 /// Neighbouring fields are added together, up to this many, since they tend to interact.
@@ -16,6 +17,7 @@ const RETREATS_MAX: usize = 6;
 impl Mutator {
     /// A few changes at once, with the object that arrives. It is the sample itself only if
     /// several attempts in a row were refused.
+    #[doc(hidden)]
     pub fn random(&self, choices: &mut Choices) -> (Mutant, Value) {
         let attempt = |_| self.combine(choices).filter(|(_, object)| *object != *self.sample);
         match (0..ATTEMPTS_MAX).find_map(attempt) {
@@ -39,7 +41,9 @@ impl Mutator {
                 Ok(object) => return Some((document, object)),
                 Err(faults) => faults,
             };
-            if let Some(goal) = added.filter(|_| retreat == 0 && faults.len() == 1)
+            if let Some(goal) = added
+                && retreat == 0
+                && faults.len() == 1
                 && choices.one_in(8)
                 && let Some(repaired) = self.repair(document.clone(), goal)
             {

@@ -5,11 +5,11 @@
 use serde_json::{Value, json};
 
 use super::put::put;
-use super::{Edit, Mutator, OPEN, example};
+use super::{Edit, Mutator, example};
 use crate::field_error::{Cause, FieldError};
 use crate::kind::{Kind, Refusal, Stage};
 use crate::path::Path;
-use crate::schema::{JsonType, Schema};
+use crate::schema::{JsonType, OPEN, Schema};
 
 /// How many errors are worked on, and how many changes are tried for each.
 #[derive(Clone, Copy)]
@@ -77,14 +77,17 @@ fn fixed(schema: &Schema, document: &Value, fix: Edit) -> Value {
 fn fixes(root: &Schema, document: &Value, fault: &Path) -> Vec<Edit> {
     let schema_at = |path: &Path| root.at(path).unwrap_or(&OPEN);
     let set = |path: &Path, value| Edit::Set { path: path.clone(), value };
-    let (schema, is_present) = (schema_at(fault), fault.get(document).is_some());
+    let schema = schema_at(fault);
+    let is_present = fault.get(document).is_some();
     let mut fixes = Vec::new();
     if !schema.is_unmodelled() && fault.parent().is_some() {
         let is_scalar = !matches!(schema.json_type, JsonType::Object | JsonType::Array);
         let variants = if is_scalar { 0..4 } else { 0..usize::from(!is_present) };
         fixes.extend(variants.map(|variant| set(fault, example::nth(schema, variant))));
     }
-    fixes.extend(is_present.then(|| Edit::Remove { path: fault.clone() }));
+    if is_present {
+        fixes.push(Edit::Remove { path: fault.clone() });
+    }
     // A rule about a struct may turn on its own fields, or on those beside it.
     let around = std::iter::successors(Some(fault.clone()), Path::parent);
     let holders: Vec<_> =
@@ -93,7 +96,8 @@ fn fixes(root: &Schema, document: &Value, fault: &Path) -> Vec<Edit> {
     let fields = holders.iter().take(depth).flat_map(|holder| {
         schema_at(holder).properties().map(|(name, field)| (holder.key(name), field))
     });
-    let (mut switches, mut others) = (Vec::new(), Vec::new());
+    let mut switches = Vec::new();
+    let mut others = Vec::new();
     for (path, field) in fields.filter(|(_, field)| !field.is_unmodelled()) {
         let present = path.get(document);
         if !field.allowed.is_empty() || field.json_type == JsonType::Boolean {
@@ -111,10 +115,11 @@ fn fixes(root: &Schema, document: &Value, fault: &Path) -> Vec<Edit> {
 }
 
 /// A small valid object of `kind`, with a spec if the kind has one.
-pub(super) fn sample_of(kind: &Kind) -> Result<Value, Refusal> {
+fn sample_of(kind: &Kind) -> Result<Value, Refusal> {
     if kind.needs_sample {
         let message = "a sample is needed, since the rules of this kind are not modelled".into();
-        let (field, path) = (kind.kind.clone(), Path::default());
+        let field = kind.kind.clone();
+        let path = Path::default();
         return Err(Refusal(vec![FieldError { field, cause: Cause::Required, message, path }]));
     }
     let schema = kind.schema();
@@ -140,6 +145,11 @@ pub(super) fn sample_of(kind: &Kind) -> Result<Value, Refusal> {
 }
 
 impl Mutator {
+    /// As [`Mutator::new`], with a small valid object named `sample` for a sample.
+    pub fn from_schema(kind: &Kind, stage: Stage) -> Result<Self, Refusal> {
+        Self::new(kind, sample_of(kind)?, stage)
+    }
+
     pub(super) fn repair(&self, document: Value, goal: &Path) -> Option<Admitted> {
         repair(|document| self.admit(document), self.schema(), document, goal, BRIEF).ok()
     }

@@ -1,29 +1,25 @@
-//! The places of a sample that can be changed, and the fields that it lacks.
+//! Finding the places of a sample that can be changed, and the fields that it lacks.
 
 use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use super::site::{Site, Sites};
 use super::variants::{self, Change};
-use super::{Edit, Mutator, OPEN, example};
+use super::{Edit, Mutator, example};
 use crate::kind::Stage;
 use crate::path::{Path, Segment};
-use crate::schema::{JsonType, Schema};
+use crate::schema::{JsonType, OPEN, Schema};
 use crate::secrets::is_secret_data;
 
 /// Later items of a list are like the first ones, so no fields are added to them.
 const EXTENDED_ITEMS_MAX: usize = 2;
 
-/// Both lists have the places nearest to the root first.
-pub(super) struct Sites {
-    pub present: Vec<Site>,
-    pub absent: Vec<Path>,
-}
-
-pub(super) struct Site {
-    pub path: Path,
-    edits: OnceLock<Vec<(Change, Edit)>>,
+impl Mutator {
+    pub(super) fn sites(&self) -> &Sites {
+        self.sites.get_or_init(|| Sites::new(self))
+    }
 }
 
 impl Site {
@@ -45,10 +41,13 @@ impl Site {
 impl Sites {
     pub fn new(mutator: &Mutator) -> Self {
         let mut skipped = mutator.kept.clone();
-        if let Some((kind, Stage::Created)) = &mutator.server {
-            skipped.extend(kind.has_status.then(|| "status".into()));
+        if let Some((kind, Stage::Created)) = &mutator.server
+            && kind.has_status
+        {
+            skipped.push("status".into());
         }
-        let (mut present, mut lacking) = (Vec::new(), VecDeque::new());
+        let mut present = Vec::new();
+        let mut lacking = VecDeque::new();
         let mut queue = VecDeque::from([(Path::default(), mutator.sample())]);
         while let Some((path, value)) = queue.pop_front() {
             if skipped.contains(&path) {
@@ -60,7 +59,9 @@ impl Sites {
                 if index_max(&path) < EXTENDED_ITEMS_MAX {
                     let is_new = |(child, _): &(Path, _)| child.get(mutator.sample()).is_none();
                     let is_filled = schema.properties.is_empty() && !children.is_empty();
-                    lacking.extend(below(&path, schema).filter(is_new).filter(|_| !is_filled));
+                    if !is_filled {
+                        lacking.extend(below(&path, schema).filter(is_new));
+                    }
                 }
                 queue.extend(children);
             }
@@ -82,7 +83,7 @@ impl Sites {
 fn below<'a>(path: &Path, schema: &'a Schema) -> impl Iterator<Item = (Path, &'a Schema)> {
     let properties = schema.properties().map(|(name, property)| (path.key(name), property));
     let item = schema.items().map(|item| (path.index(0), item));
-    let values = schema.values.as_deref().filter(|_| schema.json_type == JsonType::Object);
+    let values = if schema.json_type == JsonType::Object { schema.values.as_deref() } else { None };
     properties.chain(item).chain(values.map(|value| (path.key(example::key(schema, 0)), value)))
 }
 

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::put::put;
 use super::variants::Change;
-use super::{Edit, Mutant, Mutator, OPEN, example};
+use super::{Edit, Mutant, Mutator, example};
 use crate::path::Path;
-use crate::schema::JsonType;
+use crate::schema::{JsonType, OPEN};
 
 #[derive(Clone, Copy)]
 enum Pass {
@@ -43,7 +43,9 @@ impl Mutator {
     }
 
     fn pass(&self, pass: Pass) -> impl Iterator<Item = (Mutant, Value)> + use<> {
-        let (planner, mutator, sites) = (self.clone(), self.clone(), self.sites());
+        let planner = self.clone();
+        let mutator = self.clone();
+        let sites = self.sites();
         let is_present = matches!(pass, Pass::Present(_));
         let count = if is_present { sites.present.len() } else { sites.absent.len() };
         let edits = (0..count).flat_map(move |index| planner.plan(pass, index));
@@ -65,9 +67,15 @@ impl Mutator {
             (Pass::Near, true) | (Pass::Far, false) => vec![example::nth(schema, 0)],
             (Pass::Values, _) => {
                 let mut values = example::scalars(schema);
-                values.extend((schema.json_type == JsonType::Array).then(|| json!([])));
-                values.extend((schema.json_type == JsonType::Object).then(|| json!({})));
-                values.extend(schema.nullable.then_some(Value::Null));
+                if schema.json_type == JsonType::Array {
+                    values.push(json!([]));
+                }
+                if schema.json_type == JsonType::Object {
+                    values.push(json!({}));
+                }
+                if schema.nullable {
+                    values.push(Value::Null);
+                }
                 values
             }
             _ => Vec::new(),

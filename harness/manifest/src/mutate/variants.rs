@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Edit, OPEN, example};
+use super::{Edit, example};
 use crate::json::Json;
 use crate::path::Path;
-use crate::schema::{JsonType, Schema};
+use crate::schema::{JsonType, OPEN, Schema};
 
 /// The limits on a label, and on a name.
 const NAME_LENGTHS: [usize; 3] = [63, 64, 253];
@@ -44,7 +44,8 @@ pub(super) fn of(
     set(Change::Empty, path, emptied(value).into_iter().chain([Value::Null]).collect());
     match value {
         Value::Array(items) => {
-            let (end, item_schema) = (path.index(items.len()), schema.items().unwrap_or(&OPEN));
+            let end = path.index(items.len());
+            let item_schema = schema.items().unwrap_or(&OPEN);
             set(Change::Empty, &end, vec![Value::Null, json!({})]);
             let mut more: Vec<_> = items.first().cloned().into_iter().collect();
             more.extend(items.first().map(|item| example::sibling(schema, item, items.len())));

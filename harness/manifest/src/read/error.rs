@@ -1,6 +1,6 @@
 //! Why a file could not be read.
 
-use super::{ALIAS_BYTES_MAX, FILE_BYTES_MAX, NESTING_MAX};
+use super::limits::{ALIAS_BYTES_MAX, FILE_BYTES_MAX, NESTING_MAX};
 
 /// A file that could not be read, and where.
 #[derive(Debug, thiserror::Error)]

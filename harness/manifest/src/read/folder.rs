@@ -40,7 +40,9 @@ impl Listing {
                 Ok(target) => target,
                 Err(error) if has_manifest_extension(&path) => return Err(failed(&path)(error)),
                 Err(_) => {
-                    self.broken_links.extend(path.is_symlink().then_some(path));
+                    if path.is_symlink() {
+                        self.broken_links.push(path);
+                    }
                     continue;
                 }
             };

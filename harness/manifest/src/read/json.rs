@@ -3,7 +3,9 @@
 use serde::Deserialize;
 use serde_json::Deserializer;
 
-use super::{NESTING_MAX, Parsed, Problem};
+use super::Problem;
+use super::limits::NESTING_MAX;
+use super::parsed::Parsed;
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(
     text: &'a str,
@@ -48,7 +50,10 @@ type Outline = (usize, Vec<usize>);
 /// Checks the nesting before the parser recurses, and finds where documents and items start.
 fn outline(text: &str) -> Result<Vec<Outline>, (usize, Problem)> {
     let mut outlines: Vec<Outline> = Vec::new();
-    let (mut line, mut open, mut quoted, mut escaped) = (1, Vec::new(), false, false);
+    let mut line = 1;
+    let mut open = Vec::new();
+    let mut quoted = false;
+    let mut escaped = false;
     for byte in text.bytes() {
         match byte {
             b'\n' => line += 1,

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value};
 
+use super::document::Document;
+use super::parsed::{Parsed, Rules};
 use super::tree::{Key, Node};
-use super::{Document, Parsed, Problem, Rules, json, scalar};
+use super::{Problem, json, scalar};
 
 impl Rules for Value {
     fn json(text: &str) -> Result<Vec<Parsed<Self>>, (usize, Problem)> {
@@ -84,7 +86,9 @@ pub(super) fn flatten(mut document: Document, item_lines: &[usize], documents: &
     };
     let lines_known = items.len() == item_lines.len();
     for (index, mut value) in items.into_iter().enumerate() {
-        if let Some(item) = value.as_object_mut().filter(|_| !item_kind.is_empty()) {
+        if !item_kind.is_empty()
+            && let Some(item) = value.as_object_mut()
+        {
             item.entry("kind").or_insert_with(|| item_kind.as_str().into());
             item.entry("apiVersion").or_insert_with(|| document.value["apiVersion"].clone());
         }

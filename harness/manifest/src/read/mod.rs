@@ -1,9 +1,12 @@
 //! Reads files, folders and standard input into documents: as kubectl does, or as written.
 
+mod document;
 mod error;
 mod folder;
 mod json;
 mod kubectl;
+mod limits;
+mod parsed;
 mod scalar;
 mod text;
 mod tree;
@@ -16,68 +19,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crashloop_core::text::escape_path;
-use serde_json::Value;
 
+pub use document::Document;
 pub use error::{Problem, ReadError};
 use folder::{Listing, failed};
+use limits::FILE_BYTES_MAX;
+use parsed::{Parsed, Rules};
 pub(crate) use scalar::stays_a_string;
-use tree::Node;
 pub use written::{Written, WrittenDocument, json_members};
-
-const FILE_BYTES_MAX: usize = 64 << 20;
-const NESTING_MAX: usize = 256;
-const ALIAS_BYTES_MAX: usize = 64 << 20;
-
-/// One document of a file, or one item of a `List` or of an array of objects.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Document {
-    /// Its content, which is never null, but need not be a Kubernetes object.
-    pub value: Value,
-    /// The file that held it.
-    pub file: String,
-    /// The line on which it starts, from 1.
-    pub line: usize,
-}
-
-impl Document {
-    /// Its `apiVersion`.
-    pub fn api_version(&self) -> Option<&str> {
-        self.value["apiVersion"].as_str()
-    }
-
-    /// Its `kind`.
-    pub fn kind(&self) -> Option<&str> {
-        self.value["kind"].as_str()
-    }
-
-    /// Its `metadata.name`.
-    pub fn name(&self) -> Option<&str> {
-        self.value["metadata"]["name"].as_str()
-    }
-
-    /// `file:line`, for messages.
-    pub fn place(&self) -> String {
-        format!("{}:{}", self.file, self.line)
-    }
-}
-
-/// A document as a parser leaves it.
-struct Parsed<T> {
-    value: T,
-    line: usize,
-    /// Where each object starts that is in the root list, or in a list directly under the root map.
-    item_lines: Vec<usize>,
-}
-
-/// What a document is read into, and by which rules.
-trait Rules: Clone {
-    fn json(text: &str) -> Result<Vec<Parsed<Self>>, (usize, Problem)>;
-    /// `tag` is the suffix of a core tag, such as `str`. A `plain` scalar has no quotes.
-    fn scalar(text: &str, plain: bool, tag: Option<&str>) -> Result<Self, String>;
-    /// The name that a scalar gives as a key.
-    fn key(self) -> Result<String, &'static str>;
-    fn expand(node: Node<Self>) -> Self;
-}
 
 /// Reads a file, standard input (`-`), or every `.yaml`, `.yml` and `.json` file under a folder.
 pub fn read_path(path: impl AsRef<Path>) -> Result<Vec<Document>, ReadError> {

@@ -76,7 +76,10 @@ fn integer(text: &str) -> Option<Value> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    let size = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
+    if digits.starts_with('+') {
+        return None;
+    }
+    let size = u64::from_str_radix(digits, radix).ok()?;
     let signed = if text.starts_with('-') { -i128::from(size) } else { size.into() };
     Some(i64::try_from(signed).map_or_else(|_| float(signed as f64), Value::from))
 }

@@ -5,8 +5,10 @@ use std::rc::Rc;
 
 use granit_parser::{Event, Options, Parser, ScalarStyle};
 
+use super::Problem;
+use super::limits::{ALIAS_BYTES_MAX, NESTING_MAX};
+use super::parsed::{Parsed, Rules};
 use super::tree::{Key, Node};
-use super::{ALIAS_BYTES_MAX, NESTING_MAX, Parsed, Problem, Rules};
 
 /// About what the smallest map takes in memory.
 const MAP_BYTES: usize = 640;
@@ -158,8 +160,10 @@ impl<T: Rules> Builder<T> {
         let Some(parent) = self.open.last_mut() else {
             self.anchors.clear();
             let item_lines = std::mem::take(&mut self.item_lines);
-            let parsed = || Parsed { value: T::expand(child.node), line: self.line, item_lines };
-            self.documents.extend((!self.only_weighs).then(parsed));
+            if !self.only_weighs {
+                let value = T::expand(child.node);
+                self.documents.push(Parsed { value, line: self.line, item_lines });
+            }
             return Ok(());
         };
         parent.content.bytes += child.bytes;

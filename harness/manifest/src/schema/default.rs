@@ -6,7 +6,9 @@ use super::Schema;
 
 impl Schema {
     pub(crate) fn fill_defaults(&self, value: &mut Value) {
-        if let Some(default) = self.default.as_ref().filter(|_| self.counts_as_absent(value)) {
+        if let Some(default) = &self.default
+            && self.counts_as_absent(value)
+        {
             value.clone_from(default);
         }
         if let Value::Object(map) = value {

@@ -22,8 +22,9 @@ pub(super) fn generate(syntax: &Hir, choices: &mut Choices, text: &mut String) {
             let plain = PLAIN.chars().filter(|c| ranges.iter().any(|range| range.contains(c)));
             let ends = ranges.iter().map(|range| *range.end());
             let mut members: Vec<_> = plain.chain(ends.filter(char::is_ascii_graphic)).collect();
-            members
-                .extend(ranges.first().map(|range| *range.start()).filter(|_| members.is_empty()));
+            if members.is_empty() {
+                members.extend(ranges.first().map(|range| *range.start()));
+            }
             text.extend(choices.pick(&members));
         }
         HirKind::Repetition(repetition) => {

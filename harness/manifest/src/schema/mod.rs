@@ -1,15 +1,15 @@
 //! The shape of a kind, whether it comes from a CRD or from a Go type.
 
-pub(crate) mod cel;
 mod default;
 pub(crate) mod format;
 mod matching;
 pub(crate) mod openapi;
 pub(crate) mod pattern;
 mod prune;
+pub(crate) mod rule;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -17,6 +17,9 @@ use crate::builtin::{Go, Knowledge};
 use crate::path::{Path, Segment};
 use format::Format;
 use pattern::Pattern;
+
+/// The schema of a place that has none.
+pub(crate) static OPEN: LazyLock<Schema> = LazyLock::new(Schema::open);
 
 /// What may stand at one place of an object, and how it merges.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +57,7 @@ pub struct Schema {
     pub(crate) any_of: Vec<Schema>,
     pub(crate) one_of: Vec<Schema>,
     pub(crate) not: Option<Arc<Schema>>,
-    pub(crate) rules: Vec<Arc<cel::Rule>>,
+    pub(crate) rules: Vec<Arc<rule::Rule>>,
 
     /// Present where the server decodes into a Go type: built-in kinds, and all metadata.
     pub(crate) go: Option<Go>,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::cel::Rule;
 use super::pattern::Pattern;
+use super::rule::Rule;
 use super::{Bound, JsonType, Schema, Span, Union, format};
 use crate::builtin;
 use crate::json::Json;

@@ -42,7 +42,8 @@ impl Secrets {
 
     /// `finding` as the subject met it, and the names of the values that are still masked in it.
     pub fn restore(&self, finding: &Finding) -> (Finding, BTreeSet<String>) {
-        let (mut finding, mut lacking) = (finding.clone(), BTreeSet::new());
+        let mut finding = finding.clone();
+        let mut lacking = BTreeSet::new();
         for step in &mut finding.case.steps {
             lacking.extend(self.restore_case(step));
         }

@@ -47,7 +47,11 @@ pub(super) fn exempt_public(manifests: &Value) {
 
 pub(super) fn secrets_in(value: &Value) -> Vec<&Value> {
     let mut found = Vec::new();
-    walk(value, &mut |it| found.extend((it["kind"] == "Secret").then_some(it)));
+    walk(value, &mut |it| {
+        if it["kind"] == "Secret" {
+            found.push(it);
+        }
+    });
     found
 }
 
@@ -68,7 +72,10 @@ pub(super) fn entries(secret: &Value) -> Vec<(&str, Vec<u8>)> {
                 value => value.text().to_owned(),
             };
             let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
-            let bytes = decoded.ok().filter(|_| field == "data").unwrap_or(text.into_bytes());
+            let bytes = match decoded {
+                Ok(bytes) if field == "data" => bytes,
+                _ => text.into_bytes(),
+            };
             entries.push((key.as_str(), bytes));
         }
     }

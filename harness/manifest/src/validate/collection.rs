@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use super::Place;
+use super::place::Place;
 use crate::field_error::Errors;
 use crate::path::Trail;
 use crate::schema::{ListType, Schema, Span};
@@ -31,7 +31,7 @@ fn list(schema: &Schema, items: &[Value], Place { old, at, .. }: Place, errors: 
     }
     let Some(item_schema) = schema.items() else { return };
     let keys = &schema.list_keys;
-    let old_items = old.and_then(Value::as_array).filter(|_| !keys.is_empty());
+    let old_items = if keys.is_empty() { None } else { old.and_then(Value::as_array) };
     for (index, value) in items.iter().enumerate() {
         let is_same_item = |old: &&Value| keys.iter().all(|key| old[key] == value[key]);
         let old = old_items.and_then(|items| items.iter().find(is_same_item));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Place;
+use super::place::Place;
 use crate::builtin::{Go, Knowledge};
 use crate::field_error::Errors;
 use crate::json::Json;

@@ -27,8 +27,10 @@ pub(crate) fn validate(
     old: Option<&Value>,
     errors: &mut Errors,
 ) {
-    let (metadata, at) = (&object["metadata"], Trail::Root.key("metadata"));
-    let (name, prefix) = (metadata["name"].text(), metadata["generateName"].text());
+    let metadata = &object["metadata"];
+    let at = Trail::Root.key("metadata");
+    let name = metadata["name"].text();
+    let prefix = metadata["generateName"].text();
     let complaint = format_args!("must be a valid {}", name_format.name);
     if name.is_empty() && prefix.is_empty() {
         errors.required(&at.key("name"), "name or generateName is required");

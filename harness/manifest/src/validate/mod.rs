@@ -3,24 +3,18 @@
 mod collection;
 mod go;
 pub(crate) mod metadata;
+mod place;
 mod scalar;
 
 use serde_json::Value;
 
+use crate::cel::to_typed_cel;
 use crate::field_error::{Cause, Errors};
 use crate::json::Json;
 use crate::path::{Path, Segment, Trail};
 use crate::schema::Schema;
-use crate::schema::cel::{Operands, Ruling};
-
-/// A value under validation.
-#[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
-    pub value: &'a Value,
-    /// What stood here before an update, where the server can tell.
-    pub old: Option<&'a Value>,
-    pub at: &'a Trail<'a>,
-}
+use crate::schema::rule::{Operands, Ruling};
+pub(crate) use place::Place;
 
 impl Schema {
     pub(crate) fn validate(&self, place: Place, errors: &mut Errors) {
@@ -31,7 +25,8 @@ impl Schema {
         let before = errors.found.len();
         if value.is_null() && (self.nullable || self.go.is_some()) {
         } else if self.go.is_none() && !self.json_type.admits(value) {
-            let (wanted, found) = (self.json_type.name(), value.type_name());
+            let wanted = self.json_type.name();
+            let found = value.type_name();
             let detail = format_args!("{at} in body must be of type {wanted}: \"{found}\"");
             errors.add(Cause::TypeInvalid, at, Some(&found.into()), detail);
         } else {
@@ -75,7 +70,10 @@ impl Schema {
     }
 
     fn validate_rules(&self, Place { value, old, at }: Place, errors: &mut Errors) {
-        let operands = Operands::new(self, value, old.filter(|old| !old.is_null()));
+        let operands = Operands {
+            new: to_typed_cel(value, self),
+            old: old.filter(|old| !old.is_null()).map(|old| to_typed_cel(old, self)),
+        };
         let ratcheting = std::mem::take(&mut errors.ratcheting);
         for rule in self.rules.iter().filter(|rule| !ratcheting || rule.is_transition()) {
             match rule.judge(&operands) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Place;
+use super::place::Place;
 use crate::field_error::{Cause, Errors};
 use crate::schema::Schema;
 
@@ -46,8 +46,8 @@ pub(super) fn validate(schema: &Schema, Place { value, at, .. }: Place, errors: 
         {
             let Some(bound) = bound else { continue };
             if number * sign < bound.value * sign || (bound.exclusive && number == bound.value) {
-                let (equal, limit) =
-                    (if bound.exclusive { "" } else { " or equal to" }, bound.value);
+                let equal = if bound.exclusive { "" } else { " or equal to" };
+                let limit = bound.value;
                 errors.invalid(at, value, format_args!("{subject} be {side} than{equal} {limit}"));
             }
         }

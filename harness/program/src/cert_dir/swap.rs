@@ -64,7 +64,8 @@ impl Swap {
     }
 
     fn undo(&self, winner: Winner, warn: &mut impl FnMut(String)) -> io::Result<()> {
-        let (slots, record) = (self.slots(), self.record());
+        let slots = self.slots();
+        let record = self.record();
         if !exists(&record) {
             leftovers::record(&slots, &record)?;
         }

@@ -68,7 +68,9 @@ impl Certificates {
             .with_root_certificates(roots)
             .with_no_client_auth();
 
-        let (ca_pem, cert_pem, key_pem) = (authority.pem(), leaf.pem(), key.serialize_pem());
+        let ca_pem = authority.pem();
+        let cert_pem = leaf.pem();
+        let key_pem = key.serialize_pem();
         Ok(Self { ca_pem, cert_pem, key_pem, server, client })
     }
 

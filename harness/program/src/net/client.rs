@@ -82,7 +82,8 @@ impl Client {
     /// Sends a request and reads the whole reply. Only the path and query of its URI are used.
     /// A request that accepts gzip gets its response decompressed.
     pub fn send(&mut self, mut request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
-        let (began, mut sent) = (Instant::now(), 0);
+        let began = Instant::now();
+        let mut sent = 0;
         loop {
             let time_left = self.timeout.saturating_sub(began.elapsed());
             let response = match self.send_once(request.clone(), time_left) {
@@ -110,7 +111,9 @@ impl Client {
             Some(runtime) => runtime,
             none => none.insert(new_runtime()?),
         };
-        let (target, slot, bytes_max) = (&self.target, &mut self.connection, self.reply_bytes_max);
+        let target = &self.target;
+        let slot = &mut self.connection;
+        let bytes_max = self.reply_bytes_max;
         let result = within(runtime, timeout, async {
             if let Some(connection) = slot
                 && !connection.is_usable().await
@@ -178,7 +181,9 @@ impl Lines {
     /// The next line without its newline, or `None` at a clean end. After
     /// [`SendError::TimedOut`] nothing is lost, and it can be called again.
     pub fn next_line(&mut self, timeout: Duration) -> Result<Option<Bytes>, SendError> {
-        let (body, buffer, bytes_max) = (&mut self.body, &mut self.buffer, self.line_bytes_max);
+        let body = &mut self.body;
+        let buffer = &mut self.buffer;
+        let bytes_max = self.line_bytes_max;
         within(&self.runtime, timeout, async {
             let mut searched = 0;
             loop {

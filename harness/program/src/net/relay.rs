@@ -2,9 +2,10 @@
 
 use crate::net::{Abort, Certificates, Client, Protocol, SendError, Server};
 use bytes::Bytes;
+use crashloop_core::lock;
 use http::{Request, Response};
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// Far beyond any delay of a busy machine, since timing must not decide what the client sees.
@@ -27,9 +28,8 @@ impl Relay {
         let tls = Certificates::generate(&[]).map_err(io::Error::other)?;
         let next = Arc::new(Mutex::new(None));
         let handled = Arc::clone(&next);
-        let server = Server::handle(Some(&tls), move |_| {
-            handled.lock().unwrap_or_else(PoisonError::into_inner).take().unwrap_or(Err(Abort))
-        })?;
+        let server =
+            Server::handle(Some(&tls), move |_| lock(&handled).take().unwrap_or(Err(Abort)))?;
         let client = |version| Client::new(server.port()).tls(&tls).protocol(version);
         let [http1, http2] = [Protocol::Http1, Protocol::Http2].map(client);
         let (http1, http2) = (http1.timeout(PATIENCE), http2.timeout(PATIENCE));
@@ -47,7 +47,7 @@ impl Relay {
     ) -> io::Result<Result<(u16, String), SendError>> {
         let reply = handled.map(|(code, body)| Response::builder().status(code).body(body.into()));
         let reply = reply.transpose().map_err(io::Error::other)?.ok_or(Abort);
-        *self.next.lock().unwrap_or_else(PoisonError::into_inner) = Some(reply);
+        *lock(&self.next) = Some(reply);
         let request = Request::post(path).body(body.to_owned().into()).map_err(io::Error::other)?;
         let client = if protocol == Protocol::Http1 { &mut self.http1 } else { &mut self.http2 };
         match client.send(request) {

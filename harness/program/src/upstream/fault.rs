@@ -1,6 +1,6 @@
 //! What can be wrong with an upstream's reply.
 
-use super::UpstreamCall;
+use super::call::UpstreamCall;
 use super::route::Route;
 use crate::failures::Failure;
 use crashloop_core::Step;

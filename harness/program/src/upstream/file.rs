@@ -1,6 +1,6 @@
 //! Whether the file of a mock holds one body, or routes.
 
-use super::UpstreamError;
+use super::error::UpstreamError;
 use super::route::{KEYS, Route};
 use crashloop_core::text;
 use crashloop_manifest::{Written, WrittenDocument};

@@ -1,5 +1,7 @@
 //! Mocks of the HTTP services that a subject calls: `--upstream NAME=FILE`.
 
+mod call;
+mod error;
 mod fault;
 mod file;
 mod route;
@@ -9,7 +11,8 @@ pub use fault::MockFault;
 use crate::failures::{Failure, FailureLog};
 use crate::net::{Abort, Incoming, Server};
 use bytes::Bytes;
-use crashloop_manifest::ReadError;
+pub use call::UpstreamCall;
+pub use error::UpstreamError;
 use fault::Change;
 use http::{Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full};
@@ -18,56 +21,10 @@ use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fmt, io};
 
 const CALLS_MAX: usize = 1000;
 /// How often a stalled reply looks whether the stall is over.
 const STALL_POLL: Duration = Duration::from_millis(20);
-
-/// Why the mocks could not be served.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum UpstreamError {
-    /// The file is not YAML or JSON.
-    #[error("--upstream: {0}")]
-    Read(#[from] ReadError),
-    /// It holds no reply or a malformed route, or could be either a body or a route.
-    #[error("--upstream: {place}: {cause}")]
-    Route {
-        /// The file, and the line if there is one.
-        place: String,
-        /// What is wrong.
-        cause: String,
-    },
-    /// Two have one name.
-    #[error("--upstream: the name {0} is given twice")]
-    Twice(String),
-    /// No port could be opened.
-    #[error("--upstream: cannot listen: {0}")]
-    Listen(#[from] io::Error),
-}
-
-/// A call that a mock answered.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct UpstreamCall {
-    /// Which mock.
-    pub name: String,
-    /// Its method.
-    pub method: String,
-    /// Its path. The query is left out, unless it is why no route matched.
-    pub path: String,
-    /// The route of the sample that answered it. With none, it got 404.
-    pub route: Option<String>,
-    /// Whether a [`MockFault`] changed the reply.
-    pub is_faulted: bool,
-}
-
-impl fmt::Display for UpstreamCall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} to upstream {}", self.method, self.path, self.name)
-    }
-}
 
 /// The running mocks. Each answers with its sample until a fault is injected. Dropping them stops them.
 #[derive(Debug, Default)]

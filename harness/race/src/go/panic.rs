@@ -1,6 +1,7 @@
 //! Go's two ways to crash: a panic, which can be recovered, and a fatal error, which cannot.
 
-use crate::unwind::{self, GoPanic};
+use crate::location;
+use crate::unwind::GoPanic;
 use crashloop_core::Crash;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
@@ -32,7 +33,7 @@ pub fn process<T>(body: impl FnOnce() -> T) -> Result<T, Crash> {
 
 #[track_caller]
 fn raise(message: String, is_fatal: bool) -> ! {
-    let crash = Crash::new(message, Some(unwind::place(Location::caller())), None);
+    let crash = Crash::new(message, Some(location::place(Location::caller())), None);
     resume_unwind(Box::new(GoPanic { crash, is_fatal }))
 }
 

@@ -1,6 +1,6 @@
 //! Rules within one container.
 
-use super::{forbid, unique};
+use super::fields::{forbid, unique};
 use crate::field_error::Errors;
 use crate::json::Json;
 use crate::path::Trail;
@@ -58,11 +58,13 @@ pub(super) fn variable_source(Place { value, at, .. }: Place, errors: &mut Error
 }
 
 pub(super) fn resources(Place { value, at, .. }: Place, errors: &mut Errors) {
-    let (limits_at, requests_at) = (at.key("limits"), at.key("requests"));
+    let limits_at = at.key("limits");
+    let requests_at = at.key("requests");
     let is_native = |name: &str| !name.contains('/') || name.contains("kubernetes.io/");
     for (name, request) in value["requests"].entries() {
         let nanos = |text| Quantity::parse(text).map(|quantity| quantity.nanos);
-        let (wanted, limit) = (nanos(request.text()), nanos(value["limits"][name].text()));
+        let wanted = nanos(request.text());
+        let limit = nanos(value["limits"][name].text());
         let at = Trail::Entry(&requests_at, name);
         if (!is_native(name) || name.starts_with("hugepages-")) && wanted != limit {
             errors.invalid(&at, request, format_args!("must be equal to {name} limit"));

@@ -1,12 +1,11 @@
 //! The server's rules that relate several fields of a built-in type.
 
 mod container;
+mod fields;
 mod network;
 mod pod;
 mod stateful_set;
 mod workload;
-
-use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -14,6 +13,7 @@ use crate::field_error::Errors;
 use crate::json::Json;
 use crate::path::Trail;
 use crate::validate::Place;
+use fields::{each, forbid};
 
 const ANNOTATION_BYTES_MAX: usize = 256 << 10;
 const DATA_BYTES_MAX: usize = 1 << 20;
@@ -57,30 +57,6 @@ pub(super) fn of(type_name: &str) -> Option<fn(Place, &mut Errors)> {
         "HTTPIngressPath" => network::ingress_path,
         _ => return None,
     })
-}
-
-/// Each item of the list at `key`, with its place.
-fn each(value: &Value, key: &str, at: &Trail, mut visit: impl FnMut(&Value, &Trail)) {
-    for (index, item) in value[key].items().iter().enumerate() {
-        visit(item, &at.key(key).index(index));
-    }
-}
-
-/// Refuses `key` if it is there.
-fn forbid(Place { value, at, .. }: Place, key: &str, reason: &str, errors: &mut Errors) {
-    if value.has(key) {
-        errors.forbidden(&at.key(key), reason);
-    }
-}
-
-/// Refuses an item of the list at `key` that has the same `field` as one before it.
-fn unique(value: &Value, key: &str, field: &str, at: &Trail, errors: &mut Errors) {
-    let mut seen = BTreeSet::new();
-    each(value, key, at, |item, at| {
-        if item.has(field) && !seen.insert(item[field].to_string()) {
-            errors.duplicate(&at.key(field), &item[field]);
-        }
-    });
 }
 
 fn metadata(Place { value, at, .. }: Place, errors: &mut Errors) {
@@ -129,7 +105,8 @@ fn data(Place { value, old, at }: Place, errors: &mut Errors) {
             errors.forbidden(&at.key(key), "field is immutable when `immutable` is set");
         }
     }
-    let (data, at) = (&value["data"], at.key("data"));
+    let data = &value["data"];
+    let at = at.key("data");
     let length = |map: &Value| map.entries().map(|(_, text)| text.text().len()).sum::<usize>();
     let plain = if value.has("type") { length(data) / 4 * 3 } else { length(data) };
     if plain + length(&value["binaryData"]) / 4 * 3 > DATA_BYTES_MAX {

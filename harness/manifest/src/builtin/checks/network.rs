@@ -1,19 +1,22 @@
 //! Rules for Services and Ingresses. Addresses and ports that the server allocates are not modelled.
 
-use super::{each, forbid, unique};
+use super::fields::{each, forbid, unique};
 use crate::builtin::defaults::is_external;
 use crate::field_error::Errors;
 use crate::json::Json;
 use crate::validate::Place;
 
 pub(super) fn service(place @ Place { value, old, at }: Place, errors: &mut Errors) {
-    let (service_type, address) = (value["type"].text(), &value["clusterIP"]);
+    let service_type = value["type"].text();
+    let address = &value["clusterIP"];
     if service_type == "ExternalName" {
         if !value.has("externalName") {
             errors.required(&at.key("externalName"), "");
         }
-        for key in ["clusterIP", "ipFamilyPolicy"].into_iter().filter(|_| old.is_none()) {
-            forbid(place, key, "may not be set for ExternalName services", errors);
+        if old.is_none() {
+            for key in ["clusterIP", "ipFamilyPolicy"] {
+                forbid(place, key, "may not be set for ExternalName services", errors);
+            }
         }
     } else if address != "None" && !value.has("ports") {
         errors.required(&at.key("ports"), "");
@@ -65,7 +68,8 @@ pub(super) fn service(place @ Place { value, old, at }: Place, errors: &mut Erro
 }
 
 pub(super) fn ingress(Place { value, old, at }: Place, errors: &mut Errors) {
-    let (spec, at) = (&value["spec"], at.key("spec"));
+    let spec = &value["spec"];
+    let at = at.key("spec");
     if !spec.has("rules") && !spec.has("defaultBackend") {
         errors.required(&at, "either `defaultBackend` or `rules` must be specified");
     }

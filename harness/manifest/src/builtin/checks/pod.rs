@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{each, forbid, unique};
+use super::fields::{each, forbid, unique};
 use crate::builtin::formats::amount;
 use crate::field_error::{Cause, Errors};
 use crate::json::Json;
@@ -14,7 +14,8 @@ use crate::validate::Place;
 pub(super) const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
 pub(super) fn pod(Place { value, old, at }: Place, errors: &mut Errors) {
-    let (spec, at) = (&value["spec"], at.key("spec"));
+    let spec = &value["spec"];
+    let at = at.key("spec");
     for list in CONTAINER_LISTS {
         each(spec, list, &at, |container, at| {
             let image = &container["image"];

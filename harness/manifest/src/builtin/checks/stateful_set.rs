@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::fields::each;
 use super::pod::CONTAINER_LISTS;
-use super::{each, workload};
+use super::workload;
 use crate::field_error::Errors;
 use crate::json::Json;
 use crate::names;
@@ -24,7 +25,8 @@ pub(super) fn spec(place @ Place { value, at, .. }: Place, errors: &mut Errors) 
     });
 
     let template_at = at.key("template");
-    let (pod, pod_at) = (&value["template"]["spec"], template_at.key("spec"));
+    let pod = &value["template"]["spec"];
+    let pod_at = template_at.key("spec");
     // The StatefulSet controller overwrites these two.
     errors.ignore(&pod_at.key("hostname"));
     errors.ignore(&pod_at.key("subdomain"));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{each, forbid};
+use super::fields::{each, forbid};
 use crate::field_error::Errors;
 use crate::json::Json;
 use crate::selector::LabelSelector;
@@ -22,7 +22,8 @@ const FIXED_IN_A_JOB: [&str; 6] = [
 const INDEXES_MAX: i64 = 100_000;
 
 pub(super) fn spec(Place { value, at, .. }: Place, errors: &mut Errors) {
-    let (selector, template_at) = (&value["selector"], at.key("template"));
+    let selector = &value["selector"];
+    let template_at = at.key("template");
     let labels = &value["template"]["metadata"]["labels"];
     if selector.is_object() && selector.is_zero() {
         errors.invalid(&at.key("selector"), selector, "empty selector is invalid");
@@ -104,9 +105,12 @@ fn name_fits(Place { value, at, .. }: Place, length_max: usize, errors: &mut Err
 }
 
 pub(super) fn job(place @ Place { value, old, at }: Place, errors: &mut Errors) {
-    let (spec, at) = (&value["spec"], at.key("spec"));
-    let last_index = spec["completions"].as_i64().filter(|_| spec["completionMode"] == "Indexed");
-    let suffix = last_index.map_or(0, |count| format!("-{}", count - 1).len());
+    let spec = &value["spec"];
+    let at = at.key("spec");
+    let suffix = match spec["completions"].as_i64() {
+        Some(count) if spec["completionMode"] == "Indexed" => format!("-{}", count - 1).len(),
+        _ => 0,
+    };
     if spec["manualSelector"] != true {
         name_fits(place, JOB_NAME_MAX - suffix, errors);
     } else if !spec.has("selector") {
@@ -202,7 +206,8 @@ pub(super) fn job_spec(place @ Place { value, at, .. }: Place, errors: &mut Erro
                 "requires the backoffLimitPerIndex to be set",
             );
         }
-        let (codes, at) = (&rule["onExitCodes"], at.key("onExitCodes"));
+        let codes = &rule["onExitCodes"];
+        let at = at.key("onExitCodes");
         let values = codes["values"].items();
         if !values.is_sorted_by_key(Value::as_i64)
             || (codes["operator"] == "In" && values.contains(&0.into()))

@@ -1,6 +1,6 @@
 //! Mutations that leave the rest of a document as it was written.
 
-use super::Written;
+use super::value::Written;
 use crate::mutate::Edit;
 use crate::path::Segment;
 

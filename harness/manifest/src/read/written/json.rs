@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::Written;
+use super::value::Written;
 use crate::read::{Parsed, Problem, json};
 
 impl Written {
@@ -68,7 +68,8 @@ impl Cursor<'_> {
         self.line += self.text[self.offset..offset].matches('\n').count();
         self.offset = offset;
         if json.starts_with('{') {
-            let (line, mut entries) = (Some(self.line), Vec::new());
+            let line = Some(self.line);
+            let mut entries = Vec::new();
             for (key, value) in json_members(json.as_bytes())? {
                 entries.push((key, self.read(value.get())?));
             }

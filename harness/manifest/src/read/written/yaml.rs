@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::de::IgnoredAny;
 
-use super::{Written, quoted};
+use super::value::{Written, quoted};
 use crate::read::scalar::{binary, resolve};
 use crate::read::tree::{Key, Node};
 

@@ -5,8 +5,7 @@ use std::sync::{Arc, OnceLock};
 use kube_cel::cel::objects::OptionalValue;
 use serde_json::Value;
 
-use super::Schema;
-use crate::cel::{Cel, Context, ExecutionError, Program, to_typed_cel, with_scope};
+use crate::cel::{Cel, Context, ExecutionError, Program, with_scope};
 use crate::field_error::Cause;
 use crate::json::Json;
 
@@ -27,14 +26,8 @@ pub(crate) enum Ruling {
 
 /// A value, and the one that it replaces, as rules see them.
 pub(crate) struct Operands {
-    new: Cel,
-    old: Option<Cel>,
-}
-
-impl Operands {
-    pub fn new(schema: &Schema, new: &Value, old: Option<&Value>) -> Self {
-        Self { new: to_typed_cel(new, schema), old: old.map(|old| to_typed_cel(old, schema)) }
-    }
+    pub new: Cel,
+    pub old: Option<Cel>,
 }
 
 impl Rule {

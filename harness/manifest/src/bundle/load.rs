@@ -1,0 +1,147 @@
+//! Reading a bundle, and sorting its documents.
+
+use super::{Bundle, BundleError, install, kustomize, spelling};
+use crate::json::Json;
+use crate::kind::Kind;
+use crate::read::{Document, broken_link_notes, read_path};
+use crashloop_core::text::{count, escape_controls};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// How many objects a note names.
+const NAMED_MAX: usize = 6;
+
+impl Bundle {
+    /// Reads `paths`, renders `kustomizations` with `kubectl kustomize`, and sorts the documents.
+    pub fn load(paths: &[PathBuf], kustomizations: &[PathBuf]) -> Result<Self, BundleError> {
+        let mut documents = Vec::new();
+        let mut notes = Vec::new();
+        for path in paths {
+            let found = read_path(path)?;
+            if found.is_empty() {
+                notes.push(escape_controls(&format!("{} holds no documents", path.display())));
+            }
+            notes.extend(broken_link_notes(path));
+            documents.extend(found);
+        }
+        for folder in kustomizations {
+            documents.extend(kustomize::render(folder)?);
+        }
+        let mut bundle = Self::sort(documents)?;
+        bundle.notes.extend(notes);
+        Ok(bundle)
+    }
+
+    /// Sorts documents by kind. Of two CRDs for one kind the later counts, as with `kubectl apply`.
+    pub fn sort(documents: Vec<Document>) -> Result<Self, BundleError> {
+        let (documents, skipped) = kustomize::set_aside(documents);
+        let mut bundle = Self::default();
+        let mut rest = Vec::new();
+        for document in documents {
+            match identity(&document)? {
+                ("apiextensions.k8s.io", "CustomResourceDefinition") => bundle.define(document)?,
+                ("admissionregistration.k8s.io", kind)
+                    if kind.ends_with("WebhookConfiguration") =>
+                {
+                    bundle.webhooks.push(document);
+                }
+                ("metacontroller.k8s.io", "CompositeController" | "DecoratorController") => {
+                    bundle.metacontrollers.push(document);
+                }
+                _ => rest.push(document),
+            }
+        }
+        spelling::check(&bundle, &rest)?;
+        (bundle.install, bundle.samples) = install::split(&bundle, rest);
+        bundle.notes = bundle.summary(&skipped).iter().map(|note| escape_controls(note)).collect();
+        Ok(bundle)
+    }
+
+    fn define(&mut self, crd: Document) -> Result<(), BundleError> {
+        let kinds = Kind::from_crd(&crd.value)
+            .map_err(|cause| BundleError::Crd { place: crd.place(), cause })?;
+        let group = &crd.value["spec"]["group"];
+        let kind = &crd.value["spec"]["names"]["kind"];
+        self.kinds.retain(|old| old.group != *group || old.kind != *kind);
+        self.crds.retain(|old| {
+            old.value["spec"]["group"] != *group || old.value["spec"]["names"]["kind"] != *kind
+        });
+        self.kinds.extend(kinds);
+        self.crds.push(crd);
+        Ok(())
+    }
+
+    fn summary(&self, skipped: &[String]) -> Vec<String> {
+        let groups = [
+            (&self.crds, "CRD", ""),
+            (&self.webhooks, "webhook configuration", ""),
+            (&self.metacontrollers, "metacontroller declaration", ""),
+            (&self.install, "object", " of the subject's installation, not mutated"),
+            (&self.samples, "sample", ""),
+        ];
+        let mut notes = Vec::new();
+        for (documents, noun, remark) in groups.into_iter().filter(|(it, ..)| !it.is_empty()) {
+            let names = documents.iter().map(|document| match (noun, document.name()) {
+                ("CRD", Some(name)) => name.into(),
+                (_, Some(name)) => format!("{} {name}", document.kind().unwrap_or_default()),
+                (_, None) => document.place(),
+            });
+            notes.push(format!(
+                "{}{remark}: {}",
+                count(documents.len() as u64, noun),
+                some_of(names)
+            ));
+        }
+        if !skipped.is_empty() {
+            let files = count(skipped.len() as u64, "kustomize file");
+            notes.push(format!(
+                "skipped {files} (-k renders them): {}",
+                some_of(skipped.iter().cloned())
+            ));
+        }
+        let mut remarks = BTreeMap::new();
+        for sample in &self.samples {
+            let version = sample.value["apiVersion"].text();
+            let kind = sample.value["kind"].text();
+            let remark = match self
+                .known_kind(version, kind)
+                .map(|it| it.prune(&mut sample.value.clone()))
+            {
+                None => format!(
+                    "no schema for {version} {kind}, so any JSON counts as admissible; add its CRD"
+                ),
+                Some(Ok(unknown)) if !unknown.is_empty() => {
+                    format!(
+                        "the API server drops {}",
+                        some_of(unknown.iter().map(ToString::to_string))
+                    )
+                }
+                Some(_) => continue,
+            };
+            remarks.entry(remark).or_insert_with(|| sample.place());
+        }
+        notes.extend(remarks.into_iter().map(|(remark, place)| format!("{place}: {remark}")));
+        notes
+    }
+}
+
+fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().saturating_sub(NAMED_MAX);
+    let list = names.take(NAMED_MAX).collect::<Vec<_>>().join(", ");
+    if more == 0 { list } else { format!("{list} and {more} more") }
+}
+
+/// A document's group and kind.
+fn identity(document: &Document) -> Result<(&str, &str), BundleError> {
+    let problem = match (document.api_version(), document.kind()) {
+        _ if document.value.is_array() => "it is a list, and no item has `apiVersion` and `kind`",
+        _ if !document.value.is_object() => "it is not a map",
+        (_, None | Some("")) => "it has no `kind`",
+        (_, Some(kind)) if !kind.is_ascii() => "its `kind` has a character that is not ASCII",
+        (None | Some(""), _) => "it has no `apiVersion`",
+        (Some(version), Some(kind)) => {
+            return Ok((version.split_once('/').map_or("", |(group, _)| group), kind));
+        }
+    };
+    Err(BundleError::NotAnObject { place: document.place(), problem })
+}
