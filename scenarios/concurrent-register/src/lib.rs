@@ -73,7 +73,8 @@ impl Subject for Operator {
         case: &Case<Registration>,
         history: &mut History<Fact>,
     ) -> Result<(), Trouble> {
-        let (register, steps) = (self.register, case.steps.clone());
+        let register = self.register;
+        let steps = case.steps.clone();
         let program = move |journal| start_up(register, &steps, journal);
         crashloop_race::simulate(&case.schedule, history, program, |mut event, history| {
             if let Happening::Fact(Fact::Called(path, reply)) = &mut event.what {

@@ -56,7 +56,9 @@ impl fmt::Display for Fact {
 pub fn start_up(register: Register, registrations: &[Registration], journal: Journal<Fact>) {
     let server = Arc::new(Server::new());
     let set_up = |Registration { thread, path }: &Registration| {
-        let (server, path, hook) = (Arc::clone(&server), path.clone(), format!("hook of {thread}"));
+        let server = Arc::clone(&server);
+        let path = path.clone();
+        let hook = format!("hook of {thread}");
         spawn(thread, move || match go::recover(|| register(&server, &path, &hook)) {
             Ok(()) => journal.fact(Fact::Accepted(path)),
             Err(_duplicate) => journal.fact(Fact::Refused(path)),

@@ -73,7 +73,8 @@ impl Controller {
 
     /// Refreshes its cache and reconciles what is due. Returns when there is more to do, if ever.
     pub fn tick(&mut self, world: &mut World) -> Result<Option<Duration>, Status> {
-        let (instances, bindings) = (world.kube.list(INSTANCES)?, world.kube.list(BINDINGS)?);
+        let instances = world.kube.list(INSTANCES)?;
+        let bindings = world.kube.list(BINDINGS)?;
         let mut next = Vec::new();
         for binding in bindings.iter().filter(|binding| !is_ready(binding)) {
             next.extend(self.reconcile_binding(binding, &instances, world)?);
@@ -93,7 +94,8 @@ impl Controller {
         instances: &[Value],
         world: &mut World,
     ) -> Result<Option<Duration>, Status> {
-        let (name, version) = (name(binding), &binding["metadata"]["resourceVersion"]);
+        let name = name(binding);
+        let version = &binding["metadata"]["resourceVersion"];
         let retry = self.waiting.get(name);
         if let Some(retry) = retry.filter(|it| it.due > world.now && it.seen_version == *version) {
             return Ok(Some(retry.due));

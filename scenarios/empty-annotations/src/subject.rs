@@ -22,7 +22,8 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub fn start(release: Release, wire: Wire) -> Result<Self, Trouble> {
-        let (kube, broker) = (Kube::start(wire, &crds())?, Mock::start(wire, broker::handle)?);
+        let kube = Kube::start(wire, &crds())?;
+        let broker = Mock::start(wire, broker::handle)?;
         Ok(Self { release, kube, broker })
     }
 
@@ -85,8 +86,8 @@ impl Subject for Catalog {
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
         self.kube.reset();
         self.broker.set(Broker::default());
-        let (mut pod, mut given) =
-            ((Supervisor::default(), Controller::new(self.release)), Vec::new());
+        let mut pod = (Supervisor::default(), Controller::new(self.release));
+        let mut given = Vec::new();
         for step in &case.steps {
             let created = match step {
                 Step::Binding(mutant) => {

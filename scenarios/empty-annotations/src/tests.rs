@@ -65,10 +65,8 @@ fn a_fix_that_always_allocates_loses_annotations() {
     let overwrite = |annotations: &mut go::Map<_, _>, time| {
         *annotations = [("reconciliationTriggered".to_owned(), time)].into_iter().collect();
     };
-    let (release, steps) = (
-        Release { trigger: Some(overwrite), ..Release::FIXED },
-        six(with_annotations(json!({ "a": "b" }))),
-    );
+    let release = Release { trigger: Some(overwrite), ..Release::FIXED };
+    let steps = six(with_annotations(json!({ "a": "b" })));
     assert_eq!(failed_check(release, steps.clone()), Some("annotations-kept"));
     assert_eq!(failed_check(Release::FIXED, steps), None);
 }

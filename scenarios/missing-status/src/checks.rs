@@ -79,7 +79,10 @@ impl Check<Sync> for EachSync {
 }
 
 fn status_follows(sync: &Sync) -> Option<Result<(), Violation>> {
-    let reply = sync.reply.as_ref().filter(|_| sync.result.is_ok())?;
+    if sync.result.is_err() {
+        return None;
+    }
+    let reply = sync.reply.as_ref()?;
     let mut expected = Some(reply["status"].clone()).filter(Value::is_object).unwrap_or(json!({}));
     expected["observedGeneration"] = sync.after.parent["metadata"]["generation"].clone();
     let stored = &sync.after.parent["status"];

@@ -38,14 +38,17 @@ impl Composite {
 
     /// Lets the controller work while the hook answers so.
     fn work(&mut self, hook: Hook, supervisor: &mut Supervisor, history: &mut History<Sync>) {
-        let reply = serde_json::from_slice::<Value>(&hook.1).ok().filter(|_| hook.0 == 200);
+        let reply =
+            if hook.0 == 200 { serde_json::from_slice::<Value>(&hook.1).ok() } else { None };
         self.hook.set(hook);
-        let (mut crashes, mut tries) = (0, 0);
+        let mut crashes = 0;
+        let mut tries = 0;
         while tries < TRIES_MAX {
             let before = self.kube.with(|server| stored(server));
             let ended = supervisor.run(history, |history, now| {
                 let log = &mut |words| history.note(now, "controller", words);
-                let (kube, hook) = (&mut self.kube, &mut self.hook);
+                let kube = &mut self.kube;
+                let hook = &mut self.hook;
                 Controller { release: self.release, kube, hook, log }.reconcile()
             });
             let Some(result) = ended else {

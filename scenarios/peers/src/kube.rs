@@ -3,8 +3,9 @@
 use crate::Wire;
 use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster, Loopback, Remote, Reply, Status};
 use crashloop_core::Trouble;
+use crashloop_core::lock;
 use serde_json::{Value, json};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// Acts on the server just before a call, and may answer the call in its place.
 type Meddler = Box<dyn FnMut(&mut ApiServer, &Call) -> Option<Status> + Send>;
@@ -25,7 +26,7 @@ struct Server {
 
 impl Server {
     fn handle(&self, call: &Call) -> Reply {
-        let mut meddler = self.meddler.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut meddler = lock(&self.meddler);
         self.cluster.with(|server| match meddler.as_mut().and_then(|meddle| meddle(server, call)) {
             Some(status) => Reply::Done(status.to_response()),
             None => server.handle(call),
@@ -70,8 +71,7 @@ impl Kube {
         &self,
         meddler: impl FnMut(&mut ApiServer, &Call) -> Option<Status> + Send + 'static,
     ) {
-        *self.server.meddler.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some(Box::new(meddler));
+        *lock(&self.server.meddler) = Some(Box::new(meddler));
     }
 
     /// One call by the program.

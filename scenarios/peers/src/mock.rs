@@ -2,9 +2,10 @@
 
 use crate::Wire;
 use crashloop_core::Trouble;
+use crashloop_core::lock;
 use crashloop_program::net::{Abort, Client, Server};
 use serde_json::Value;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// Far beyond any delay of a busy machine, since timing must not decide a verdict.
@@ -29,7 +30,7 @@ impl<S: Default + Send + 'static> Mock<S> {
         let serve = || {
             Server::handle(None, move |request| {
                 let body = serde_json::from_slice(request.body()).unwrap_or_default();
-                let state = &mut shared.lock().unwrap_or_else(PoisonError::into_inner);
+                let state = &mut lock(&shared);
                 let (code, reply) =
                     handler(state, request.method().as_str(), request.uri().path(), &body);
                 http::Response::builder().status(code).body(reply.into()).map_err(|_| Abort)
@@ -43,13 +44,13 @@ impl<S: Default + Send + 'static> Mock<S> {
 
     /// Replaces its state.
     pub fn set(&self, state: S) {
-        *self.state.lock().unwrap_or_else(PoisonError::into_inner) = state;
+        *lock(&self.state) = state;
     }
 
     /// One call by the program: the status and the body of the reply.
     pub fn send(&mut self, method: &str, path: &str, body: &Value) -> (u16, Vec<u8>) {
         let Some((client, _)) = &mut self.http else {
-            let state = &mut self.state.lock().unwrap_or_else(PoisonError::into_inner);
+            let state = &mut lock(&self.state);
             return (self.handler)(state, method, path, body);
         };
         let request =

@@ -14,7 +14,8 @@ const PROGRESS_DEADLINE: Duration = Duration::from_secs(600);
 pub fn deploy(library: Library, main: Main, steps: &[Step], journal: Journal<Fact>) {
     let manager = Manager::new(library);
     let mut set_up = SetUp { paths: Vec::new(), sleep: Duration::ZERO };
-    let (mut early, mut late) = (Vec::new(), Vec::new());
+    let mut early = Vec::new();
+    let mut late = Vec::new();
     for step in steps.iter().cloned() {
         match step {
             Step::Certificates => manager.certificates.set(),

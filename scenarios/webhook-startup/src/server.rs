@@ -118,7 +118,8 @@ mod tests {
     #[test]
     fn only_the_fixed_library_answers_after_a_handlers_panic() {
         for (library, status) in [(Library::UPSTREAM_FIX, None), (Library::FIXED, Some(500))] {
-            let (server, logged) = (Server::new(library), Cell::new(false));
+            let server = Server::new(library);
+            let logged = Cell::new(false);
             server.add(Hook::new("/bare"));
             let reply = server.serve("/bare", review("/bare"), |_| logged.set(true));
             assert_eq!((reply.map(|(status, _)| status), logged.get()), (status, true));

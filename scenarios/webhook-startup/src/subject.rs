@@ -31,13 +31,16 @@ impl Subject for Deployment {
                 history.tag(format!("with a sleep of {seconds} s"));
             }
         }
-        let (library, main, steps) = (self.library, self.main, case.steps.clone());
+        let library = self.library;
+        let main = self.main;
+        let steps = case.steps.clone();
         let program = move |journal| deploy(library, main, &steps, journal);
         crashloop_race::simulate(&case.schedule, history, program, |mut event, history| {
             if let Happening::Fact(Fact::Called(call)) = &mut event.what {
                 let protocol =
                     if call.http == Http::One { Protocol::Http1 } else { Protocol::Http2 };
-                let (review, handled) = (hook::review(&call.path), call.reply.clone().ok());
+                let review = hook::review(&call.path);
+                let handled = call.reply.clone().ok();
                 let seen = self.relay.post(protocol, &call.path, review, handled);
                 let seen = seen.map_err(|cause| Trouble::new("call a hook", cause))?;
                 call.reply = seen.map_err(|broken| broken.to_string());

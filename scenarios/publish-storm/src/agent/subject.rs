@@ -48,7 +48,8 @@ impl Edge {
         let event = CloudEvent::new(&format!("spec-{id}"), "hub", "com.example.works.spec");
         let message =
             event.with_data("application/json", data).encode(SPEC_TOPIC, Mode::BinaryPrefixed);
-        let (message, mut last_log) = (self.through_the_broker(message)?, String::new());
+        let message = self.through_the_broker(message)?;
+        let mut last_log = String::new();
         let answer = self.agent.handle(&message, &mut self.kube, now, &mut |at, line| {
             history.note(at, "agent", format_args!("logs: {line}"));
             last_log = line;

@@ -33,7 +33,9 @@ impl Update {
     pub(crate) fn event(self) -> CloudEvent {
         static CONDITIONS_JSON: LazyLock<String> = LazyLock::new(conditions);
         let Self { publisher, round } = self;
-        let (hour, minute, second) = (round / 3600 % 24, round / 60 % 60, round % 60);
+        let hour = round / 3600 % 24;
+        let minute = round / 60 % 60;
+        let second = round % 60;
         let data = format!(r#"{{"update":"{self}","conditions":{}}}"#, *CONDITIONS_JSON);
         CloudEvent::new(&self.to_string(), "edge-agent", "com.example.works.status.update")
             .with("time", format!("2024-01-01T{hour:02}:{minute:02}:{second:02}Z"))

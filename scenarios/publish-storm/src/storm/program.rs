@@ -48,7 +48,8 @@ pub(crate) fn publish<W: FnMut(Message)>(
     record: impl Fn(Fact),
 ) {
     for update in updates {
-        let (topic, event) = (update.topic(), update.event());
+        let topic = update.topic();
+        let event = update.event();
         record(Fact::Submitted(update));
         client.send(&topic, &event);
         record(Fact::Sent(update));

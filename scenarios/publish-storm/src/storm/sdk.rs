@@ -104,7 +104,8 @@ impl Publish {
         self.properties.follow().user.reset();
         note(|| "has written the topic and reset the user properties; appends its attributes");
         for (name, value) in &event.attributes {
-            let (properties, value) = (self.properties.follow(), value.clone().into());
+            let properties = self.properties.follow();
+            let value = value.clone().into();
             match name.as_str() {
                 CONTENT_TYPE => set_type(&properties, value),
                 _ => properties.user.append((format!("ce-{name}").into(), value)),

@@ -63,7 +63,8 @@ impl Soak {
     fn soak(&self, load: Load, history: &mut History<Fact>) -> Result<(), Trouble> {
         let (events, happened) = mpsc::sync_channel(EVENTS_QUEUED_MAX);
         let (written, in_flight) = mpsc::sync_channel(IN_FLIGHT_MAX);
-        let (link, trouble) = (Link::open("#")?, OnceLock::new());
+        let link = Link::open("#")?;
+        let trouble = OnceLock::new();
         let run = Run { load, begun: Instant::now(), over: Signal::new(), link, trouble };
         thread::scope(|scope| {
             let run = &run;
@@ -73,7 +74,8 @@ impl Soak {
                 run.unless_troubled(sent).and_then(|()| written.send(()).ok());
             }));
             for publisher in 0..load.publishers {
-                let (client, events) = (Arc::clone(&client), events.clone());
+                let client = Arc::clone(&client);
+                let events = events.clone();
                 scope.spawn(move || run.publisher(publisher, &client, &events));
             }
             drop(client);
