@@ -166,7 +166,7 @@ fn a_finding_shows_the_parent_beside_its_sample_and_the_request() {
     let project = website();
     hook(&project, &format!("--cases 20 {FAULTY} absent-annotations")).exits(1);
     let exhibits = &project.json(&project.findings("reports/latest")[0])["exhibits"];
-    assert!(project.read("reports/latest/report.html").contains("Website spec.replicas\n"));
+    assert!(project.read("reports/latest/report.html").contains("Website metadata.annotations\n"));
     assert!(exhibits[0]["sample"].as_str().unwrap().contains("annotations"));
     assert!(!exhibits[0]["text"].as_str().unwrap().contains("annotations"));
     assert!(exhibits[1]["text"].as_str().unwrap().contains("\"Deployment.apps/v1\": {}"));

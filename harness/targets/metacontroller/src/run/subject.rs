@@ -33,8 +33,8 @@ pub(crate) struct HookSubject<'a> {
     growth: BTreeMap<Vec<String>, bool>,
     /// The checks and signatures of the failures so far.
     failures_seen: BTreeSet<(&'static str, String)>,
-    /// The last case in words, and its last request.
-    last_run: (Vec<String>, Vec<u8>),
+    /// The last case that failed, in words, and its last request.
+    last_failure: (Vec<String>, Vec<u8>),
 }
 
 impl<'a> HookSubject<'a> {
@@ -46,7 +46,7 @@ impl<'a> HookSubject<'a> {
             templates: BTreeMap::new(),
             growth: BTreeMap::new(),
             failures_seen: BTreeSet::new(),
-            last_run: Default::default(),
+            last_failure: Default::default(),
         }
     }
 
@@ -162,7 +162,10 @@ impl Subject for HookSubject<'_> {
         }
         history.attach_log(|| self.client.supervisor.log());
         self.restart_after_new_failure(history);
-        self.last_run = (case.steps.iter().map(Step::to_string).collect(), summary.last_request);
+        if history.is_violated() {
+            let steps = case.steps.iter().map(Step::to_string).collect();
+            self.last_failure = (steps, summary.last_request);
+        }
         Ok(())
     }
 
@@ -179,7 +182,7 @@ impl Subject for HookSubject<'_> {
                 sample: (!mutant.edits.is_empty()).then(|| to_yaml(&masked(&mutant.sample))),
             })
             .collect();
-        let (steps, request) = &self.last_run;
+        let (steps, request) = &self.last_failure;
         if case.steps.iter().map(Step::to_string).eq(steps.iter().cloned())
             && let Ok(request) = serde_json::from_slice(request)
         {
