@@ -11,7 +11,10 @@
 //! | `race` | threads and sync types whose interleavings can be searched |
 //! | `mqtt` | an embedded broker, a blocking client and CloudEvents |
 
-pub use crashloop_core::{FileError, Finding, Outcome, Replay, Reproduction, Trouble, Verdict};
+pub use crashloop_core::{
+    Case, CheckTally, Crash, Exhibit, FileError, Finding, Moment, Origin, Outcome, Replay,
+    Reproduction, Schedule, StageTally, Step, Tally, Trouble, Turn, Verdict, Violation, WriteError,
+};
 #[cfg(feature = "sim")]
 pub use crashloop_sim::Simulation;
 
@@ -25,7 +28,8 @@ pub mod sim {
 #[cfg(feature = "cluster")]
 pub mod cluster {
     pub use crashloop_apiserver::{
-        ApiServer, ApiService, Background, Cluster, Key, Object, Status,
+        Answer, Api, ApiServer, ApiService, Background, Call, Change, Cluster, Event, EventKind,
+        Key, Object, Status, Verb, WebhookCall,
     };
 }
 
@@ -33,17 +37,19 @@ pub mod cluster {
 #[cfg(feature = "manifest")]
 pub mod manifest {
     pub use crashloop_manifest::{
-        Bundle, BundleError, CrdError, Document, FieldError, Kind, Mutant, Mutator, ReadError,
-        Refusal, Stage, read_path, read_str,
+        Bundle, BundleError, Cause, CrdError, Document, Edit, FieldError, Kind, ListType, Mutant,
+        Mutator, Path, Problem, ReadError, Refusal, Scale, Schema, Segment, Stage, read_path,
+        read_str,
     };
 }
 
 /// Threads and sync types that run for real, under seeded schedules, or under every schedule.
 #[cfg(feature = "race")]
 pub mod race {
+    pub use crashloop_core::{Check, CheckInfo, Event, Happening, Judgement};
     pub use crashloop_race::{
-        Exhaustive, JoinHandle, Mutex, MutexGuard, Proof, Signal, Word, exhaust, explore, go, note,
-        now, sleep, spawn,
+        Exhaustive, JoinHandle, Journal, Mutex, MutexGuard, Proof, Signal, Word, exhaust, explore,
+        go, note, now, sleep, spawn,
     };
 }
 

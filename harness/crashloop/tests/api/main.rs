@@ -24,9 +24,13 @@ fn only_in(these: &BTreeSet<String>, others: &BTreeSet<String>) -> String {
 
 #[test]
 #[ignore = "needs the Rust release whose rustdoc JSON public-api reads"]
-fn nothing_released_has_changed_and_each_addition_is_listed() {
+fn nothing_released_has_changed_each_addition_is_listed_and_each_type_has_a_name() {
     let features = rustdoc::features();
-    let mut current = listing(&rustdoc::document(&features));
+    let crates = rustdoc::document(&features);
+    let unnameable = reach::unnameable(&crates);
+    assert!(unnameable.is_empty(), "export these, or hide what mentions them: {unnameable:?}");
+
+    let mut current = listing(&crates);
     current.extend(features["crashloop"].iter().map(|name| format!("feature {name}")));
 
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/api");
@@ -55,6 +59,10 @@ const INNER: &str = "
 ";
 
 fn listing_over(inner: &str) -> BTreeSet<String> {
+    listing(&crates_over(inner))
+}
+
+fn crates_over(inner: &str) -> rustdoc::Crates {
     let folder = tempfile::tempdir().unwrap();
     let run = |program: &str, arguments: &[&str]| {
         let mut command = Command::new(program);
@@ -70,7 +78,7 @@ fn listing_over(inner: &str) -> BTreeSet<String> {
         run("rustdoc", &[&[&*file], &rustdoc::JSON_FLAGS[..]].concat());
         (name.to_owned(), rustdoc::read(folder.path(), name))
     });
-    listing(&crates.into())
+    crates.into()
 }
 
 #[test]
@@ -91,4 +99,12 @@ fn each_kind_of_break_in_an_inner_crate_loses_a_line_and_a_harmless_change_none(
     }
     let harmless = INNER.replace("Unrelated", "Other").replace("copies", "count");
     assert_eq!(listing_over(&harmless.replace("mod key", "mod k").replace("key::", "k::")), before);
+}
+
+#[test]
+#[ignore = "needs the Rust release whose rustdoc JSON public-api reads"]
+fn a_type_that_is_not_exported_is_reported_unless_only_hidden_items_mention_it() {
+    let unnameable = |inner: &str| Vec::from_iter(reach::unnameable(&crates_over(inner)));
+    assert_eq!(unnameable(INNER), ["inner::Key", "inner::Lock"]);
+    assert_eq!(unnameable(&INNER.replace("pub fn", "#[doc(hidden)] pub fn")), [""; 0]);
 }

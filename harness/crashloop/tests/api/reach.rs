@@ -58,6 +58,20 @@ pub fn closure<'a>(crates: &'a Crates, roots: Vec<Item<'a>>) -> BTreeSet<Item<'a
     reached
 }
 
+/// The types and traits that documented items mention, but that no public path names.
+pub fn unnameable(crates: &Crates) -> BTreeSet<String> {
+    let mut documented = crates.clone();
+    for json in documented.values_mut() {
+        let is_hidden = |item: &Value| item["attrs"].to_string().contains("doc(hidden)");
+        json["index"].as_object_mut().unwrap().retain(|_, item| !is_hidden(item));
+    }
+    let exported: BTreeSet<_> = exports(&documented).into_values().flatten().collect();
+    let reached = closure(&documented, exported.iter().copied().collect());
+    let name =
+        |item: &Item| Some(format!("{}::{}", item.krate, item.json(&documented)["name"].as_str()?));
+    reached.difference(&exported).filter_map(name).collect()
+}
+
 /// Adds the items that `json`, a part of `owner`, mentions.
 fn mentions<'a>(crates: &'a Crates, owner: Item<'a>, json: &Value, found: &mut Vec<Item<'a>>) {
     for element in list(json) {
