@@ -71,11 +71,10 @@ pub fn complete(cli: &Command, mut arguments: Vec<OsString>) -> Result<Completed
 }
 
 /// The manifests and the variables that the file gives `command`.
-pub fn subject_of(command: &str) -> Result<SubjectOptions, Failure> {
-    let cli = crate::cli();
+pub fn subject_of(cli: &Command, command: &str) -> Result<SubjectOptions, Failure> {
     let mut words = Vec::new();
     if let Some(path) = nearest() {
-        let [mut settings, own] = File::read(path)?.settings(&cli, command)?;
+        let [mut settings, own] = File::read(path)?.settings(cli, command)?;
         settings.extend(own);
         settings.retain(|id, _| ["files", "kustomize", "env"].contains(&id.as_str()));
         words.extend(settings.into_values().flatten());

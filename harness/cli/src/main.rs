@@ -52,7 +52,7 @@ fn run() -> Result<Exit, Failure> {
     for flag in completed.typed.union(&completed.in_own_table) {
         unused::warn(matches.subcommand_name().unwrap_or_default(), flag);
     }
-    Cli::from_arg_matches(&matches)?.command.run(&completed.typed)
+    Cli::from_arg_matches(&matches)?.command.run(&cli(), &completed.typed)
 }
 
 fn cli() -> clap::Command {

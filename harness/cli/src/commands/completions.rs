@@ -1,7 +1,7 @@
 //! `crashloop completions`
 
 use crate::exit::{Exit, Failure};
-use crate::{cli, terminal};
+use crate::terminal;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -10,9 +10,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Result<Exit, Failure> {
+pub fn run(args: &Args, cli: &clap::Command) -> Result<Exit, Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut cli(), "crashloop", &mut script);
+    clap_complete::generate(args.shell, &mut cli.clone(), "crashloop", &mut script);
     terminal::say(String::from_utf8(script)?);
     Ok(Exit::Passed)
 }

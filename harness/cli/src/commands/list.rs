@@ -1,6 +1,6 @@
 //! `crashloop list`
 
-use super::TESTERS;
+use super::testers::TESTERS;
 use crate::exit::{Exit, Failure};
 use crate::scenarios;
 use crate::terminal::{BOLD, say};

@@ -11,11 +11,11 @@ mod replay;
 mod report;
 mod run;
 mod soak;
+mod testers;
 mod webhook;
 
 use crate::exit::{Exit, Failure};
 use clap::Subcommand;
-use program::Tester;
 use std::collections::BTreeSet;
 
 #[derive(Subcommand)]
@@ -43,7 +43,7 @@ pub enum Command {
 
 impl Command {
     /// `typed` names the flags that are on the command line.
-    pub fn run(self, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
+    pub fn run(self, cli: &clap::Command, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
         match self {
             Self::Init(args) => init::run(&args),
             Self::List(args) => list::run(&args),
@@ -53,11 +53,9 @@ impl Command {
             Self::Hook(args) => hook::TESTER.run(&args),
             Self::Controller(args) => controller::TESTER.run(&args),
             Self::Mqtt(args) => mqtt::TESTER.run(&args),
-            Self::Replay(args) => replay::run(&args, typed),
+            Self::Replay(args) => replay::run(&args, cli, typed),
             Self::Report(args) => report::run(&args),
-            Self::Completions(args) => completions::run(&args),
+            Self::Completions(args) => completions::run(&args, cli),
         }
     }
 }
-
-const TESTERS: &[Tester] = &[webhook::TESTER, hook::TESTER, controller::TESTER, mqtt::TESTER];

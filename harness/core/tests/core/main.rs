@@ -1,5 +1,7 @@
 //! The pipeline, driven with a toy subject.
 
+mod baseline;
+mod driver;
 mod files;
 #[cfg(feature = "report")]
 mod reports;

@@ -44,7 +44,7 @@ fn is_goroutine(line: &str) -> bool {
 
 /// zap prints a stack with no goroutine, and names the function `runtime.gopanic`.
 fn is_panic_call(line: &str) -> bool {
-    pattern!(r"^\s*(panic\(.*\)|runtime\.gopanic(\(.*\))?)$").is_match(line)
+    pattern!(r#"(^\s*|")(panic\(.*\)|runtime\.gopanic(\(.*\))?)$"#).is_match(line)
 }
 
 /// Whether a stack begins here, or at least the part of one that matters.
@@ -175,7 +175,7 @@ fn top_frame(lines: &[String], rules: &OutputRules) -> Option<Frame> {
     let pairs: Vec<_> =
         pairs.take_while(|pair| !pair[0].trim().starts_with("created by ")).collect();
     // Above the call of panic are only the handlers that recovered it.
-    let start = pairs.iter().rposition(|pair| is_panic_call(&pair[0])).unwrap_or(0);
+    let start = pairs.iter().rposition(|pair| is_panic_call(&pair[0])).map_or(0, |at| at + 1);
     let frames = pairs[start..].iter().filter_map(|pair| frame(pair[0].trim(), &pair[1]));
     own_frame(frames.filter(|frame| frame.owner != Owner::Runtime), rules)
 }

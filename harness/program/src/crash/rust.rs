@@ -15,6 +15,11 @@ pub(super) fn fit(lines: &[String], line: &str) -> Fit {
     if is_message || is_backtrace.is_match(line) { Fit::Inside } else { Fit::After }
 }
 
+/// Whether a panic with this message only passes on an earlier one, of a task or a thread.
+pub(super) fn is_consequence(message: &str) -> bool {
+    pattern!(r"JoinError::Panic|Any \{ \.\. \}").is_match(message)
+}
+
 pub(super) fn read(lines: &[String], rules: &OutputRules) -> Option<DetectedCrash> {
     let first = lines.first()?;
     let Some(found) = pattern!(r"panicked at (?:'(.*)', )?(.+?):(\d+):\d+").captures(first) else {

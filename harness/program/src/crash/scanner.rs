@@ -100,7 +100,7 @@ impl Scanner {
     pub fn feed(&mut self, line: &str, crashes: &mut Vec<DetectedCrash>) {
         let line = pattern!(r"\x1b\[[0-9;]*m").replace_all(line, "");
         let folded = pattern!(
-            r"goroutine \d+ \[[^\]]*\]:\\n|\\n(panic\(|runtime\.gopanic)|call last\):\\n|\\n(\\t| +)at \S|panicked at \S+:\\n"
+            r"goroutine \d+ \[[^\]]*\]:\\n|\\npanic\(|runtime\.gopanic\\n|call last\):\\n|\\n(\\t| +)at \S|panicked at \S+:\\n"
         );
         if !folded.is_match(&line) {
             if let Some(line) = self.unboxer.plain(&line) {
@@ -163,6 +163,13 @@ impl Scanner {
             lines.iter().for_each(|line| self.look_at_line(line, crashes));
         }
         for crash in found {
+            let follows_a_panic = self.traced.iter().any(|it| it.starts_with("panic: "));
+            if language == Language::Rust
+                && follows_a_panic
+                && rust::is_consequence(&crash.crash.message)
+            {
+                continue;
+            }
             // zap adds a stack of its own to the line that logs a panic with its stack.
             let earlier = self.last_panic_at.take();
             if language == Language::Go {

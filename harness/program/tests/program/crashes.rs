@@ -81,6 +81,15 @@ fn rust_panics_are_read_in_both_forms() {
 }
 
 #[test]
+fn a_rust_panic_that_only_passes_on_an_earlier_one_is_no_second_crash() {
+    let joined =
+        "thread 'main' panicked at src/main.rs:9:1:\nJoinError::Panic(Id(5), \"boom\", ...)";
+    let first = "thread 'w' panicked at src/a.rs:2:5:\nboom";
+    assert_eq!(seen(&format!("{first}\n{joined}")), ["panic: boom (a.rs:2)"]);
+    assert_eq!(seen(joined).len(), 1);
+}
+
+#[test]
 fn a_chain_of_python_exceptions_is_one_crash() {
     let traceback = |line: u32, error: &str| {
         format!(

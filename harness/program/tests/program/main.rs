@@ -1,10 +1,13 @@
 //! Starting, watching and stopping programs.
 
+mod blame;
 mod cert_dir;
 mod crashes;
 mod launching;
 mod net;
+mod signatures;
 mod stopping;
+mod supervisor;
 mod upstream;
 
 use crashloop_program::{Endpoints, Launch, Program};

@@ -3,7 +3,7 @@
 use crashloop_core::text::abridge;
 use serde_json::Value;
 
-use crate::settle::is_overrun;
+use crate::overrun::is_overrun;
 use crate::state::{CONTROLLER, Shared};
 use crate::step::short_name;
 use crate::write_log::{Writer, Written, written_object};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crashloop_core::Trouble;
 use futures::future::select;
 
-use crate::settle::is_overrun;
+use crate::overrun::is_overrun;
 use crate::state::{Active, CONTROLLER, FAULT, JUDGE, Life, Shared, State, USER};
 use crate::user::{Reply, User, is_terminating};
 use crate::{Action, Changed, Fact, FaultProxy, ObjectName, Outage, Step, When};

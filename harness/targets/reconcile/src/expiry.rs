@@ -8,16 +8,6 @@ use crate::state::Shared;
 use crashloop_apiserver::{Answer, Call, Event, Status, Verb};
 use crashloop_manifest::json::Json;
 
-/// What has happened to the watches of one resource.
-#[derive(Default)]
-pub(super) struct Cuts {
-    pub count: u32,
-    /// Set by a cut, until the first list or watch after it.
-    pub pending: Option<Expiry>,
-    /// The oldest version from which a watch can resume.
-    oldest: u64,
-}
-
 /// The version after which `call` asks for events, unless it starts from the present state.
 fn resumed_from(call: &Call) -> Option<u64> {
     if call.verb != Verb::Watch || call.flag("sendInitialEvents") {

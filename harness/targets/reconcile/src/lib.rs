@@ -20,6 +20,7 @@ mod injector;
 mod latency;
 mod nondeterministic;
 mod order;
+mod overrun;
 mod plan;
 mod random;
 mod run;

@@ -4,25 +4,12 @@ use crashloop_core::Trouble;
 use serde_json::Value;
 
 use crate::executor::StepExecutor;
+use crate::overrun::is_overrun;
 use crate::state::{JUDGE, Life, State};
 use crate::user::is_terminating;
 use crate::{Fact, ObjectName, Snapshot, Step};
 use crashloop_apiserver::Key;
 use crashloop_manifest::json::Json;
-
-/// Each of these grows with the workload. The first only hurries the next step along.
-const STEP_CALLS_MAX: usize = 300;
-const CHANGES_MAX: usize = 500;
-const CREATIONS_MAX: usize = 500;
-
-/// Whether waiting any longer is of no use.
-pub(super) fn is_overrun(state: &State) -> bool {
-    let traffic = &state.traffic;
-    traffic.is_hot
-        || !state.is_healed && traffic.calls > traffic.allowance(STEP_CALLS_MAX)
-        || traffic.changes > traffic.allowance(CHANGES_MAX)
-        || traffic.creations > traffic.allowance(CREATIONS_MAX)
-}
 
 impl StepExecutor<'_> {
     pub async fn settle(&mut self) -> Result<(), Trouble> {

@@ -8,10 +8,9 @@ use crashloop_core::{Case, CheckInfo, Crash, Event, Happening, NoCrash, lock};
 use tokio::sync::Notify;
 
 use crate::checks::hot_loop;
-use crate::expiry::Cuts;
 use crate::traffic::Traffic;
 use crate::write_log::WriteLog;
-use crate::{CallClass, Fact, Host, NthCall, Outage, Settings, Step};
+use crate::{CallClass, Expiry, Fact, Host, NthCall, Outage, Settings, Step};
 use crashloop_apiserver::{Api, Call, Verb};
 
 pub(super) const CONTROLLER: &str = "controller";
@@ -76,6 +75,16 @@ pub(super) enum Life {
     Dying {
         by_itself: bool,
     },
+}
+
+/// What has happened to the watches of one resource.
+#[derive(Default)]
+pub(super) struct Cuts {
+    pub count: u32,
+    /// Set by a cut, until the first list or watch after it.
+    pub pending: Option<Expiry>,
+    /// The oldest version from which a watch can resume.
+    pub oldest: u64,
 }
 
 /// An outage under way, or with none, a reply that is held back.

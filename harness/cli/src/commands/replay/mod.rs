@@ -3,7 +3,8 @@
 mod values;
 
 use super::program::Tester;
-use super::{TESTERS, soak};
+use super::soak;
+use super::testers::TESTERS;
 use crate::exit::{Exit, Failure};
 use crate::options::{Advice, OutputOptions, SubjectOptions, findings_in, unknown};
 use crate::session::Stop;
@@ -47,7 +48,7 @@ pub struct Args {
 }
 
 /// `typed` names the flags that are on the command line, and not from crashloop.toml.
-pub fn run(args: &Args, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
+pub fn run(args: &Args, cli: &clap::Command, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
     let (started, stop) = (Instant::now(), session::stop_on_interrupt()?);
     let mut findings = Vec::new();
     for path in &args.findings {
@@ -62,7 +63,7 @@ pub fn run(args: &Args, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
     for (path, finding) in &findings {
         let (path, began) = (text::escape_path(path), Instant::now());
         let is_stopped = || stop.load(Ordering::Relaxed);
-        let replay = match (!is_stopped()).then(|| replay(finding, args, &mut values, &stop)) {
+        let replay = match (!is_stopped()).then(|| replay(finding, args, cli, &mut values, &stop)) {
             Some(Ok(replay)) => replay,
             Some(Err(cause)) if !is_stopped() => return Err(format!("{path}: {cause}").into()),
             _ => Replay::Inconclusive(INTERRUPTED.to_owned()),
@@ -136,6 +137,7 @@ fn tester(kind: &str) -> Option<&'static Tester> {
 fn replay(
     finding: &Finding,
     args: &Args,
+    cli: &clap::Command,
     values: &mut Values,
     stop: &Stop,
 ) -> Result<Replay, Failure> {
@@ -158,12 +160,12 @@ fn replay(
             "a finding holds no command: give the subject's after --, or in crashloop.toml".into(),
         );
     }
-    let mut finding = finding.clone();
-    crashloop_program::rediagnose(&mut finding, &args.subject.rules());
-    let restored = values.restore(&finding, &args.subject)?;
+    let mut restored = values.restore(finding, &args.subject, cli)?;
+    // Only now are its secrets known, which its signatures must not hold.
+    crashloop_program::rediagnose(&mut restored.finding, &args.subject.rules());
     let (lacking, advice) = (&restored.lacking, restored.advice());
     match (tester.replay)(&restored.finding, &restored.options, stop) {
-        Ok(replay) => Ok(discounted(replay, &finding, lacking, advice)),
+        Ok(replay) => Ok(discounted(replay, &restored.finding, lacking, advice)),
         Err(cause) if lacking.is_empty() => Err(cause),
         Err(cause) => {
             let names = secrets::listed(lacking);

@@ -44,9 +44,10 @@ impl Values {
         &mut self,
         finding: &Finding,
         given: &SubjectOptions,
+        cli: &clap::Command,
     ) -> Result<Restored, Failure> {
         let (for_replay, for_search) =
-            (config::subject_of("replay")?, config::subject_of(&finding.subject.kind)?);
+            (config::subject_of(cli, "replay")?, config::subject_of(cli, &finding.subject.kind)?);
         let mut options = given.clone();
         let is_new = |it: &&Variable| given.env.iter().all(|given| given.name != it.name);
         options.env.extend(for_search.env.iter().filter(is_new).cloned());

@@ -95,4 +95,3 @@ impl Backend {
         Some(model.answer(model.with(|server| server.handle_at(call, revision))))
     }
 }
-

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use crashloop_apiserver::review::http_request;
-use crashloop_program::{Failure, Supervisor};
 use crashloop_program::net::{Client, Protocol};
+use crashloop_program::{Failure, Supervisor};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 

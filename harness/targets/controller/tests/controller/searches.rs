@@ -46,6 +46,7 @@ fn a_dropped_error_is_found_and_a_late_retry_after_a_status_is_not() {
     } else {
         pausing(small(&["retries-late", "6"]), 20)
     };
+    assert_eq!(replay(&late, &finding).verdict(), Verdict::Held);
     let outcome = try_run(&late, &only(&["same-end-state"], cases(1, 6)), 2).unwrap();
     assert_eq!(outcome.verdict(), Verdict::Held, "{outcome:#?}");
     assert!(

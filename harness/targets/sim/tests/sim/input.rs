@@ -64,12 +64,12 @@ fn a_write_that_the_cluster_always_refuses_is_no_pass() {
 }
 
 #[test]
-fn an_object_that_is_looked_for_in_vain_is_named() {
+fn an_object_for_which_the_controller_got_404_is_named() {
     let seeking = reconciling(|site, client| async move {
         maps(&client).get_opt("settings").await?;
         maps(&client).get_opt("shop-content").await?;
         put(&client, site.content()).await
     });
     let report = seeking.cases(1).search().unwrap().to_string();
-    assert!(report.contains("was not tested: configmaps default/settings\n"), "{report}");
+    assert!(report.contains("add them with .given(): configmaps default/settings\n"), "{report}");
 }

@@ -1,0 +1,17 @@
+//! When a controller has done so much that waiting any longer is of no use.
+
+use crate::state::State;
+
+/// Each of these grows with the workload. The first only hurries the next step along.
+const STEP_CALLS_MAX: usize = 300;
+const CHANGES_MAX: usize = 500;
+const CREATIONS_MAX: usize = 500;
+
+/// Whether waiting any longer is of no use.
+pub(super) fn is_overrun(state: &State) -> bool {
+    let traffic = &state.traffic;
+    traffic.is_hot
+        || !state.is_healed && traffic.calls > traffic.allowance(STEP_CALLS_MAX)
+        || traffic.changes > traffic.allowance(CHANGES_MAX)
+        || traffic.creations > traffic.allowance(CREATIONS_MAX)
+}
