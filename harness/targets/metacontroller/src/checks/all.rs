@@ -27,7 +27,7 @@ pub(crate) fn fresh(has_finalize_hook: bool) -> Vec<Box<dyn Check<Fact>>> {
         excusable(VALID_REPLY.check(none_accepted())),
         excusable(SAFE_REPLY.check(none_accepted())),
         excusable(VALID_WRITES.check(none_accepted())),
-        excusable(Box::new(Settles::default())),
+        excusable(Box::<Settles>::default()),
         FINALIZE_ENDS.check(unfinalized),
     ]
 }
