@@ -51,7 +51,8 @@ pub fn complete(cli: &Command, mut arguments: Vec<OsString>) -> Result<Completed
         wanted.filter_map(key_of).map(String::from).collect()
     };
     let typed = keys(&is_typed);
-    let Some(path) = nearest().filter(|_| !UNCONFIGURED.contains(&name)) else {
+    let path = if UNCONFIGURED.contains(&name) { None } else { nearest() };
+    let Some(path) = path else {
         return Ok(Completed { arguments, typed, ..Completed::default() });
     };
     let [mut settings, own] = File::read(path)?.settings(cli, name)?;

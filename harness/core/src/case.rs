@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 
 /// An input or a fault. `Display` says it in words, for findings.
-pub trait Step: Clone + Display + Send + Serialize + DeserializeOwned {
+pub trait Step: Clone + Display + Serialize + DeserializeOwned {
     /// Simpler steps to try in this one's place, simplest first. Following them must come to an end.
     fn simpler(&self) -> Vec<Self> {
         Vec::new()

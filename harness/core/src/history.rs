@@ -227,7 +227,8 @@ impl Timeline {
     }
 
     fn moments(&self) -> Vec<Moment> {
-        let gap = self.tail.front().filter(|_| self.left_out > 0).map(|next| Moment {
+        let after_gap = if self.left_out > 0 { self.tail.front() } else { None };
+        let gap = after_gap.map(|next| Moment {
             at_ms: next.at_ms,
             lane: "…".to_owned(),
             text: format!("{} left out", text::count(self.left_out, "event")),

@@ -6,7 +6,7 @@ use std::fmt::Display;
 /// The code under test, with whatever it needs around it.
 pub trait Subject {
     /// What its cases are made of.
-    type Step: Step;
+    type Step: Step + Send;
     /// What its histories are made of.
     type Fact: Display;
 

@@ -55,10 +55,7 @@ pub fn erase_directly(server: &mut ApiServer, key: &Key) -> Option<Object> {
 /// Passes over the uids of the next `writes` writes, so that the next clone of `server` hands out
 /// none that an earlier clone did.
 pub fn skip_uids(server: &mut ApiServer, writes: u64) {
-    let write = any_write();
-    for _ in 0..writes {
-        server.begin(&write);
-    }
+    server.serial += writes;
 }
 
 /// Uids are made from the count of the writes that have begun.

@@ -131,10 +131,11 @@ impl Report {
             return false;
         }
         let mut findings: Vec<&Finding> = self.findings().collect();
-        let position = findings.iter().position(|it| it.has_cause_of(finding)).unwrap_or_else(|| {
-            findings.push(finding);
-            findings.len() - 1
-        });
+        let position =
+            findings.iter().position(|it| it.has_cause_of(finding)).unwrap_or_else(|| {
+                findings.push(finding);
+                findings.len() - 1
+            });
         baseline::known_among(&findings, &self.baseline)[position]
     }
 

@@ -12,6 +12,7 @@ use crate::failures::{Failure, FailureLog};
 use crate::net::{Abort, Incoming, Server};
 use bytes::Bytes;
 pub use call::UpstreamCall;
+use crashloop_manifest::json::each_string;
 pub use error::UpstreamError;
 use fault::Change;
 use http::{Request, Response, StatusCode, header};
@@ -86,16 +87,9 @@ impl Upstreams {
 
     /// Fills in `{upstream:NAME}` in each string of `value`.
     pub fn fill(&self, value: &mut Value) {
-        match value {
-            _ if self.mocks.is_empty() => {}
-            Value::String(text) if text.contains("{upstream:") => {
-                for (name, url) in self.urls() {
-                    *text = text.replace(&format!("{{upstream:{name}}}"), &url);
-                }
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item)),
-            Value::Object(map) => map.values_mut().for_each(|item| self.fill(item)),
-            _ => {}
+        for (name, url) in self.urls() {
+            let placeholder = format!("{{upstream:{name}}}");
+            each_string(value, &mut |text| *text = text.replace(&placeholder, &url));
         }
     }
 

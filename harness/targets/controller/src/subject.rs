@@ -10,7 +10,7 @@ use crashloop_core::{
 };
 use crashloop_program::MockFault;
 use crashloop_reconcile::{
-    self as reconcile, ControllerSubject, Examined, Fact, NondeterministicFields, Outage, Pace, Run,
+    self as reconcile, ControllerSubject, Examined, Fact, NondeterministicFields, Outage, Run, Wait,
 };
 use serde_json::Value;
 
@@ -98,7 +98,7 @@ impl Controller {
     ) -> Result<(), Trouble> {
         let (run, observed) =
             self.run_with(split, RunOptions::new(self.copies.profile.thresholds))?;
-        let first = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        let first = self.subject.examine(&split.case, &run, Wait::Short)?;
         let suspicions = self.suspicions(&first);
         let is_search = *history.purpose() == Purpose::Search;
         if suspicions.is_empty() || is_search && suspicions.is_subset(&self.reported) {
@@ -107,7 +107,7 @@ impl Controller {
         }
         tracing::info!("that looks wrong, so it is run again with longer waits");
         let (run, again) = self.run_with(split, RunOptions::new(second))?;
-        let examined = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        let examined = self.subject.examine(&split.case, &run, Wait::Short)?;
         if again.is_cut_off || self.subject.runner.cutoff.has_come() {
             if is_search {
                 self.record(split, &first, observed, true, history);
@@ -132,7 +132,7 @@ impl Controller {
         let options = RunOptions { late_write: Some(late_write), ..RunOptions::new(self.steady()) };
         let (mut run, mut observed) = self.run_with(split, options)?;
         let has_written_late = !observed.awaits_a_write;
-        let brief = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        let brief = self.subject.examine(&split.case, &run, Wait::Short)?;
         if self.suspicions(&brief).is_empty() {
             lock(&self.copies.long_waits).is_slow |= has_written_late && !observed.is_cut_off;
             self.record(split, &brief, observed, false, history);
@@ -145,7 +145,7 @@ impl Controller {
             (run, observed) = self.run_with(split, RunOptions::new(thresholds))?;
         }
         // The runs that it is compared with must be waited out too.
-        let examined = self.subject.examine(&split.case, &run, Pace::Patient)?;
+        let examined = self.subject.examine(&split.case, &run, Wait::Long)?;
         if self.subject.runner.cutoff.has_come() {
             return Ok(());
         }
@@ -163,7 +163,7 @@ impl Controller {
     fn replay(&mut self, split: &Split, history: &mut History<Fact>) -> Result<(), Trouble> {
         let thresholds = self.copies.profile.thresholds.settled();
         let (run, observed) = self.run_with(split, RunOptions::new(thresholds))?;
-        let examined = self.subject.examine(&split.case, &run, Pace::Brisk)?;
+        let examined = self.subject.examine(&split.case, &run, Wait::Short)?;
         if !self.suspicions(&examined).is_empty() {
             self.copies.shared.notes.progress("it looks wrong; waiting to see whether that lasts");
             return self.run_patiently(split, history);

@@ -18,11 +18,11 @@ impl FaultProxy {
     /// Starts the controller, takes the steps, heals the faults and waits for it to settle. The
     /// controller is left running.
     pub async fn execute(&self) -> Result<(), Trouble> {
-        let trial = &*self.0;
-        let mut executor = StepExecutor { trial, user: User::new(trial), exits: 0, is_over: false };
+        let proxy = &*self.0;
+        let mut executor = StepExecutor { proxy, user: User::new(proxy), exits: 0, is_over: false };
         executor.arm_from(0);
         executor.start().await;
-        for (index, step) in trial.steps.iter().enumerate() {
+        for (index, step) in proxy.steps.iter().enumerate() {
             match step.when() {
                 None => continue,
                 Some(When::AtOnce) => {}
@@ -39,7 +39,7 @@ impl FaultProxy {
 }
 
 pub(super) struct StepExecutor<'a> {
-    pub trial: &'a Shared,
+    pub proxy: &'a Shared,
     pub user: User<'a>,
     exits: u32,
     /// The controller cannot be kept running.
@@ -49,9 +49,9 @@ pub(super) struct StepExecutor<'a> {
 impl StepExecutor<'_> {
     /// Arms the faults up to the next other step, and that step too if it waits for a call.
     fn arm_from(&self, first: usize) {
-        let mut state = self.trial.state();
-        state.armed.retain(|(step, _)| self.trial.steps[*step].when().is_none());
-        for (index, step) in self.trial.steps.iter().enumerate().skip(first) {
+        let mut state = self.proxy.state();
+        state.armed.retain(|(step, _)| self.proxy.steps[*step].when().is_none());
+        for (index, step) in self.proxy.steps.iter().enumerate().skip(first) {
             state.armed.extend(step.awaited().map(|call| (index, call.clone())));
             if step.when().is_some() {
                 break;
@@ -60,14 +60,14 @@ impl StepExecutor<'_> {
     }
 
     async fn take(&mut self, index: usize, step: &Step) -> Result<(), Trouble> {
-        let trial = self.trial;
+        let proxy = self.proxy;
         if let (Step::Apply { .. }, Some(name)) = (step, step.target()) {
             self.outwait_deletion(index, &name).await?;
         }
         self.arm_from(index + 1);
         self.exits = 0;
-        let revision = trial.state().write_log.revision;
-        trial.state().traffic.provoke(trial.host.now());
+        let revision = proxy.state().write_log.revision;
+        proxy.state().traffic.provoke(proxy.host.now());
         match step {
             Step::Apply { object, .. } => {
                 let value = object.value();
@@ -76,16 +76,16 @@ impl StepExecutor<'_> {
                 let name = reply.as_ref().map_or(name, ObjectName::of);
                 let mutation = (!object.edits.is_empty()).then(|| object.to_string());
                 self.changed(index, action, name, mutation, reply);
-                trial.state().past_revision = revision;
+                proxy.state().past_revision = revision;
             }
             Step::Delete { object, .. } => {
                 let reply = self.user.delete(object).await?;
                 self.changed(index, Action::Delete, object.clone(), None, reply);
-                trial.state().past_revision = revision;
+                proxy.state().past_revision = revision;
             }
             Step::Outage { of, changes, .. } => {
-                trial.fired(index, of.sort(), of.to_string());
-                trial.announce(|state| begin(state, index, of, *changes));
+                proxy.fired(index, of.sort(), of.to_string());
+                proxy.announce(|state| begin(state, index, of, *changes));
                 self.tend().await;
             }
             Step::Fault { .. } => {}
@@ -101,24 +101,24 @@ impl StepExecutor<'_> {
         mutation: Option<String>,
         reply: Reply,
     ) {
-        let mut state = self.trial.state();
+        let mut state = self.proxy.state();
         state.traffic.objects = self.user.applied.len();
-        state.traffic.last_activity = self.trial.host.now();
+        state.traffic.last_activity = self.proxy.host.now();
         for active in &mut state.outages {
             active.changes_left = active.changes_left.saturating_sub(1);
         }
         let change = Changed { step, action, object, mutation, refusal: reply.err() };
-        self.trial.record(USER, Fact::Changed(change));
+        self.proxy.record(USER, Fact::Changed(change));
     }
 
     /// A user who deletes an object and creates it again waits until the name is free.
     async fn outwait_deletion(&mut self, index: usize, name: &ObjectName) -> Result<(), Trouble> {
         let mut pause = Duration::from_millis(2);
-        while pause < self.trial.settings.patience.step_max
+        while pause < self.proxy.settings.timeouts.step_max
             && self.user.get(name).await?.is_some_and(|live| is_terminating(&live))
         {
-            self.trial.announce(|state| state.taken = index + 1);
-            let until = self.trial.host.now() + pause;
+            self.proxy.announce(|state| state.taken = index + 1);
+            let until = self.proxy.host.now() + pause;
             self.wait(|_, _| until).await;
             pause *= 2;
         }
@@ -127,22 +127,22 @@ impl StepExecutor<'_> {
 
     /// Waits until step `next` is due. Outages that have run their course end at the first rest.
     async fn come_to_rest(&mut self, next: usize) {
-        let trial = self.trial;
-        let patience = &trial.settings.patience;
-        trial.announce(|state| state.taken = state.taken.max(next));
+        let proxy = self.proxy;
+        let timeouts = &proxy.settings.timeouts;
+        proxy.announce(|state| state.taken = state.taken.max(next));
         loop {
-            let began = trial.host.now();
+            let began = proxy.host.now();
             self.wait(|state, now| match state.life {
                 _ if state.triggered == Some(next) || is_overrun(state) => now,
-                Life::Starting => state.since + patience.start_max,
+                Life::Starting => state.since + timeouts.start_max,
                 Life::Up => {
-                    let limit = began.max(state.since) + patience.step_max;
-                    state.traffic.rest_at(now, patience).min(limit)
+                    let limit = began.max(state.since) + timeouts.step_max;
+                    state.traffic.rest_at(now, timeouts).min(limit)
                 }
                 Life::Down | Life::Dying { .. } => now,
             })
             .await;
-            if self.is_over || trial.state().triggered == Some(next) || !self.resume() {
+            if self.is_over || proxy.state().triggered == Some(next) || !self.resume() {
                 return;
             }
         }
@@ -150,29 +150,29 @@ impl StepExecutor<'_> {
 
     /// Ends the outages that have run their course, and says whether there were any.
     fn resume(&self) -> bool {
-        self.trial.announce(|state| {
+        self.proxy.announce(|state| {
             let spent: Vec<_> = state.outages.extract_if(.., |it| it.changes_left == 0).collect();
             for Active { outage, .. } in &spent {
                 let what = outage.as_ref().map_or("a reply is late".to_owned(), Outage::to_string);
-                self.trial.record(FAULT, Fact::Resumed(what));
-                state.traffic.provoke(self.trial.host.now());
+                self.proxy.record(FAULT, Fact::Resumed(what));
+                state.traffic.provoke(self.proxy.host.now());
             }
             !spent.is_empty()
         })
     }
 
     async fn heal(&mut self) {
-        let trial = self.trial;
+        let proxy = self.proxy;
         // The end of one outage can set off a fault that begins another.
         while !self.is_over {
-            trial.state().outages.iter_mut().for_each(|active| active.changes_left = 0);
-            self.come_to_rest(trial.steps.len()).await;
-            if !self.is_over && trial.state().outages.is_empty() {
-                trial.record(JUDGE, Fact::Healed);
-                return trial.announce(|state| {
+            proxy.state().outages.iter_mut().for_each(|active| active.changes_left = 0);
+            self.come_to_rest(proxy.steps.len()).await;
+            if !self.is_over && proxy.state().outages.is_empty() {
+                proxy.record(JUDGE, Fact::Healed);
+                return proxy.announce(|state| {
                     state.is_healed = true;
                     state.armed.clear();
-                    state.traffic.recount(trial.host.now());
+                    state.traffic.recount(proxy.host.now());
                 });
             }
         }
@@ -180,55 +180,55 @@ impl StepExecutor<'_> {
 
     /// Keeps the controller running until the time that `due` gives, from the state and the time.
     pub async fn wait(&mut self, due: impl Fn(&State, Duration) -> Duration) {
-        let trial = self.trial;
+        let proxy = self.proxy;
         loop {
-            let stirred = trial.stir.notified();
+            let stirred = proxy.stir.notified();
             self.tend().await;
-            let now = trial.host.now();
+            let now = proxy.host.now();
             let (left, is_dying) = {
-                let state = trial.state();
+                let state = proxy.state();
                 (due(&state, now).saturating_sub(now), matches!(state.life, Life::Dying { .. }))
             };
             if self.is_over || left.is_zero() && !is_dying {
                 return;
             }
-            select(pin!(stirred), trial.host.sleep(left)).await;
+            select(pin!(stirred), proxy.host.sleep(left)).await;
         }
     }
 
     async fn tend(&mut self) {
-        let trial = self.trial;
-        let life = trial.state().life;
+        let proxy = self.proxy;
+        let life = proxy.state().life;
         if let Life::Dying { by_itself } = life {
-            trial.host.kill().await;
-            trial.announce(|state| state.life = Life::Down);
-            self.exits += u32::from(by_itself && !trial.state().has_met_failure);
+            proxy.host.kill().await;
+            proxy.announce(|state| state.life = Life::Down);
+            self.exits += u32::from(by_itself && !proxy.state().has_met_failure);
             if self.exits == EXITS_MAX {
                 self.is_over = true;
                 let last = "it exits soon after each start".to_owned();
-                let has_crashed = trial.state().has_crashed;
+                let has_crashed = proxy.state().has_crashed;
                 let fact = if has_crashed { Fact::CrashLoop } else { Fact::Restless { last } };
-                return trial.record(JUDGE, fact);
+                return proxy.record(JUDGE, fact);
             }
         }
-        let is_kept_down = trial.state().suffers(|outage| *outage == Outage::Down);
-        if trial.state().life == Life::Down && !is_kept_down && !self.is_over {
-            trial.host.sleep(trial.settings.patience.restart).await;
+        let is_kept_down = proxy.state().suffers(|outage| *outage == Outage::Down);
+        if proxy.state().life == Life::Down && !is_kept_down && !self.is_over {
+            proxy.host.sleep(proxy.settings.timeouts.restart).await;
             self.start().await;
         }
     }
 
     async fn start(&self) {
-        let now = self.trial.host.now();
-        self.trial.record(CONTROLLER, Fact::Started);
-        self.trial.announce(|state| {
+        let now = self.proxy.host.now();
+        self.proxy.record(CONTROLLER, Fact::Started);
+        self.proxy.announce(|state| {
             state.life = Life::Starting;
             state.since = now;
             state.is_under_way = false;
             state.has_met_failure = false;
             state.traffic.provoke(now);
         });
-        self.trial.host.start().await;
+        self.proxy.host.start().await;
     }
 }
 

@@ -17,11 +17,11 @@ fn resumed_from(call: &Call) -> Option<u64> {
 }
 
 /// The 410 for a watch whose version is too old.
-pub(super) fn expire(trial: &Shared, call: &Call) -> Option<Answer> {
+pub(super) fn expire(proxy: &Shared, call: &Call) -> Option<Answer> {
     if !matches!(call.verb, Verb::List | Verb::Watch) {
         return None;
     }
-    let mut state = trial.state();
+    let mut state = proxy.state();
     let latest = state.write_log.revision;
     let cuts = state.cuts.get_mut(&call.resource)?;
     let (pending, version) = (cuts.pending.take(), resumed_from(call));
@@ -41,9 +41,9 @@ pub(super) fn expire(trial: &Shared, call: &Call) -> Option<Answer> {
 }
 
 /// The version that a list has just returned is never too old.
-pub(super) fn note_list(trial: &Shared, call: &Call, answer: &Answer) {
+pub(super) fn note_list(proxy: &Shared, call: &Call, answer: &Answer) {
     let (Verb::List, Answer::Done(response)) = (call.verb, answer) else { return };
-    let mut state = trial.state();
+    let mut state = proxy.state();
     let Some(cuts) = state.cuts.get_mut(&call.resource).filter(|cuts| cuts.oldest > 0) else {
         return;
     };

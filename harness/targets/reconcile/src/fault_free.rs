@@ -8,7 +8,7 @@ use crashloop_manifest::Mutant;
 
 use crate::compare::differences;
 use crate::{
-    CaseRunner, Difference, Fact, NondeterministicFields, ObjectName, Pace, Run, Snapshot, Step,
+    CaseRunner, Difference, Fact, NondeterministicFields, ObjectName, Run, Snapshot, Step, Wait,
     When,
 };
 
@@ -22,7 +22,7 @@ const CHANGES_COMPARED_MAX: usize = 16;
 
 pub(super) struct FaultFreeRuns {
     /// By workload, seed and pace.
-    ends: BTreeMap<(String, u64, Pace), Option<Rc<Snapshot>>>,
+    ends: BTreeMap<(String, u64, Wait), Option<Rc<Snapshot>>>,
     pub nondeterministic: NondeterministicFields,
     /// Whether `no-stuck-finalizer` is skipped.
     allows_stuck: bool,
@@ -39,7 +39,7 @@ impl FaultFreeRuns {
         runner: &mut impl CaseRunner,
         case: &Case<Step>,
         run: &Run,
-        pace: Pace,
+        wait: Wait,
     ) -> Result<Option<Fact>, Trouble> {
         let Some(end) = run.end(self.allows_stuck) else { return Ok(None) };
         let workload = workload(case, run);
@@ -48,13 +48,13 @@ impl FaultFreeRuns {
         if !is_troubled(case, run) || is_long && !runner.is_exact() {
             return Ok(None);
         }
-        let Some(first) = self.end_of(runner, &workload, 0, pace)? else { return Ok(None) };
+        let Some(first) = self.end_of(runner, &workload, 0, wait)? else { return Ok(None) };
         let mut ends = vec![first];
         if !self.differences(end, &ends).is_empty() {
             if runner.is_exact() {
-                self.rerun_exactly(runner, &workload, end, &ends[0], pace)?;
+                self.rerun_exactly(runner, &workload, end, &ends[0], wait)?;
             } else {
-                ends = self.rerun_settled(runner, &workload, end, &ends[0], pace)?;
+                ends = self.rerun_settled(runner, &workload, end, &ends[0], wait)?;
             }
         }
         if ends.is_empty() {
@@ -68,7 +68,7 @@ impl FaultFreeRuns {
             return Ok(None);
         }
         for other in other_orders(&workload) {
-            ends.extend(self.end_of(runner, &other, 0, pace)?);
+            ends.extend(self.end_of(runner, &other, 0, wait)?);
             differences = self.differences(end, &ends);
             if differences.is_empty() {
                 break;
@@ -88,13 +88,13 @@ impl FaultFreeRuns {
         workload: &[Step],
         end: &Snapshot,
         first: &Rc<Snapshot>,
-        pace: Pace,
+        wait: Wait,
     ) -> Result<(), Trouble> {
         for seed in 1..=RERUNS_MIN {
             if self.differences(end, std::slice::from_ref(first)).is_empty() {
                 break;
             }
-            if let Some(again) = self.end_of(runner, workload, seed, pace)? {
+            if let Some(again) = self.end_of(runner, workload, seed, wait)? {
                 self.nondeterministic.learn(&[first, &again], 1);
             }
         }
@@ -108,11 +108,11 @@ impl FaultFreeRuns {
         workload: &[Step],
         end: &Snapshot,
         first: &Snapshot,
-        pace: Pace,
+        wait: Wait,
     ) -> Result<Vec<Rc<Snapshot>>, Trouble> {
         let mut ends = Vec::new();
         for seed in 1..=RERUNS_MAX {
-            let Some(again) = self.end_of(runner, workload, seed, pace)? else { break };
+            let Some(again) = self.end_of(runner, workload, seed, wait)? else { break };
             // The first run may have ended too soon, so it can raise a doubt but not confirm one.
             self.nondeterministic.learn(&[first, &again], usize::MAX);
             ends.push(again);
@@ -133,7 +133,7 @@ impl FaultFreeRuns {
         runner: &mut impl CaseRunner,
         case: &Case<Step>,
         run: &Run,
-        pace: Pace,
+        wait: Wait,
     ) -> Result<Option<Fact>, Trouble> {
         let Some(end) = run.end(self.allows_stuck) else { return Ok(None) };
         let objects = |mutated: bool| -> BTreeSet<&ObjectName> {
@@ -160,7 +160,7 @@ impl FaultFreeRuns {
                     *object = Mutant::unchanged(object.sample.as_ref().clone());
                 }
             }
-            let Some(cured) = self.end_of(runner, &cured, 0, pace)? else { return Ok(None) };
+            let Some(cured) = self.end_of(runner, &cured, 0, wait)? else { return Ok(None) };
             healthy.retain(|name| cured.has_handled(name) == Some(true));
         }
         Ok(Some(Fact::Neglected(healthy.into_iter().cloned().collect())))
@@ -171,18 +171,18 @@ impl FaultFreeRuns {
         runner: &mut impl CaseRunner,
         workload: &[Step],
         seed: u64,
-        pace: Pace,
+        wait: Wait,
     ) -> Result<Option<Rc<Snapshot>>, Trouble> {
         let text =
             serde_json::to_string(workload).map_err(|it| Trouble::new("encode a case", it))?;
-        let key = (text, seed, pace);
+        let key = (text, seed, wait);
         if let Some(end) = self.ends.get(&key) {
             return Ok(end.clone());
         }
         let case = Case::seeded(workload.to_vec(), seed);
         let run = match seed {
-            0 => runner.run(&case, pace, false)?,
-            _ => runner.run_settled(&case, pace)?,
+            0 => runner.run(&case, wait, false)?,
+            _ => runner.run_settled(&case, wait)?,
         };
         let is_applied = |step: &usize| matches!(workload[*step], Step::Apply { .. });
         let applied = run.changes().map(|change| change.step).filter(is_applied).count();

@@ -45,7 +45,7 @@ pub struct Settings {
     /// Fields, such as `status.attempts`, that count neither as a change nor as a difference.
     pub ignored: Vec<String>,
     /// How long to wait.
-    pub patience: Patience,
+    pub timeouts: Timeouts,
     /// Whether calls and watch events take some milliseconds, as the case's seed decides. Virtual
     /// time needs that in order to pass.
     pub latency: bool,
@@ -53,7 +53,7 @@ pub struct Settings {
 
 /// How long a trial waits for the controller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Patience {
+pub struct Timeouts {
     /// For its first list or watch.
     pub start_max: Duration,
     /// Before it is started again.

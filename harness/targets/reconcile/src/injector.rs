@@ -15,20 +15,20 @@ use crashloop_apiserver::{Answer, Api, Call, Status, Verb};
 
 impl Api for FaultProxy {
     fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
-        let trial = Arc::clone(&self.0);
+        let proxy = Arc::clone(&self.0);
         async move {
-            let incarnation = trial.state().incarnation;
+            let incarnation = proxy.state().incarnation;
             let answer = if call.is_lease_or_event() || call.verb == Verb::Other {
-                trial.travel("call", call.path()).await;
-                trial.forward(&call).await
+                proxy.travel("call", call.path()).await;
+                proxy.forward(&call).await
             } else {
-                trial.intercept(call, incarnation).await
+                proxy.intercept(call, incarnation).await
             };
-            if trial.state().incarnation == incarnation {
+            if proxy.state().incarnation == incarnation {
                 return answer;
             }
             // A controller that is being killed must not live to see an error.
-            trial.until(|state| !matches!(state.life, Life::Dying { .. })).await;
+            proxy.until(|state| !matches!(state.life, Life::Dying { .. })).await;
             Answer::Lost
         }
         .boxed()
@@ -39,9 +39,9 @@ impl Api for FaultProxy {
 struct InFlight<'a>(&'a Shared);
 
 impl<'a> InFlight<'a> {
-    fn new(trial: &'a Shared) -> Self {
-        trial.state().traffic.in_flight += 1;
-        Self(trial)
+    fn new(proxy: &'a Shared) -> Self {
+        proxy.state().traffic.in_flight += 1;
+        Self(proxy)
     }
 }
 

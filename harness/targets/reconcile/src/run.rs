@@ -10,24 +10,24 @@ use crate::{Called, Changed, Fact, Snapshot, Step};
 /// Runs a [`FaultProxy`](super::FaultProxy) on a fresh cluster with a fresh controller.
 pub trait CaseRunner {
     /// Runs one case. If `narrated`, someone will read the history.
-    fn run(&mut self, case: &Case<Step>, pace: Pace, narrated: bool) -> Result<Run, Trouble>;
+    fn run(&mut self, case: &Case<Step>, wait: Wait, narrated: bool) -> Result<Run, Trouble>;
 
     /// Runs a workload with no faults once more, with such care that it has surely settled.
-    fn run_settled(&mut self, case: &Case<Step>, pace: Pace) -> Result<Run, Trouble> {
-        self.run(case, pace, false)
+    fn run_settled(&mut self, case: &Case<Step>, wait: Wait) -> Result<Run, Trouble> {
+        self.run(case, wait, false)
     }
 
     /// Whether a case decides its whole history.
     fn is_exact(&self) -> bool;
 }
 
-/// Which [`Patience`](super::Patience) a run gets.
+/// Which [`Timeouts`](super::Timeouts) a run gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Pace {
+pub enum Wait {
     /// Enough for the usual case. A controller that is merely slow may seem to fail.
-    Brisk,
+    Short,
     /// Enough to outwait any requeue that a sound controller would ask for.
-    Patient,
+    Long,
 }
 
 /// The history of one trial.

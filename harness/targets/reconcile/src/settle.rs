@@ -13,13 +13,13 @@ use crashloop_manifest::json::Json;
 
 impl StepExecutor<'_> {
     pub async fn settle(&mut self) -> Result<(), Trouble> {
-        let trial = self.trial;
+        let proxy = self.proxy;
         if !self.has_settled().await {
             return Ok(());
         }
         let mut objects = self.user.list_all().await?;
-        let snapshot = Snapshot::new(&objects, &trial.state().write_log, &trial.settings.ignored);
-        trial.record(JUDGE, Fact::Settled(snapshot));
+        let snapshot = Snapshot::new(&objects, &proxy.state().write_log, &proxy.settings.ignored);
+        proxy.record(JUDGE, Fact::Settled(snapshot));
         if self.stuck(&objects).is_empty() {
             return Ok(());
         }
@@ -31,45 +31,45 @@ impl StepExecutor<'_> {
             has_deleted |= self.user.delete(name).await?.is_ok();
         }
         if has_deleted {
-            trial.state().traffic.recount(trial.host.now());
+            proxy.state().traffic.recount(proxy.host.now());
             if !self.has_settled().await {
                 return Ok(());
             }
             objects = self.user.list_all().await?;
         }
-        self.stuck(&objects).into_iter().for_each(|fact| trial.record(JUDGE, fact));
+        self.stuck(&objects).into_iter().for_each(|fact| proxy.record(JUDGE, fact));
         Ok(())
     }
 
     async fn has_settled(&mut self) -> bool {
-        let trial = self.trial;
-        let patience = &trial.settings.patience;
-        let limit = trial.host.now() + patience.settle_max;
+        let proxy = self.proxy;
+        let timeouts = &proxy.settings.timeouts;
+        let limit = proxy.host.now() + timeouts.settle_max;
         let is_restless = |state: &State| is_overrun(state) || state.traffic.last_change > limit;
         self.wait(|state, now| {
-            let settled_at = state.traffic.settled_at(patience);
+            let settled_at = state.traffic.settled_at(timeouts);
             match state.life {
                 _ if is_restless(state) => now,
-                Life::Starting => settled_at.max(state.since + patience.start_max),
+                Life::Starting => settled_at.max(state.since + timeouts.start_max),
                 // A slow call may yet change something, and a busy controller is given less time.
-                _ if state.traffic.in_flight > 0 && now < settled_at + patience.step_max => {
-                    now + patience.rest
+                _ if state.traffic.in_flight > 0 && now < settled_at + timeouts.step_max => {
+                    now + timeouts.rest
                 }
-                _ => settled_at.min(now + patience.quiet_when_busy),
+                _ => settled_at.min(now + timeouts.quiet_when_busy),
             }
         })
         .await;
-        let state = trial.state();
+        let state = proxy.state();
         if self.is_over || state.traffic.is_hot {
             return false;
         }
         if is_restless(&state) {
-            let fact = if state.traffic.creations > 1 && trial.steps.iter().any(Step::is_mutated) {
+            let fact = if state.traffic.creations > 1 && proxy.steps.iter().any(Step::is_mutated) {
                 Fact::CutOff("it is still creating objects, as a mutated count may ask".to_owned())
             } else {
                 Fact::Restless { last: state.traffic.last_change_words.clone() }
             };
-            trial.record(JUDGE, fact);
+            proxy.record(JUDGE, fact);
         }
         !is_restless(&state)
     }

@@ -11,7 +11,7 @@ use crate::checks::{self, NEED_NO_WRITE, NO_STUCK_FINALIZER, hot_loop};
 use crate::fault_free::FaultFreeRuns;
 use crate::state::JUDGE;
 use crate::{
-    CHECKS, CaseRunner, Examined, Fact, NondeterministicFields, ObjectName, Pace, Run, Step,
+    CHECKS, CaseRunner, Examined, Fact, NondeterministicFields, ObjectName, Run, Step, Wait,
 };
 
 const EXHIBITS_MAX: usize = 6;
@@ -52,7 +52,7 @@ impl<R: CaseRunner> ControllerSubject<R> {
         &mut self,
         case: &Case<Step>,
         run: &'a Run,
-        pace: Pace,
+        wait: Wait,
     ) -> Result<Examined<'a>, Trouble> {
         let mut examined = Examined::alone(run);
         let comparisons = [
@@ -66,7 +66,7 @@ impl<R: CaseRunner> ControllerSubject<R> {
             {
                 continue;
             }
-            if let Some(fact) = compare(&mut self.fault_free, &mut self.runner, case, run, pace)? {
+            if let Some(fact) = compare(&mut self.fault_free, &mut self.runner, case, run, wait)? {
                 let at = run.events.last().map(|event| event.at).unwrap_or_default();
                 let (lane, what) = (JUDGE.to_owned(), Happening::Fact(fact));
                 examined.comparisons.push(Event { at, lane, what });
@@ -95,7 +95,7 @@ impl<R: CaseRunner> ControllerSubject<R> {
 }
 
 type Comparison<R> =
-    fn(&mut FaultFreeRuns, &mut R, &Case<Step>, &Run, Pace) -> Result<Option<Fact>, Trouble>;
+    fn(&mut FaultFreeRuns, &mut R, &Case<Step>, &Run, Wait) -> Result<Option<Fact>, Trouble>;
 
 /// The checks that are not `skipped`, and that tell nothing of a controller which only reads.
 pub fn checks_needing_a_write(skipped: &[String]) -> Vec<&'static str> {
@@ -119,15 +119,15 @@ impl<R: CaseRunner> Subject for ControllerSubject<R> {
         // Only a long wait shows that it stays settled, and the cases with no seed are few.
         let is_thorough = self.runner.is_exact() && (narrated || case.schedule.seed.is_none());
         if !is_thorough {
-            let run = self.runner.run(case, Pace::Brisk, narrated)?;
-            let examined = self.examine(case, &run, Pace::Brisk)?;
+            let run = self.runner.run(case, Wait::Short, narrated)?;
+            let examined = self.examine(case, &run, Wait::Short)?;
             if self.suspicions(&examined).is_empty() {
                 examined.record(case, history);
                 return Ok(());
             }
         }
-        let run = self.runner.run(case, Pace::Patient, narrated)?;
-        self.examine(case, &run, Pace::Patient)?.record(case, history);
+        let run = self.runner.run(case, Wait::Long, narrated)?;
+        self.examine(case, &run, Wait::Long)?.record(case, history);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::checks::hot_loop;
 use crate::write_log::Written;
-use crate::{Called, Fact, Patience};
+use crate::{Called, Fact, Timeouts};
 
 /// How often one call with one outcome is recorded between two steps.
 const REPEATS_SHOWN_MAX: usize = 2;
@@ -115,15 +115,15 @@ impl Traffic {
     }
 
     /// When it will be at rest, if it makes no more calls.
-    pub fn rest_at(&self, now: Duration, patience: &Patience) -> Duration {
-        let rest = if self.has_just_failed { patience.rest_after_failure } else { patience.rest };
+    pub fn rest_at(&self, now: Duration, timeouts: &Timeouts) -> Duration {
+        let rest = if self.has_just_failed { timeouts.rest_after_failure } else { timeouts.rest };
         rest + if self.in_flight > 0 { now } else { self.last_activity }
     }
 
     /// When it will have settled, if it makes no more changes.
-    pub fn settled_at(&self, patience: &Patience) -> Duration {
-        let is_busy = self.idle_calls >= patience.busy_calls * self.objects.max(1);
-        self.last_change + if is_busy { patience.quiet_when_busy } else { patience.quiet }
+    pub fn settled_at(&self, timeouts: &Timeouts) -> Duration {
+        let is_busy = self.idle_calls >= timeouts.busy_calls * self.objects.max(1);
+        self.last_change + if is_busy { timeouts.quiet_when_busy } else { timeouts.quiet }
     }
 
     /// A bound on calls, which grows with the workload.

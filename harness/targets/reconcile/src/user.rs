@@ -17,7 +17,7 @@ use crashloop_manifest::json::Json;
 pub(super) type Reply = Result<Value, String>;
 
 pub(super) struct User<'a> {
-    trial: &'a Shared,
+    proxy: &'a Shared,
     /// What was last applied under each name.
     pub applied: BTreeMap<ObjectName, Value>,
     namespaces: BTreeSet<String>,
@@ -26,9 +26,9 @@ pub(super) struct User<'a> {
 }
 
 impl<'a> User<'a> {
-    pub fn new(trial: &'a Shared) -> Self {
+    pub fn new(proxy: &'a Shared) -> Self {
         let namespaces = ["", "default"].map(String::from).into();
-        Self { trial, applied: BTreeMap::new(), namespaces, accounts: BTreeSet::new() }
+        Self { proxy, applied: BTreeMap::new(), namespaces, accounts: BTreeSet::new() }
     }
 
     /// The live object, if the user ever applied one of this name.
@@ -70,7 +70,7 @@ impl<'a> User<'a> {
 
     /// Every object of the resources that anyone wrote.
     pub async fn list_all(&self) -> Result<Vec<(Key, Value)>, Trouble> {
-        let lists = self.trial.state().write_log.lists.clone();
+        let lists = self.proxy.state().write_log.lists.clone();
         let mut objects = Vec::new();
         for (resource, path) in lists {
             let Ok(mut list) = self.send("GET", &path, &Value::Null).await? else { continue };
@@ -88,7 +88,7 @@ impl<'a> User<'a> {
 
     /// Removes what was put there under the name of `object`, and creates the ServiceAccount it needs.
     async fn make_way_for(&mut self, object: &Value) {
-        let (api, name) = (&self.trial.api, ObjectName::of(object));
+        let (api, name) = (&self.proxy.api, ObjectName::of(object));
         if self.accounts.remove(&name) || is_default_object(object) {
             api.send(Call::new("DELETE", &self.path(&name), &Value::Null)).await;
         }
@@ -105,18 +105,18 @@ impl<'a> User<'a> {
         if self.namespaces.insert(name.to_owned()) {
             let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
             // If this fails, so does the create that needs it, which is recorded.
-            self.trial.api.send(Call::new("POST", "/api/v1/namespaces", &body)).await;
+            self.proxy.api.send(Call::new("POST", "/api/v1/namespaces", &body)).await;
         }
     }
 
     async fn send(&self, method: &str, path: &str, body: &Value) -> Result<Reply, Trouble> {
         let call = Call::new(method, path, body);
-        let Answer::Done(reply) = self.trial.api.send(call.clone()).await else {
+        let Answer::Done(reply) = self.proxy.api.send(call.clone()).await else {
             return Err(Trouble::new(call.to_string(), "the API server did not answer"));
         };
         if let Some(object) = written_object(&call, &reply) {
-            let ignored = &self.trial.settings.ignored;
-            self.trial.state().write_log.write(
+            let ignored = &self.proxy.settings.ignored;
+            self.proxy.state().write_log.write(
                 Writer::User,
                 &call,
                 reply.status(),
@@ -134,7 +134,7 @@ impl<'a> User<'a> {
     }
 
     fn collection(&self, name: &ObjectName) -> String {
-        let kind = kind_named(&self.trial.settings.kinds, name);
+        let kind = kind_named(&self.proxy.settings.kinds, name);
         let mut path = match kind.group.as_str() {
             "" => format!("/api/{}", segment(&kind.version)),
             group => format!("/apis/{}/{}", segment(group), segment(&kind.version)),

@@ -12,17 +12,17 @@ use crate::state::{Shared, State};
 use crashloop_apiserver::{Answer, Call, Event};
 
 /// Waits for as long as the watches of `resource` are cut.
-pub(super) async fn stall(trial: &Shared, resource: &str) {
+pub(super) async fn stall(proxy: &Shared, resource: &str) {
     let is_cut =
         |outage: &Outage| matches!(outage, Outage::Cut { resource: cut, .. } if cut == resource);
-    trial.until(|state| !state.suffers(is_cut)).await;
+    proxy.until(|state| !state.suffers(is_cut)).await;
 }
 
 /// Puts a watch under the trial's outages. Any other answer passes as it is.
-pub(super) fn relay(trial: &Arc<Shared>, call: &Call, answer: Answer) -> Answer {
+pub(super) fn relay(proxy: &Arc<Shared>, call: &Call, answer: Answer) -> Answer {
     let Answer::Watch(events) = answer else { return answer };
-    let cuts = cuts_of(&trial.state(), &call.resource);
-    let relay = Relay { trial: Arc::clone(trial), resource: call.resource.clone(), cuts, events };
+    let cuts = cuts_of(&proxy.state(), &call.resource);
+    let relay = Relay { proxy: Arc::clone(proxy), resource: call.resource.clone(), cuts, events };
     let next = |mut relay: Relay| async move { Some((relay.next().await?, relay)) };
     Answer::Watch(stream::unfold(relay, next).fuse().boxed())
 }
@@ -32,7 +32,7 @@ fn cuts_of(state: &State, resource: &str) -> u32 {
 }
 
 struct Relay {
-    trial: Arc<Shared>,
+    proxy: Arc<Shared>,
     resource: String,
     /// How often the resource's watches had been cut when this one began.
     cuts: u32,
@@ -41,24 +41,24 @@ struct Relay {
 
 impl Relay {
     async fn next(&mut self) -> Option<Event> {
-        let Self { trial, resource, cuts, events } = self;
+        let Self { proxy, resource, cuts, events } = self;
         let is_cut = |state: &State| cuts_of(state, resource) != *cuts;
         // A backlog travels together, so that lag does not grow with the number of objects.
         let event = match events.next().now_or_never() {
             Some(event) => event?,
-            None => match select(pin!(trial.until(is_cut)), events.next()).await {
+            None => match select(pin!(proxy.until(is_cut)), events.next()).await {
                 Either::Left(_) => return None,
                 Either::Right((event, _)) => {
-                    trial.travel("watch", resource).await;
+                    proxy.travel("watch", resource).await;
                     event?
                 }
             },
         };
         let lags =
             |outage: &Outage| matches!(outage, Outage::Lag { resource: it } if it == resource);
-        trial.until(|state| is_cut(state) || !state.suffers(lags)).await;
-        let mut state = trial.state();
-        state.traffic.last_activity = trial.host.now();
+        proxy.until(|state| is_cut(state) || !state.suffers(lags)).await;
+        let mut state = proxy.state();
+        state.traffic.last_activity = proxy.host.now();
         (!is_cut(&state)).then_some(event)
     }
 }

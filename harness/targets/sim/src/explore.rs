@@ -2,10 +2,10 @@
 
 use crashloop_core::{Origin, Outcome, Search, secrets};
 use crashloop_reconcile::{
-    CHECKS, CaseRunner, ControllerSubject, NondeterministicFields, Pace, checks_needing_a_write,
+    CHECKS, CaseRunner, ControllerSubject, NondeterministicFields, Wait, checks_needing_a_write,
 };
 
-use crate::rig::Simulator;
+use crate::simulator::Simulator;
 use crate::strategy::Cases;
 use crate::world::World;
 use crate::{Error, Report, Simulation};
@@ -21,7 +21,7 @@ impl Simulation {
         let mut plan = world.plan()?;
         let mut subject = self.subject(&world)?;
         let mut calibrate =
-            |case| subject.runner.run(&case, Pace::Brisk, false).map_err(Error::trouble);
+            |case| subject.runner.run(&case, Wait::Short, false).map_err(Error::trouble);
         let clean = calibrate(plan.clean())?;
         let mut doubts: Vec<_> = clean.idleness().into_iter().chain(clean.doubts.clone()).collect();
         let outcome = if doubts.is_empty() {

@@ -6,14 +6,14 @@
 mod clock;
 mod error;
 mod explore;
+mod host;
 mod invariant;
 mod panics;
 mod report;
-mod rig;
 mod run;
 mod runtime;
 mod simulation;
-mod stage;
+mod simulator;
 mod strategy;
 mod world;
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::explore::origin;
-use crate::rig::Simulator;
+use crate::simulator::Simulator;
 use crate::world::World;
 use crate::{Error, Report, Simulation, exact};
 

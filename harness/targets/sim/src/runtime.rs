@@ -16,7 +16,7 @@ use kube::Client;
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::Instant;
 
-use crate::stage::{Order, Sink, Stage};
+use crate::host::{Order, SimulatedHost, Sink};
 use crate::world::{Job, Output, World};
 use crate::{clock, panics};
 
@@ -27,22 +27,22 @@ pub(crate) fn run(world: &World, job: &Job, sink: Sink, on_progress: fn()) {
     fastrand::seed(seed);
     clock::begin(seed);
     panics::watch();
-    let stage = Stage::new(world.server(seed), world.simulation.invariants.clone(), sink);
-    let trial = FaultProxy::new(
-        stage.api(),
-        stage.clone(),
+    let host = SimulatedHost::new(world.server(seed), world.simulation.invariants.clone(), sink);
+    let proxy = FaultProxy::new(
+        host.api(),
+        host.clone(),
         &job.case,
-        world.settings(job.pace),
+        world.settings(job.wait),
         &world.simulation.skipped,
     );
-    let mut executor = pin!(trial.execute());
+    let mut executor = pin!(proxy.execute());
     let result = loop {
         let runtime = match paused_runtime(on_progress) {
             Ok(runtime) => runtime,
             Err(cause) => break Err(Trouble::new("start a runtime", cause)),
         };
         let mut life =
-            Life { world, stage: &stage, trial: &trial, controller: None, has_crashed: false };
+            Life { world, host: &host, proxy: &proxy, controller: None, has_crashed: false };
         let end = runtime.block_on(future::poll_fn(|cx| life.poll(executor.as_mut(), cx)));
         // A killed process runs no destructors, so what goes wrong in them here does not count.
         let _ = panics::catch(|| {
@@ -56,10 +56,10 @@ pub(crate) fn run(world: &World, job: &Job, sink: Sink, on_progress: fn()) {
         }
     };
     if let Err(trouble) = result {
-        stage.give(Output::Trouble(trouble.to_string()));
+        host.give(Output::Trouble(trouble.to_string()));
     }
-    for what in stage.cluster.with(|server| server.unmodelled().clone()) {
-        stage.give(Output::Doubt(format!("the controller uses {what}, which is not modelled")));
+    for what in host.cluster.with(|server| server.unmodelled().clone()) {
+        host.give(Output::Doubt(format!("the controller uses {what}, which is not modelled")));
     }
 }
 
@@ -82,8 +82,8 @@ fn paused_runtime(on_progress: fn()) -> std::io::Result<Runtime> {
 
 struct Life<'a> {
     world: &'a World<'a>,
-    stage: &'a Arc<Stage>,
-    trial: &'a FaultProxy,
+    host: &'a Arc<SimulatedHost>,
+    proxy: &'a FaultProxy,
     controller: Option<LocalBoxFuture<'a, String>>,
     has_crashed: bool,
 }
@@ -104,7 +104,7 @@ impl Life<'_> {
                     return Poll::Ready(Some(Err(Trouble::new("go on", ours.to_string()))));
                 }
             }
-            match self.stage.take_order() {
+            match self.host.take_order() {
                 None => return Poll::Pending,
                 Some(Order::Kill) => return Poll::Ready(None),
                 Some(Order::Start) => self.start(),
@@ -113,7 +113,7 @@ impl Life<'_> {
     }
 
     fn start(&mut self) {
-        let client = Client::new(ApiService::new(blameless(self.trial, self.stage)), "default");
+        let client = Client::new(ApiService::new(blameless(self.proxy, self.host)), "default");
         let start = &self.world.simulation.controller;
         let life = AssertUnwindSafe(async move { start(client).await }).catch_unwind();
         self.controller = Some(life.map(|end| end.unwrap_or("it panicked".into())).boxed_local());
@@ -123,36 +123,35 @@ impl Life<'_> {
         let end = self.controller.as_mut().map(|controller| controller.poll_unpin(cx));
         for crash in panics::take(cx.waker()) {
             if !(std::mem::replace(&mut self.has_crashed, true) && panics::is_echo(&crash)) {
-                self.trial.crashed(crash);
+                self.proxy.crashed(crash);
             }
         }
         if let Some(Poll::Ready(how)) = end {
             self.controller = None;
-            self.trial.exited(&how);
+            self.proxy.exited(&how);
         }
     }
 }
 
 /// The trial's API. It runs in the controller's tasks, but a panic in it is our own trouble.
-fn blameless(trial: &FaultProxy, stage: &Arc<Stage>) -> impl Api + use<> {
-    fn guard<T>(stage: &Stage, poll: impl FnOnce() -> Poll<T>, otherwise: T) -> Poll<T> {
+fn blameless(proxy: &FaultProxy, host: &Arc<SimulatedHost>) -> impl Api + use<> {
+    fn guard<T>(host: &SimulatedHost, poll: impl FnOnce() -> Poll<T>, otherwise: T) -> Poll<T> {
         panics::catch(poll).unwrap_or_else(|ours| {
-            stage.give(Output::Trouble(format!("the API server model failed: {ours}")));
+            host.give(Output::Trouble(format!("the API server model failed: {ours}")));
             Poll::Ready(otherwise)
         })
     }
-    let (trial, stage) = (trial.clone(), Arc::clone(stage));
+    let (proxy, host) = (proxy.clone(), Arc::clone(host));
     move |call: Call| {
         if let Some(secret) = crashloop_apiserver::written_secret(&call) {
-            stage.give(Output::Secret(secret));
+            host.give(Output::Secret(secret));
         }
-        let (mut answer, stage) = (trial.send(call), Arc::clone(&stage));
+        let (mut answer, host) = (proxy.send(call), Arc::clone(&host));
         async move {
-            match future::poll_fn(|cx| guard(&stage, || answer.poll_unpin(cx), Answer::Lost)).await
-            {
+            match future::poll_fn(|cx| guard(&host, || answer.poll_unpin(cx), Answer::Lost)).await {
                 Answer::Watch(mut events) => {
                     let next =
-                        move |cx: &mut Context| guard(&stage, || events.poll_next_unpin(cx), None);
+                        move |cx: &mut Context| guard(&host, || events.poll_next_unpin(cx), None);
                     Answer::Watch(stream::poll_fn(next).boxed())
                 }
                 answer => answer,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crashloop_core::{Agenda, Case, Choices, Planned, StageTally, Strategy};
 use crashloop_reconcile::{ControllerSubject, Plan, Step};
 
-use crate::rig::Simulator;
+use crate::simulator::Simulator;
 
 /// So many cases in a row share a workload if they are random, and with it a run with no faults.
 const CASES_PER_WORKLOAD: u64 = 8;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crashloop_apiserver::{ApiServer, Installation, LeftOut};
 use crashloop_core::{Case, Event};
 use crashloop_manifest::{Kind, Secrets};
-use crashloop_reconcile::{Fact, ObjectName, Pace, Patience, Plan, Settings, Step};
+use crashloop_reconcile::{Fact, ObjectName, Plan, Settings, Step, Timeouts, Wait};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ const SERVERS: usize = 3;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Job {
     pub case: Case<Step>,
-    pub pace: Pace,
+    pub wait: Wait,
     pub is_narrated: bool,
 }
 
@@ -95,14 +95,14 @@ impl<'a> World<'a> {
         self.servers[(seed % SERVERS as u64) as usize].clone()
     }
 
-    pub fn settings(&self, pace: Pace) -> Settings {
+    pub fn settings(&self, wait: Wait) -> Settings {
         let seconds = Duration::from_secs;
         let minutes = Duration::from_mins;
-        let (quiet, quiet_when_busy, busy_calls) = match pace {
-            Pace::Brisk => (seconds(40), seconds(10), 20),
-            Pace::Patient => (minutes(65), minutes(11), 200),
+        let (quiet, quiet_when_busy, busy_calls) = match wait {
+            Wait::Short => (seconds(40), seconds(10), 20),
+            Wait::Long => (minutes(65), minutes(11), 200),
         };
-        let patience = Patience {
+        let timeouts = Timeouts {
             start_max: minutes(2),
             restart: seconds(1),
             rest: seconds(1),
@@ -114,7 +114,7 @@ impl<'a> World<'a> {
             settle_max: 3 * quiet,
         };
         let ignored = self.simulation.ignored.clone();
-        Settings { kinds: self.kinds.clone(), ignored, patience, latency: true }
+        Settings { kinds: self.kinds.clone(), ignored, timeouts, latency: true }
     }
 }
 

@@ -33,7 +33,10 @@ pub fn find(files: &[PathBuf]) -> Found {
         let described =
             groups.iter().flat_map(|(documents, it)| documents.iter().map(move |doc| (doc, *it)));
         let is_new = described.clone().all(|(document, _)| !seen.contains(&identity(document)));
-        for (document, command) in described.filter(|_| is_new && !is_under(file, "patches")) {
+        if !is_new || is_under(file, "patches") {
+            continue;
+        }
+        for (document, command) in described {
             seen.insert(identity(document));
             commands.insert(command);
             chosen.insert(file);

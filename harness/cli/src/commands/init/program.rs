@@ -8,7 +8,9 @@ pub fn guess(files: &[PathBuf]) -> Vec<String> {
     if has("bin/manager") || has("go.mod") && (has("cmd/main.go") || has("main.go")) {
         return vec!["./bin/manager".to_owned()];
     }
-    if let Some(name) = crate_name().filter(|_| has("src/main.rs")) {
+    if has("src/main.rs")
+        && let Some(name) = crate_name()
+    {
         return vec![format!("./target/debug/{name}")];
     }
     if let Some(script) = node_script(&has) {

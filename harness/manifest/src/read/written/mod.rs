@@ -7,7 +7,6 @@ mod yaml;
 
 use std::path::Path;
 
-
 use super::tree::Node;
 use super::{Parsed, Problem, ReadError, Rules, parse_bytes, read_each};
 pub use json::json_members;

@@ -12,7 +12,6 @@ mod webhooks;
 use std::sync::Arc;
 
 use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster};
-use tokio::runtime::Handle;
 
 pub(crate) use self::install::Installation;
 use self::real::Real;
@@ -40,7 +39,6 @@ impl Source {
         webhooks: Webhooks,
         is_real: bool,
         ca_pem: &str,
-        _runtime: &Handle,
     ) -> Result<Self, Error> {
         if is_real {
             return Ok(Self::Real(Real::start(&installation, webhooks)?.into()));

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crashloop_core::{Case, Cutoff, NoCrash, Notes, Trouble, lock};
 use crashloop_manifest::Kind;
 use crashloop_program::{Endpoints, Role, Supervisor, Upstreams};
-use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Pace, Run, Settings, Step};
+use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Run, Settings, Step, Wait};
 use futures::future::{Either, select};
 
 use super::activity::Expected;
@@ -92,7 +92,7 @@ impl ProcessRunner {
         let supervisor = Arc::new(Mutex::new(supervisor));
         let webhooks = Webhooks(Arc::clone(&supervisor));
         let ca_pem = proxy.access().ca_pem.unwrap_or_default();
-        let source = Source::new(installation, webhooks, setup.is_real, &ca_pem, &proxy.runtime)?;
+        let source = Source::new(installation, webhooks, setup.is_real, &ca_pem)?;
         validate_samples(&setup.manifests, source.control_plane())?;
         Ok(Self {
             upstreams,
@@ -127,11 +127,11 @@ impl ProcessRunner {
         }
         let (case, throttle_gap) = (self.with_mock_urls(case), *lock(&self.shared.throttle_gap));
         options.thresholds = options.thresholds.throttled(throttle_gap);
-        let patience =
+        let timeouts =
             options.thresholds.timeouts(case.steps.len(), self.rules.start_max(), throttle_gap);
         let host = self.set_up(&case, options);
         let settings =
-            Settings { kinds: self.kinds.clone(), ignored: Vec::new(), patience, latency: false };
+            Settings { kinds: self.kinds.clone(), ignored: Vec::new(), timeouts, latency: false };
         let api = Arc::clone(&host.target.api);
         let fault_proxy = FaultProxy::new(api, host.clone(), &case, settings, &self.shared.skipped);
         let (played, own_ports) = self.proxy.runtime.block_on(async {
@@ -241,16 +241,16 @@ impl ProcessRunner {
         &mut self,
         case: &Case<Step>,
         mut thresholds: IdleThresholds,
-        pace: Pace,
+        wait: Wait,
     ) -> Result<Run, Trouble> {
-        if pace == Pace::Patient {
+        if wait == Wait::Long {
             let seen = *lock(&self.shared.longest_pause);
             let quiet =
                 seen.map_or(LateWrite::new(self.rules.settle).after_success, |it| it * 3 / 2);
             thresholds = thresholds.settled().or_longer(IdleThresholds { quiet, ..thresholds });
         }
         let (run, observed) = self.run_case(case, RunOptions::new(thresholds))?;
-        if pace == Pace::Patient && !observed.is_cut_off {
+        if wait == Wait::Long && !observed.is_cut_off {
             let mut longest = lock(&self.shared.longest_pause);
             *longest = Some(observed.pauses.quiet).max(*longest);
         }
@@ -260,12 +260,12 @@ impl ProcessRunner {
 
 /// Only the runs that a case is compared with come this way.
 impl CaseRunner for ProcessRunner {
-    fn run(&mut self, case: &Case<Step>, pace: Pace, _narrated: bool) -> Result<Run, Trouble> {
-        self.run_fault_free(case, self.profile().thresholds.careful(), pace)
+    fn run(&mut self, case: &Case<Step>, wait: Wait, _narrated: bool) -> Result<Run, Trouble> {
+        self.run_fault_free(case, self.profile().thresholds.careful(), wait)
     }
 
-    fn run_settled(&mut self, case: &Case<Step>, pace: Pace) -> Result<Run, Trouble> {
-        self.run_fault_free(case, self.profile().thresholds.settled(), pace)
+    fn run_settled(&mut self, case: &Case<Step>, wait: Wait) -> Result<Run, Trouble> {
+        self.run_fault_free(case, self.profile().thresholds.settled(), wait)
     }
 
     fn is_exact(&self) -> bool {

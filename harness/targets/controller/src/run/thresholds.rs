@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crashloop_reconcile::Patience;
+use crashloop_reconcile::Timeouts;
 
 const fn ms(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
@@ -66,10 +66,10 @@ impl IdleThresholds {
     }
 
     /// These waits are the least: the host lengthens each for as long as the process is at work.
-    pub fn timeouts(self, steps: usize, start_max: Duration, throttle_gap: Duration) -> Patience {
+    pub fn timeouts(self, steps: usize, start_max: Duration, throttle_gap: Duration) -> Timeouts {
         // A throttled client takes its time over the several requests that each step causes.
         let work = ms(3000) + (ms(50) + throttle_gap * 10) * steps as u32;
-        Patience {
+        Timeouts {
             start_max,
             restart: Duration::ZERO,
             rest: ms(10),

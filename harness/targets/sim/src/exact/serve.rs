@@ -9,7 +9,7 @@ use std::thread;
 
 use super::protocol::Message;
 use super::system::{self, Forker};
-use crate::rig::STACK_BYTES;
+use crate::simulator::STACK_BYTES;
 use crate::world::{Job, Output, World};
 use crate::{Simulation, runtime};
 use crashloop_core::lock;

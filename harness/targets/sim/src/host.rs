@@ -23,14 +23,14 @@ pub(crate) enum Order {
     Kill,
 }
 
-pub(crate) struct Stage {
+pub(crate) struct SimulatedHost {
     pub cluster: Cluster,
     monitor: Mutex<InvariantMonitor>,
     order: Mutex<Option<Order>>,
     sink: Mutex<Sink>,
 }
 
-impl Stage {
+impl SimulatedHost {
     pub fn new(server: ApiServer, invariants: Vec<Invariant>, sink: Sink) -> Arc<Self> {
         let cluster = Cluster::new(server).with_clock(|| clock::unix_time().as_secs() as i64);
         let monitor = Mutex::new(InvariantMonitor::new(invariants));
@@ -39,13 +39,13 @@ impl Stage {
 
     /// The model, with the invariants evaluated after each write.
     pub fn api(self: &Arc<Self>) -> impl Api + use<> {
-        let stage = Arc::clone(self);
+        let host = Arc::clone(self);
         move |call: Call| {
             if !call.is_write() {
-                return stage.cluster.send(call);
+                return host.cluster.send(call);
             }
-            let stage = Arc::clone(&stage);
-            stage.cluster.send(call).inspect(move |_| stage.review()).boxed()
+            let host = Arc::clone(&host);
+            host.cluster.send(call).inspect(move |_| host.review()).boxed()
         }
     }
 
@@ -81,7 +81,7 @@ impl Stage {
     }
 }
 
-impl Host for Stage {
+impl Host for SimulatedHost {
     fn now(&self) -> Duration {
         clock::elapsed()
     }

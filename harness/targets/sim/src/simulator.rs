@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use crashloop_core::{Case, Event, Happening, Trouble};
-use crashloop_reconcile::{CaseRunner, Fact, Pace, Run, Step};
+use crashloop_reconcile::{CaseRunner, Fact, Run, Step, Wait};
 
 use crate::exact::Worker;
 use crate::runtime;
@@ -47,7 +47,7 @@ impl<'a> Simulator<'a> {
 
     /// One brisk run, with no second to compare it with.
     pub fn run_once(&mut self, case: &Case<Step>) -> Result<Run, Trouble> {
-        self.run_on(0, &Job { case: case.clone(), pace: Pace::Brisk, is_narrated: false })
+        self.run_on(0, &Job { case: case.clone(), wait: Wait::Short, is_narrated: false })
     }
 
     fn run_on(&mut self, worker: usize, job: &Job) -> Result<Run, Trouble> {
@@ -76,8 +76,8 @@ impl<'a> Simulator<'a> {
 }
 
 impl CaseRunner for Simulator<'_> {
-    fn run(&mut self, case: &Case<Step>, pace: Pace, is_narrated: bool) -> Result<Run, Trouble> {
-        let job = Job { case: case.clone(), pace, is_narrated };
+    fn run(&mut self, case: &Case<Step>, wait: Wait, is_narrated: bool) -> Result<Run, Trouble> {
+        let job = Job { case: case.clone(), wait, is_narrated };
         self.jobs += 1;
         let is_probe = self.jobs.is_power_of_two() || self.jobs.is_multiple_of(PROBE_INTERVAL);
         let run = self.run_on(0, &job)?;
