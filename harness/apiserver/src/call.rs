@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::object::encode;
 use crate::{Key, Status};
 
-/// What a call does.
+/// What a request does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Verb {
@@ -112,7 +112,7 @@ impl Call {
         call
     }
 
-    /// Builds a call with a JSON body, or with none if `body` is null. A PATCH is a merge patch
+    /// Builds a request with a JSON body, or with none if `body` is null. A PATCH is a merge patch
     /// unless [`with_header`](Self::with_header) says otherwise.
     ///
     /// # Panics
@@ -179,7 +179,7 @@ impl Call {
         self.query("dryRun").is_some()
     }
 
-    /// Whether it is about Leases or Events, which a controller at rest still writes.
+    /// Whether it is about Leases or Events, which an idle controller still writes.
     pub fn is_lease_or_event(&self) -> bool {
         matches!(
             (self.group.as_str(), self.resource.as_str()),

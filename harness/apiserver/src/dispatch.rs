@@ -6,25 +6,25 @@ use crate::{Background, Call, Status, Watch, WebhookCall};
 use bytes::Bytes;
 use http::Response;
 
-/// What the model answers.
+/// The model's response.
 #[derive(Debug)]
 pub enum Reply {
-    /// The whole reply.
+    /// A complete response.
     Done(Response<Bytes>),
     /// A watch has begun. Pull its events with [`ApiServer::next_event`].
     Watch(Watch),
 }
 
 impl ApiServer {
-    /// Answers a call. One that needs a webhook is refused as not modelled: for those, see
+    /// Handles a request. One that needs a webhook is rejected as not modelled: for those, see
     /// [`Cluster::with_webhooks`](crate::Cluster::with_webhooks).
     #[doc(hidden)]
     pub fn handle(&mut self, call: &Call) -> Reply {
         self.handle_at(call, self.revision())
     }
 
-    /// Answers a read as a lagging server would, from the state at `revision`. A real server does
-    /// so only where [`Call::allows_stale`].
+    /// Serves a read as a lagging server would, from the state at `revision`. A real server does so
+    /// only where [`Call::allows_stale`].
     #[doc(hidden)]
     pub fn handle_at(&mut self, call: &Call, revision: u64) -> Reply {
         let attempt = self.begin(call);
@@ -37,7 +37,7 @@ impl ApiServer {
         Attempt::new(self.serial, self.time)
     }
 
-    /// Either answers, or changes nothing and names the webhook whose answer `attempt` lacks.
+    /// Either responds, or changes nothing and names the webhook whose response `attempt` lacks.
     pub(crate) fn attempt(
         &mut self,
         call: &Call,

@@ -48,7 +48,7 @@ pub struct Object(Arc<Shared>);
 struct Shared {
     key: Key,
     value: Value,
-    /// One write is read by its reply and by every watch, so it is encoded once.
+    /// One write is read by its response and by every watch, so it is encoded once.
     encoded: OnceLock<Bytes>,
 }
 

@@ -1,4 +1,4 @@
-//! One served version of a kind, and the habits in which built-in kinds differ.
+//! One served version of a kind, and the ways in which built-in kinds differ.
 
 use std::sync::OnceLock;
 
@@ -121,7 +121,7 @@ impl Resource {
             )
     }
 
-    /// Whether a delete answers with the object, and not with a `Status`.
+    /// Whether a delete responds with the object, and not with a `Status`.
     pub fn returns_deleted_object(&self) -> bool {
         self.is_among(
             "pods services serviceaccounts persistentvolumes persistentvolumeclaims podtemplates \

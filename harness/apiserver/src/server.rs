@@ -17,7 +17,8 @@ const START_TIME: i64 = 1_767_225_600;
 
 /// A model of kube-apiserver 1.34, with the controllers that delete things and make workloads ready.
 ///
-/// It has no clock and no I/O, so the same calls always get the same replies. A clone is a snapshot.
+/// It has no clock and no I/O, so the same requests always get the same responses. A clone is a
+/// snapshot.
 #[derive(Clone)]
 pub struct ApiServer {
     pub(crate) store: Store,

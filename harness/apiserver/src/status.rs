@@ -1,4 +1,4 @@
-//! The API server's refusals.
+//! The API server's error responses.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,7 @@ use crate::Key;
 use crate::object::encode;
 use crashloop_manifest::json::Json;
 
-/// A refusal, as a `Status` object carries it.
+/// An error, as a `Status` object carries it.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Status {
@@ -208,7 +208,7 @@ impl Status {
         value
     }
 
-    /// The whole HTTP reply.
+    /// The whole HTTP response.
     pub fn to_response(&self) -> Response<Bytes> {
         let mut response = json_response(self.code, encode(&self.to_value()));
         if let Some(seconds) = self.details["retryAfterSeconds"].as_u64() {
@@ -226,7 +226,7 @@ pub(crate) fn details_of(key: &Key) -> Value {
     Value::from_iter(parts.into_iter().filter(|(_, text)| !text.is_empty()))
 }
 
-/// The reply for a group that is not served.
+/// The response for a group that is not served.
 pub(crate) fn plain_not_found() -> Response<Bytes> {
     response(404, "text/plain; charset=utf-8", Bytes::from_static(b"404 page not found\n"))
 }

@@ -1,4 +1,4 @@
-//! What a user would do, without building calls. Each goes through the whole pipeline.
+//! What a user would do, without building requests. Each goes through the whole pipeline.
 
 use std::sync::Arc;
 

@@ -2,7 +2,7 @@
 
 use crashloop_core::report::Ending;
 
-/// Wrong usage, bad input, or our own trouble. Its text is all that the user sees.
+/// Wrong usage, bad input, or a harness error. Its text is all that the user sees.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// The exit codes.

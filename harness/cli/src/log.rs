@@ -21,7 +21,7 @@ pub fn begin(verbosity: u8) {
     log.with_level(false).with_target(false).finish().with(is_ours).init();
 }
 
-/// One entry. It holds the program's own words, so it is masked and escaped as a whole.
+/// One entry. It holds the program's own output, so it is masked and escaped as a whole.
 struct Line(Vec<u8>);
 
 impl Write for Line {

@@ -1,5 +1,5 @@
-//! All that is printed. Secrets are masked, colour follows the terminal and `NO_COLOR`, and a closed
-//! pipe is no error.
+//! All that is printed. Secrets are masked, colour follows the terminal and `NO_COLOR`, and a
+//! closed pipe is not an error.
 
 use crate::exit::Failure;
 use clap::builder::styling::{AnsiColor, Style};

@@ -6,7 +6,7 @@
 use crate::terminal;
 use clap::Command;
 
-/// A command, a flag, and why the one does not use the other.
+/// A command, a flag, and why the command does not use the flag.
 const IGNORED: [(&str, &str, &str); 10] = [
     ("controller", "tls", "it is for the broker of mqtt"),
     ("hook", "cluster", "a hook gets no API server"),

@@ -7,14 +7,14 @@ use crate::{
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-/// What came of running one case once.
+/// The result of running one case once.
 #[derive(Debug)]
 pub struct Attempt {
-    /// What each check made of it.
+    /// Each check's judgement of the run.
     pub judgements: Vec<(CheckInfo, Judgement)>,
     /// What the subject said that it tried.
     pub tags: BTreeSet<String>,
-    /// Why it cannot be judged in full.
+    /// The reasons why the run is inconclusive.
     pub doubts: Vec<String>,
     /// How long it took.
     pub took: Duration,
@@ -90,7 +90,7 @@ impl Attempt {
             .map(|(_, violation)| violation)
     }
 
-    /// Why this run tells nothing about `check`, if so.
+    /// Why this run is inconclusive for `check`, if it is.
     pub(crate) fn unjudged(&self, check: &str) -> Option<String> {
         if let Some(doubt) = self.doubts.first() {
             return Some(doubt.clone());
@@ -126,7 +126,7 @@ impl Attempt {
     }
 }
 
-/// The last steps say the most: cases tend to share their first ones.
+/// The last steps identify a case best, since cases tend to share their first ones.
 fn in_words<S: Step>(case: &Case<S>) -> String {
     const SHOWN_MAX: usize = 4;
     let left_out = case.steps.len().saturating_sub(SHOWN_MAX);

@@ -12,8 +12,8 @@ pub fn rediagnose(saved: &mut Finding, diagnose: impl Fn(&str, &str) -> Option<D
 
 /// For each of `findings`, whether `baseline` holds its cause.
 ///
-/// A saved finding stands for one cause only. If that cause is found where it was, another that
-/// merely looks like it is new.
+/// A saved finding matches only one cause. If that cause is found at its saved location, another
+/// that merely looks like it is new.
 pub fn known_among(findings: &[&Finding], baseline: &[Finding]) -> Vec<bool> {
     let is_found = |saved: &Finding| findings.iter().any(|it| is_unchanged(saved, it));
     let mut unclaimed: Vec<&Finding> = baseline.iter().filter(|saved| !is_found(saved)).collect();
@@ -37,7 +37,8 @@ pub(crate) fn is_same_failure(saved: &Finding, violation: &Violation) -> bool {
     has_signature(saved, signature) || reads_like(saved, signature, stable_signature, summary)
 }
 
-/// A subject that was given the stand-in for a secret prints that where it printed the secret.
+/// A subject that was given the stand-in for a secret prints the stand-in where it used to print
+/// the secret.
 pub(crate) fn has_signature(saved: &Finding, signature: &str) -> bool {
     let masked = signature.replace(secrets::STAND_IN, "#");
     let rediagnosed = saved.rediagnosis.as_ref().map(|it| &it.signature);
@@ -71,7 +72,8 @@ fn has_moved(saved: &Finding, finding: &Finding) -> bool {
         && stable_signature(saved) == finding.stable_signature.as_ref()
 }
 
-/// The same steps give the same words, but an edit has changed a number, or a secret is now masked.
+/// The same steps give the same message, except that an edit has changed a number or a secret is
+/// now masked.
 fn is_reworded(saved: &Finding, finding: &Finding) -> bool {
     let Finding { signature, stable_signature, summary, .. } = finding;
     is_comparable(saved, finding)

@@ -23,16 +23,17 @@ pub struct CheckInfo {
     pub meaning: &'static str,
 }
 
-/// What one check made of one history.
+/// One check's judgement of one history.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Judgement {
-    /// It was put to the test, and held.
+    /// The check was exercised, and held.
     Held,
     /// It failed, for each of these causes.
     Violated(Vec<Violation>),
-    /// It was not put to the test, for this reason. A run where that is always so is inconclusive.
+    /// The check was not exercised, for this reason. If that is true of every case, the run is
+    /// inconclusive.
     Untested(String),
-    /// It asks nothing of a subject of this kind.
+    /// The check does not apply to this kind of subject.
     Inapplicable,
     /// It applies to the subject, but only some cases exercise it. This says which. A search in
     /// which none did is inconclusive, unless the user chose its cases.
@@ -67,7 +68,7 @@ pub struct Violation {
     pub detail: Option<String>,
     /// It goes against advice, not against a rule that anything enforces.
     pub advice: bool,
-    /// It rests on a time-out, so it counts only if it happens a second time.
+    /// It depends on a time-out, so it counts only if it happens a second time.
     pub tentative: bool,
     /// For a crash, the signature without line numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -114,7 +115,7 @@ impl Violation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// Every check was put to the test, and held.
+    /// Every check was exercised, and held.
     Held,
     /// Nothing failed, but something was left untested.
     Inconclusive,

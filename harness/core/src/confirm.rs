@@ -1,7 +1,7 @@
-//! Settling tentative violations, in the background where that takes long.
+//! Confirms or refutes tentative violations, in the background if that is slow.
 //!
-//! A tentative violation rests on a wait, and a correct subject may merely have been slow. Its case
-//! is run again with all the time that such a subject needs.
+//! A tentative violation depends on a wait, and a correct subject may merely have been slow. Its
+//! case is run again with as much time as a correct subject needs.
 
 use crate::refine::Refiner;
 use crate::subject::Cause;
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 /// Each job keeps up to this many further copies of the subject waiting.
 const COPIES_MAX: usize = 4;
-/// A run that could not be judged settles nothing, and is made this often.
+/// An inconclusive run decides nothing, so it is tried up to this many times.
 const TRIES_MAX: usize = 3;
 const POLL: Duration = Duration::from_millis(20);
 
@@ -35,7 +35,7 @@ impl<S> Suspicion<S> {
 }
 
 pub(crate) enum Confirmation {
-    /// With more time, the subject put it right.
+    /// Given more time, the subject recovered.
     Held,
     /// It failed again. These are the findings of the causes that were not known.
     Failed(Vec<Finding>),
@@ -88,7 +88,7 @@ pub(crate) struct Background<'s, 'e, S: Subject> {
     scope: &'s Scope<'s, 'e>,
     queued: VecDeque<Suspicion<S::Step>>,
     running: Vec<Running<'s, S::Step>>,
-    /// Causes that a longer wait has put right at least once.
+    /// Causes that went away with a longer wait at least once.
     refuted: BTreeSet<Cause>,
 }
 
@@ -98,7 +98,7 @@ struct Running<'s, S> {
     _cancel: CancelOnDrop,
 }
 
-/// The scope waits for its threads, so one that nobody listens to any more must be ended.
+/// The scope waits for its threads, so a thread whose result is no longer wanted must be cancelled.
 struct CancelOnDrop(Arc<AtomicBool>);
 
 impl Drop for CancelOnDrop {
@@ -133,7 +133,7 @@ impl<'s, 'e, S: Subject + 's> Background<'s, 'e, S> {
         !self.running.is_empty()
     }
 
-    /// Whether the subject has been seen to put something right after a long wait.
+    /// Whether any suspected violation has gone away after a long wait.
     pub fn has_refuted(&self) -> bool {
         !self.refuted.is_empty()
     }
@@ -147,7 +147,7 @@ impl<'s, 'e, S: Subject + 's> Background<'s, 'e, S> {
     /// Starts a copy of `subject` for each suspicion that is due, if it can be copied.
     pub fn start_due(&mut self, subject: &S, known: &BTreeSet<(String, String)>) {
         while self.running.len() < COPIES_MAX && !self.search.cutoff().has_come() {
-            // One confirmation usually settles a cause. Once one has not, each case needs its own.
+            // One confirmation usually decides a cause. If it does not, each case needs its own.
             let is_due = |it: &Suspicion<S::Step>| {
                 self.refuted.contains(&it.cause())
                     || self.running.iter().all(|other| other.suspicion.cause() != it.cause())

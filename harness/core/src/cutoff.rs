@@ -12,31 +12,31 @@ pub struct Cutoff {
 }
 
 impl Cutoff {
-    /// Comes when `stop` is set, as a search's is by Ctrl-C.
+    /// A cutoff that is reached when `stop` is set, as Ctrl-C does for a search.
     pub fn on(stop: &Arc<AtomicBool>) -> Self {
         Self::default().or_on(stop)
     }
 
-    /// Also comes when `flag` is set.
+    /// Also reached when `flag` is set.
     #[must_use]
     pub fn or_on(mut self, flag: &Arc<AtomicBool>) -> Self {
         self.flags.push(Arc::clone(flag));
         self
     }
 
-    /// Also comes at `deadline`, if there is one.
+    /// Also reached at `deadline`, if there is one.
     #[must_use]
     pub fn or_at(mut self, deadline: Option<Instant>) -> Self {
         self.deadline = self.deadline.into_iter().chain(deadline).min();
         self
     }
 
-    /// Whether it has come.
+    /// Whether the cutoff has been reached.
     pub fn has_come(&self) -> bool {
         self.is_interrupted() || self.time_left() == Some(Duration::ZERO)
     }
 
-    /// Whether it has come by a flag, and not by the clock.
+    /// Whether it was reached by a flag rather than by the deadline.
     pub fn is_interrupted(&self) -> bool {
         self.flags.iter().any(|flag| flag.load(Ordering::Relaxed))
     }

@@ -50,7 +50,7 @@ impl Search {
         self.explore(origin, subject, &mut Generator(generate))
     }
 
-    /// Runs one case to its verdict, in any shard and outside the budget in time. It is for the
+    /// Runs one case to its verdict, in any shard and outside the time budget. It is for the
     /// healthy case, which must hold before any other means something.
     pub fn run_one<S: Subject>(
         &self,
@@ -106,14 +106,14 @@ impl Search {
         planned: &Planned<S::Step>,
     ) -> Result<Attempt, Trouble> {
         let mut history = self.history(subject, Purpose::Search);
-        // A failure that may not come again is narrated the first time.
+        // A failure may not recur, so the timeline is recorded on the first run.
         if self.shrink_runs_max == 0 || planned.is_repeated || !subject.is_exact() {
             history = history.narrated();
         }
         Attempt::run(subject, &planned.case, history)
     }
 
-    /// The time or the deadline has come before case `index`.
+    /// The time budget or the deadline ran out before case `index`.
     fn end_for_time(&self, index: u64, first_round: u64, clock: &Clock, outcome: &mut Outcome) {
         outcome.cut_short = true;
         outcome.is_open_ended = true;
@@ -131,7 +131,7 @@ impl Search {
 /// How a job's time was spent since its calibration.
 struct Clock {
     began: Instant,
-    /// On choosing cases and on their first runs, without confirmation and shrinking.
+    /// Time spent choosing cases and on their first runs, excluding confirmation and shrinking.
     searching: Duration,
 }
 

@@ -37,7 +37,7 @@ pub struct Finding {
     pub count: u64,
     /// How many steps the case had before it was shrunk.
     pub shrunk_from: usize,
-    /// How surely the case fails.
+    /// How reliably the case fails.
     pub reproduction: Reproduction,
     /// The case's steps, in words.
     pub steps: Vec<String>,
@@ -72,7 +72,7 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Unconfirmed {
-    /// The run ended before a second look had settled it.
+    /// The run ended before the violation could be confirmed or refuted.
     Unsettled,
     /// Its case seldom fails again, and there is no crash to show.
     Rare,
@@ -93,7 +93,7 @@ impl fmt::Display for Unconfirmed {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Origin {
-    /// The sort of subject, such as `scenario`.
+    /// The kind of subject, such as `scenario`.
     pub kind: String,
     /// Which one.
     pub name: String,
@@ -125,11 +125,11 @@ impl fmt::Display for Origin {
     }
 }
 
-/// How surely a finding's case fails.
+/// How reliably a finding's case fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reproduction {
-    /// Run twice more, it gave one history.
+    /// Two more runs gave the same history.
     Exact,
     /// The subject has a schedule or randomness of its own.
     Rate {
@@ -236,7 +236,8 @@ impl Finding {
         }
     }
 
-    /// Takes the search's own count for its rate, where the search ran this very case `tries` times.
+    /// Uses the search's own count as the reproduction rate, when the search ran this same case
+    /// `tries` times.
     #[doc(hidden)]
     pub fn rate_over(&mut self, tries: u32) {
         let reproduced = self.count.min(tries.into()) as u32;

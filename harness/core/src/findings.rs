@@ -39,7 +39,7 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
                 continue;
             }
             if run.violation.tentative {
-                // The check is counted once the suspicion is settled.
+                // The check is counted once the suspicion is confirmed or refuted.
                 attempt.withdraw(run.check, &run.violation.signature, &Judgement::Inapplicable);
                 suspicions.push(run);
             } else {
@@ -202,7 +202,7 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
                 if let Some(tags) = &suspicion.uncounted_tags {
                     self.outcome.count_failing(tags);
                 }
-                // With no finding of its own, it has failed for a cause that is known.
+                // If it has no finding of its own, it failed for a known cause.
                 for cause in &causes {
                     if findings.is_empty() && self.outcome.count_again(cause) {
                         self.outcome.count_check(cause.0, false);

@@ -14,10 +14,11 @@ const MOMENT_CHARS_MAX: usize = 600;
 /// Why a case is being run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Purpose {
-    /// To look for failures. Waits are short, and what rests on one is a tentative violation.
+    /// To look for failures. Waits are short, so a violation that depends on one is tentative.
     #[default]
     Search,
-    /// To settle a tentative violation. The subject gets all the time that a correct one needs.
+    /// To confirm or refute a tentative violation. The subject gets as much time as a correct one
+    /// needs.
     Confirm,
     /// To see whether a confirmed failure shows again. Nothing else is of interest.
     Shrink {
@@ -46,7 +47,7 @@ pub struct History<F> {
     checks: Vec<Box<dyn Check<F>>>,
     timeline: Option<Timeline>,
     purpose: Purpose,
-    /// Whether all that matters is if the failure shows, since nobody will read its words.
+    /// Whether only the recurrence of the failure matters, because nobody will read the messages.
     pub(crate) is_candidate: bool,
     pub(crate) log: Option<String>,
     pub(crate) turns: Option<Vec<Turn>>,
@@ -83,7 +84,8 @@ impl<F: Display> History<F> {
         &self.purpose
     }
 
-    /// Whether this check is judging the case. What only a skipped check objects to must not end it.
+    /// Whether this check is judging the case. A violation of only a skipped check must not end the
+    /// case.
     pub fn has_check(&self, name: &str) -> bool {
         self.checks.iter().any(|check| check.info().name == name)
     }
@@ -179,12 +181,12 @@ impl<F: Display> History<F> {
         self.fields.extend(fields);
     }
 
-    /// Says that this case cannot be judged in full, which keeps the whole run from passing.
+    /// Marks this case as inconclusive, which keeps the whole run from passing.
     pub fn doubt(&mut self, reason: impl Into<String>) {
         self.doubts.push(reason.into());
     }
 
-    /// What each check makes of the events so far.
+    /// Each check's judgement of the events so far.
     pub fn judgements(&self) -> Vec<(CheckInfo, Judgement)> {
         let mut judgements: Vec<_> = self.checks.iter().map(|it| (it.info(), it.judge())).collect();
         for (_, judgement) in &mut judgements {

@@ -53,7 +53,7 @@ impl Figure {
 }
 
 impl Notes {
-    /// Notes of which `listener` hears each new line at once.
+    /// Notes that pass each new line to `listener` at once.
     pub fn heard_by(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), said: Arc::default() }
     }
@@ -96,7 +96,8 @@ impl Notes {
         }
     }
 
-    /// Records which cases all shards are to try, where that rests on what each learns by itself.
+    /// Records which cases the shards are to try, when that depends on each shard's own
+    /// calibration.
     pub fn planned(&self, cases: impl IntoIterator<Item = String>) {
         let mut digest = Sha256::new();
         cases.into_iter().for_each(|case| digest.update(case + "\n"));

@@ -87,7 +87,7 @@ impl Outcome {
         tags
     }
 
-    /// Violated if there is a confirmed finding, else inconclusive if there is a doubt.
+    /// Violated if there is a confirmed finding, else inconclusive if anything prevents a pass.
     pub fn verdict(&self) -> Verdict {
         if self.findings.iter().any(|finding| finding.unconfirmed.is_none()) {
             Verdict::Violated
@@ -98,7 +98,7 @@ impl Outcome {
         }
     }
 
-    /// Each reason why having no finding would not amount to a pass.
+    /// The reasons why the search is inconclusive even if it has no finding.
     pub fn doubts(&self) -> Vec<String> {
         self.doubts_if(|_| true)
     }

@@ -1,4 +1,5 @@
-//! Turning a failed run into a finding: shrink it, narrate it, and learn how surely it replays.
+//! Turns a failed run into a finding: shrinks it, records its timeline, and measures how reliably
+//! it replays.
 
 use crate::finding::Unconfirmed;
 use crate::shrink::Shrinker;
@@ -19,7 +20,7 @@ const CANDIDATE_TRIES_MAX: u32 = 10;
 const RARE_TRIES_MIN: u32 = 5;
 /// A case that always fails gets the time of this many runs, which shrinks a hundred steps to two.
 const STEADY_RUNS: u32 = 150;
-/// One that fails now and then shrinks slowly, and one race shows as many causes.
+/// An intermittent failure shrinks slowly, and one race can appear as many causes.
 const UNSTEADY_TIME_MAX: Duration = Duration::from_secs(10);
 const UNSTEADY_TIME_MIN: Duration = Duration::from_millis(500);
 
@@ -31,7 +32,7 @@ pub(crate) struct Refiner<'a, S: Subject> {
     cutoff: Cutoff,
     /// The check and signature of each cause that has a finding, or is about to.
     known: BTreeSet<(String, String)>,
-    /// Other failures that showed while one was shrunk. A race may never show again.
+    /// Other failures seen while shrinking one. They are kept because a race may never recur.
     incidental: VecDeque<FailedRun<S::Step>>,
     is_wary: bool,
 }
@@ -113,7 +114,8 @@ impl<'a, S: Subject> Refiner<'a, S> {
         Ok(finding)
     }
 
-    /// An exact subject is bounded in runs alone, so that one seed gives one finding anywhere.
+    /// A deterministic subject is limited only by the number of runs, so that one seed gives the
+    /// same finding on any machine.
     fn refine_exact(
         &mut self,
         case: Case<S::Step>,
@@ -218,7 +220,7 @@ impl<'a, S: Subject> Refiner<'a, S> {
     ) -> Result<Case<S::Step>, Trouble> {
         let is_exact = self.subject.is_exact();
         let mut runs_left = self.search.shrink_runs_max;
-        // The shrinker comes back to some candidates, and a run of a real program is dear.
+        // The shrinker comes back to some candidates, and a run of a real program is expensive.
         let mut passed = BTreeSet::new();
         let fails = |candidate: &Case<S::Step>| {
             if runs_left == 0
@@ -268,7 +270,7 @@ impl<'a, S: Subject> Refiner<'a, S> {
         Ok(attempt)
     }
 
-    /// Sets how surely `case` fails, and takes the words of `finding` from its latest failure.
+    /// Measures how reliably `case` fails, and takes the text of `finding` from its latest failure.
     fn measure(
         &mut self,
         case: &Case<S::Step>,
@@ -278,7 +280,8 @@ impl<'a, S: Subject> Refiner<'a, S> {
         let is_exact = self.subject.is_exact();
         let (mut reproduced, mut tries) = (0, 0);
         while tries < RATE_TRIES_MAX {
-            // Only a few tries tell a steady failure from a rare one, so they are made in any case.
+            // It takes a few tries to tell a steady failure from a rare one, so those are always
+            // made.
             let tries_min = match reproduced {
                 0 if finding.check != NoCrash::INFO.name => RARE_TRIES_MIN,
                 0 => 2,

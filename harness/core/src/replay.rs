@@ -16,7 +16,7 @@ const UNJUDGED_TRIES_MAX: u32 = 5;
 /// Why a replay that was stopped is inconclusive.
 pub const INTERRUPTED: &str = "the replay was interrupted";
 
-/// What came of running a finding again. `Display` gives the text for a terminal.
+/// The result of running a finding again. `Display` gives the text for a terminal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Replay {
@@ -35,13 +35,13 @@ pub enum Replay {
         #[serde(default)]
         is_different: bool,
     },
-    /// The finding's check was put to the test, and nothing failed.
+    /// The finding's check was exercised, and nothing failed.
     #[non_exhaustive]
     Holds {
         /// How often it was run.
         tries: u32,
     },
-    /// The finding was not put to the test, for this reason.
+    /// The finding was not exercised, for this reason.
     Inconclusive(String),
 }
 
@@ -49,7 +49,7 @@ pub enum Replay {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplayError {
-    /// It was saved from another sort of subject.
+    /// It was saved from another kind of subject.
     #[error("step {step} of its case does not fit this subject: {cause}")]
     ForeignStep {
         /// Counted from 1.
@@ -85,7 +85,7 @@ pub fn replay_until<S: Subject>(
     let mut different = None;
     while judged < tries_needed(finding.reproduction) {
         let attempt = try_once(subject, &case);
-        // Whatever went wrong in such a run may be our doing.
+        // A failure in such a run may be the harness's fault.
         if stop.load(Ordering::Relaxed) {
             return Ok(Replay::Inconclusive(INTERRUPTED.to_owned()));
         }
@@ -154,8 +154,9 @@ fn failure(attempt: &Attempt, finding: &Finding) -> Option<Replay> {
     Some(Replay::Fails { check: check.to_owned(), violation, timeline, identical, is_different })
 }
 
-/// What `replay` is worth if the secret values named in `lacking` were not at hand: unless it met
-/// the very failure of `finding`, it proves nothing. `advice` says how to give them.
+/// The result of `replay`, given that the secret values named in `lacking` were missing: it is
+/// inconclusive unless it reproduced the exact failure of `finding`. `advice` says how to supply
+/// them.
 pub fn discounted(
     replay: Replay,
     finding: &Finding,

@@ -9,7 +9,7 @@ const CAUSES_MAX: usize = 16;
 pub struct Rule<F> {
     /// Its name and meaning.
     pub info: CheckInfo,
-    /// Whether a fact puts it to the test.
+    /// Whether a fact exercises the check.
     pub is_exercised_by: fn(&F) -> bool,
     /// The ways in which a fact violates it.
     pub violations: fn(&F) -> Vec<Violation>,

@@ -76,7 +76,7 @@ pub struct Variant {
     pub name: &'static str,
     /// How it differs, in one line.
     pub about: &'static str,
-    /// What it must be found guilty of. The subject never sees this.
+    /// The findings that it must produce. The subject never sees this.
     pub failures: Vec<Failure>,
     /// The scenario's checks that apply to it, where not all do.
     checks: Option<Vec<CheckInfo>>,

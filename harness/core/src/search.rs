@@ -21,8 +21,8 @@ pub struct Search {
     pub findings_max: usize,
     /// The most runs spent on shrinking one finding. With 0, a failing case is never run again.
     pub shrink_runs_max: usize,
-    /// The most time spent on one finding of a subject that is not exact. An exact subject is
-    /// bounded in runs alone, so that one seed gives one finding on any machine.
+    /// The most time spent on one finding of a nondeterministic subject. A deterministic one is
+    /// limited only by the number of runs, so that one seed gives the same finding on any machine.
     pub shrink_time_max: Duration,
     /// Checks to leave out, by name.
     pub skip: Vec<String>,

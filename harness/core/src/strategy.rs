@@ -5,10 +5,11 @@ use std::time::Duration;
 
 /// Calibrates, chooses each case, and learns from its result. Each job has its own.
 ///
-/// Under a budget in cases, case `index` must not depend on results or on time, so that the shards
-/// of a run try exactly its cases.
+/// With a case budget, case `index` must not depend on results or on time, so that the shards of a
+/// run together try exactly its cases.
 pub trait Strategy<S: Subject> {
-    /// Learns what it needs from runs that are no cases. The budget in time begins afterwards.
+    /// Learns what it needs from runs that do not count as cases. The time budget starts
+    /// afterwards.
     fn calibrate(&mut self, _subject: &mut S, _search: &Search) -> Result<(), Trouble> {
         Ok(())
     }
@@ -25,12 +26,12 @@ pub trait Strategy<S: Subject> {
         0
     }
 
-    /// How many cases the user asked for on top of the budget in cases, over all shards.
+    /// How many cases the user asked for on top of the case budget, over all shards.
     fn extra_cases(&self) -> u64 {
         0
     }
 
-    /// How many cases, from the first, run before the budget in time begins.
+    /// How many cases, from the first, run before the time budget begins.
     fn untimed_cases(&self) -> u64 {
         0
     }

@@ -23,7 +23,8 @@ pub trait Subject {
         history: &mut History<Self::Fact>,
     ) -> Result<(), Trouble>;
 
-    /// Whether a case decides its whole history. An outside program has a schedule of its own.
+    /// Whether the subject is deterministic: the same case always gives the same history. An
+    /// outside program has its own scheduling.
     fn is_exact(&self) -> bool {
         true
     }
@@ -53,8 +54,8 @@ pub trait Subject {
         None
     }
 
-    /// For a failure that its own case does not bring back: a case that also holds the steps which
-    /// the same process had been through before.
+    /// For a failure that its own case does not reproduce: a case that also includes the steps that
+    /// the same process ran earlier.
     fn case_leading_to(&mut self, _signature: &str) -> Option<Case<Self::Step>> {
         None
     }

@@ -37,11 +37,11 @@ impl fmt::Display for Tally {
 pub struct CheckTally {
     /// The check.
     pub name: String,
-    /// Cases in which it was put to the test, and held.
+    /// Cases in which it was exercised, and held.
     pub held: u64,
     /// Cases in which it failed.
     pub violated: u64,
-    /// Why it was never put to the test, if so.
+    /// Why it was never exercised, if so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub untested: Option<String>,
     /// What it would take to exercise it, if it applies and no case did.
@@ -105,7 +105,7 @@ impl StageTally {
     /// Adds what another job or shard tried of the same stage.
     pub(crate) fn add(&mut self, other: &Self) {
         self.tried += other.tried;
-        // A whole count beats a lower bound.
+        // An exact count is better than a lower bound.
         let quality = |it: &Self| (it.total.is_some() && !it.has_more, it.total);
         if quality(other) > quality(self) {
             self.total = other.total;

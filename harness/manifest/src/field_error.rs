@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use crate::path::{Path, Segment, Trail};
 
-/// One cause of a 422 reply.
+/// One cause of a 422 response.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field}: {message}")]
 pub struct FieldError {
     /// The field as the server writes it: `spec.containers[0].name`, or `<nil>` for the object.
     pub field: String,
-    /// The kind of fault.
+    /// The kind of error.
     pub cause: Cause,
     /// For example `Invalid value: -1: must be greater than or equal to 0`.
     pub message: String,

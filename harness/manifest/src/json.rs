@@ -15,7 +15,7 @@ pub trait Json {
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
     /// The items that are strings.
     fn strings(&self) -> Vec<String>;
-    /// Whether `omitempty` would leave it out, were it no pointer or struct.
+    /// Whether `omitempty` would leave it out, if it were not a pointer or a struct.
     fn is_zero(&self) -> bool;
     /// Whether the field is there, and not null.
     fn has(&self, key: &str) -> bool;

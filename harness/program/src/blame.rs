@@ -8,7 +8,7 @@ use crate::failures::Failure;
 /// How a shell reports a child that SIGILL, SIGABRT, SIGSEGV or their like has ended.
 const SIGNALS_IN_A_SHELL: std::ops::RangeInclusive<i32> = 132..=139;
 
-/// What the program is to those around it.
+/// Whether the program is a server or a client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// It answers requests, as a webhook does. They fail while it is down, so it must never exit.
@@ -38,8 +38,8 @@ pub fn is_deliberate(exit: Exit, role: Role, has_met_fault: bool, output: &str) 
     }
 }
 
-/// We do not see a connection to something that we do not serve. But these errors come from the
-/// system, so such a connection did fail.
+/// We cannot observe connections to services that we do not serve. But these errors come from the
+/// operating system, so such a connection really did fail.
 fn is_unreachable(exception: &str) -> bool {
     let errors = pattern!(
         r"(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|gaierror|UnknownHost|UnresolvedAddress|NameResolution|(host|network) is unreachable|no route to host|connect ?(timeout|timed out|ETIMEDOUT)|java\.net\.ConnectException"

@@ -39,7 +39,7 @@ impl FailureLog {
         lock(&self.0).last.insert(failure, Instant::now());
     }
 
-    /// Notes that a fault was injected. A client may answer that by exiting, to be restarted.
+    /// Notes that a fault was injected. A client may react to that by exiting, to be restarted.
     pub fn note_fault(&self) {
         lock(&self.0).has_fault = true;
     }

@@ -163,7 +163,7 @@ unsafe fn guard(subject: libc::pid_t) -> ! {
             }
             libc::kill(-subject, libc::SIGTERM);
         }
-        // The subject is not reaped yet, so its id cannot have passed to a stranger.
+        // The subject is not reaped yet, so its id cannot have passed to another process.
         libc::kill(-subject, libc::SIGKILL);
         libc::kill(subject, libc::SIGKILL);
         let mut status = 0;

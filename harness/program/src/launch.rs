@@ -1,4 +1,4 @@
-//! What to start, and what it finds around it.
+//! The program to start, and the environment that it is given.
 
 use crate::crash::OutputRules;
 use crate::net::{CertificateError, Certificates};

@@ -45,7 +45,8 @@ impl Probe {
         Ok(Self { ports: vec![port], path: path.to_owned(), is_tls })
     }
 
-    /// The status of its reply, or 0 for none. `None` if none of its ports is among `open`.
+    /// The status of the probe's response, or 0 if there was none. `None` if none of its ports is
+    /// among `open`.
     pub fn ask(&self, open: &[u16], certificates: &Certificates) -> Option<u16> {
         let port = *self.ports.iter().find(|port| open.contains(port))?;
         let client = Client::new(port).timeout(TIMEOUT).protocol(Protocol::Negotiated);

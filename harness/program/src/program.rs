@@ -95,8 +95,8 @@ impl Program {
         })
     }
 
-    /// From its next start on, it is killed when `cutoff` comes, which ends any call that waits on
-    /// it. So ask [`Program::is_cut_off`] before blaming it for a failed call.
+    /// From its next start on, the program is killed at `cutoff`, which ends any request that waits
+    /// on it. So check [`Program::is_cut_off`] before blaming it for a failed request.
     pub fn cut_off_at(&mut self, cutoff: Cutoff) {
         self.cutoff = Some(cutoff);
     }
@@ -160,7 +160,7 @@ impl Program {
     }
 
     /// The crashes that it has printed since the last call. A trace that it has begun to print is
-    /// waited for, so a crash that was logged before a reply is never tied to a later case.
+    /// waited for, so a crash that was logged before a response is never tied to a later case.
     pub fn crashes(&mut self) -> Vec<DetectedCrash> {
         let crashes = self.output.as_ref().map(Output::take_crashes).unwrap_or_default();
         // An exit that was seen apart from its trace would look like a second crash.

@@ -1,4 +1,5 @@
-//! What a tree of processes holds: its memory, and its ports, so that we never send to a stranger's.
+//! The memory and ports of a process tree. Knowing its ports keeps us from sending requests to an
+//! unrelated process.
 
 use crate::listeners::listeners;
 use std::collections::BTreeSet;

@@ -18,7 +18,7 @@ const EXIT_OUTPUT_LINES: usize = 15;
 const LOG_LINES: usize = 40;
 /// After a new crash, the process is watched this long to see whether it dies of it.
 const DYING_TIME: Duration = Duration::from_millis(150);
-/// The same while it computes, as an interpreter does on its way out.
+/// The longest such wait while the process is using the CPU, as an interpreter does on exit.
 const DYING_TIME_MAX: Duration = Duration::from_secs(2);
 const DYING_POLL: Duration = Duration::from_millis(5);
 
@@ -67,7 +67,7 @@ pub enum ProgramEvent {
     LoggedError(Crash),
     /// An exception that only reports a request or a connection which really failed.
     Excused(Crash),
-    /// The process has ended. Unless a crash came with it, that was its own choice.
+    /// The process has ended. Unless a crash is reported with it, the exit was deliberate.
     Exited(Exit),
 }
 
@@ -137,7 +137,8 @@ impl Supervisor {
     /// the cutoff has come, or it has been given up on. Call it in a loop: wait for the new process,
     /// and call [`Supervisor::mark_up`] if it came up.
     pub fn restart_if_needed(&mut self) -> Result<bool, LaunchError> {
-        // One that has ended unseen stays as it is, so that its exit is reported.
+        // A process whose exit has not been observed yet is left alone, so that the exit is
+        // reported.
         if self.health.is_up || self.program.is_cut_off() || self.health.down_reason.is_some() {
             return Ok(false);
         }
@@ -210,7 +211,7 @@ impl Supervisor {
         if exit.is_some() {
             detected.extend(self.program.crashes());
         }
-        // At the cutoff, it is we who end it.
+        // At the cutoff, the harness killed the process.
         let exit = if self.program.is_cut_off() { None } else { exit };
         let mut events = self.judge(detected, exit.is_some());
         if let Some(exit) = exit {
@@ -225,7 +226,7 @@ impl Supervisor {
     /// The traces in a response of the program's, under the same rule as those in its output.
     pub fn observe_response(&mut self, text: &str) -> Vec<ProgramEvent> {
         let mut detected = Scanner::new(Arc::clone(&self.rules)).scan(text);
-        // What an error text in a response means is for the checks of responses to say.
+        // The response checks decide what an error text in a response means.
         detected.retain(|crash| !matches!(crash.kind, CrashKind::ErrorText | CrashKind::Pattern));
         self.judge(detected, false)
     }

@@ -31,7 +31,7 @@ impl TemporaryFolder {
             Ok(Self { path: path.to_owned(), lock: None, cleaner })
         });
         let mut folder = made?.into_file();
-        // Without a lock the folder still works; a later run just never takes it for abandoned.
+        // Without a lock the folder still works, but a later run will never treat it as abandoned.
         folder.lock = lock(&folder.path).ok();
         static SWEEP: Once = Once::new();
         SWEEP.call_once(|| drop(remove_abandoned_beside(&folder.path)));

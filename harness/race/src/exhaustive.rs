@@ -48,7 +48,7 @@ impl Exhaustive {
         })
     }
 
-    /// Holds each execution's history to fresh `checks`, until one is violated.
+    /// Applies fresh `checks` to each execution's history, until one is violated.
     pub fn judge<F: Display + Send + 'static>(
         self,
         checks: impl Fn() -> Vec<Box<dyn Check<F>>> + Send + Sync + 'static,

@@ -48,8 +48,8 @@ impl Marker {
         });
         let Some((me, alive, switches)) = arrival else { return };
         match &self.0 {
-            // loom tells only the last access to a place from the next, so it would miss a race
-            // between a write and the earlier of two reads. Here every access is a write.
+            // loom compares an access only with the last one to the same location, so it would miss
+            // a race between a write and the earlier of two reads. Here every access is a write.
             Some(atomic) if alive => drop(atomic.swap(0, Ordering::SeqCst)),
             _ if switches => shuttle::thread::sleep(Duration::ZERO),
             _ => {}

@@ -45,7 +45,7 @@ pub(crate) fn install_hook() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let earlier = panic::take_hook();
-        // shuttle installs a hook on its first run, which would speak up for any panic anywhere.
+        // shuttle installs a hook on its first run, which would report any panic anywhere.
         shuttle::check_dfs(|| {}, None);
         panic::set_hook(Box::new(move |info| match model::with(|_| ()) {
             Some(()) => PANICKED_AT.set(info.location().map(place)),

@@ -17,7 +17,7 @@ pub(crate) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 /// When garbage is collected, namespaces and definitions are emptied, and workloads become ready.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Background {
-    /// Right after the write that calls for it.
+    /// Right after the write that triggers it.
     #[default]
     Immediate,
     /// One piece at each [`ApiServer::step`](crate::ApiServer::step). With no steps, the model is a bare API server.

@@ -10,8 +10,8 @@ use crate::rest::is_released;
 use crate::{ApiServer, Call, Key, Object, names};
 use crashloop_manifest::json::Json;
 
-/// Does the work on deletions that is queued now, but not the work that this calls for in turn.
-/// False if nothing was queued.
+/// Does the deletion work that is queued now, but not any further work that this triggers. False if
+/// nothing was queued.
 ///
 /// Workloads are left to [`enter_phase`](super::enter_phase). The garbage collector looks only at
 /// objects that are `collectable`, since the others may have owners which the harness left out.

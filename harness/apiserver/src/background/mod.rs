@@ -55,7 +55,7 @@ impl ApiServer {
         true
     }
 
-    /// Queues the work that a write calls for.
+    /// Queues the work that a write triggers.
     pub(crate) fn notice(&mut self, change: &Change) {
         let (object, key) = (&change.object, change.object.key());
         let is_gone = change.kind == EventKind::Deleted;

@@ -45,7 +45,7 @@ pub fn is_default_object(object: &Value) -> bool {
     DEFAULTS.contains(&identity(object))
 }
 
-/// The call that lets the user's `object` take the place of a default object of the same name.
+/// The request that lets the user's `object` take the place of a default object of the same name.
 pub fn delete_default(collection: &str, object: &Value) -> Option<Call> {
     let name = object["metadata"]["name"].text();
     is_default_object(object)

@@ -1,4 +1,4 @@
-//! Which places an object has, and in which two objects differ.
+//! Which fields an object has, and in which fields two objects differ.
 
 use std::collections::BTreeMap;
 
@@ -71,7 +71,7 @@ pub(super) fn is_hollow(value: &Value) -> bool {
     value.items().is_empty() && value.entries().next().is_none()
 }
 
-/// The places that applying `value` claims.
+/// The fields that applying `value` claims.
 pub(super) fn claimed(layout: Layout, value: &Value) -> FieldSet {
     let mut set = FieldSet::member(!layout.is_granular(value));
     if set.is_member {

@@ -1,4 +1,4 @@
-//! Laying an applied configuration over an object, and taking back what it no longer says.
+//! Merges an applied configuration into an object, and removes the fields that it no longer sets.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 

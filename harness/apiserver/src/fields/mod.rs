@@ -1,6 +1,7 @@
 //! Field ownership: `metadata.managedFields`, and server-side apply.
 //!
-//! Ownership is compared place by place, so it is not carried across a conversion that moves fields.
+//! Ownership is compared field by field, so it is not carried across a conversion that moves
+//! fields.
 
 mod compare;
 mod conflict;
@@ -214,7 +215,7 @@ fn take_from(entries: &mut [Entry], difference: &Difference) {
     }
 }
 
-/// A write that would change nothing but the entries' times is no write.
+/// A write that would change only the entries' timestamps is a no-op.
 pub(crate) fn keep_times_if_nothing_else_changed(old: &Value, new: &mut Value) {
     let before = &old["metadata"];
     let after = &new["metadata"];

@@ -1,4 +1,4 @@
-//! Sets of places in an object, and their `FieldsV1` encoding.
+//! Sets of fields in an object, and their `FieldsV1` encoding.
 
 use std::collections::BTreeMap;
 

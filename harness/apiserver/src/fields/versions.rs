@@ -1,7 +1,7 @@
 //! What server-side apply asks of a conversion webhook when managers use several versions.
 //!
 //! The server takes the applier's earlier fields out of the object, and converts what is left. That
-//! may lack `spec` or any other required field. The model makes the same call, so that a webhook
+//! may lack `spec` or any other required field. The model makes the same request, so that a webhook
 //! that cannot cope fails the apply as it would in a cluster.
 
 use serde_json::Value;

@@ -22,7 +22,7 @@ pub(super) fn prepare(new: &mut Value, old: Option<&Value>) {
     new.slot("metadata").slot("annotations").set(COUNT, next.to_string());
 }
 
-/// It is no annotation inside the server, so a reply with only metadata lacks it.
+/// Inside the server it is not an annotation, so a metadata-only response lacks it.
 pub(crate) fn hide_template_count(metadata: &mut Value) {
     let annotations = metadata.slot("annotations");
     annotations.remove(COUNT);

@@ -98,7 +98,7 @@ impl ApiServer {
         Ok(shown.at_revision(self.commit(key, stored.to_value()).revision()))
     }
 
-    /// Nothing new goes into a namespace or a definition that is absent or on its way out.
+    /// Nothing can be created in a namespace or under a CRD that is absent or terminating.
     fn check_home(&self, request: &Request, name: &str) -> Result<(), Status> {
         let key = Key::new(&request.resource.name, "", name);
         let definition = || self.get(&Key::new(DEFINITIONS, "", &key.resource));

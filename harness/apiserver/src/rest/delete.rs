@@ -57,7 +57,8 @@ impl ApiServer {
         let chosen: Vec<_> = all.filter(|object| selector.matches(object)).cloned().collect();
         let metadata = json!({"resourceVersion": self.revision().to_string()});
 
-        // Every webhook is asked before the first deletion, since asking starts the call again.
+        // Every webhook is called before the first deletion, since calling one restarts the
+        // request.
         let mut shown = Vec::new();
         let mut refusal = None;
         for stored in &chosen {

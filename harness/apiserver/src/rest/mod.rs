@@ -115,14 +115,14 @@ fn check_path(call: &Call, resource: &Resource) -> Result<(), Status> {
     if is_allowed { Ok(()) } else { Err(Status::method_not_allowed()) }
 }
 
-/// A call on a resource of which no object is stored.
+/// A request for a resource whose objects are never stored.
 fn unstored(call: &Call) -> Result<Response<Bytes>, Status> {
     let api_version = call.api_version();
     let is_listed = |(version, plural, ..): &&(&str, &str, _, _)| {
         *version == api_version && *plural == call.resource
     };
     match UNSTORED.iter().find(is_listed) {
-        // There is no authorisation, so the truthful answer to "may I?" is yes.
+        // There is no authorisation, so every access review is allowed.
         Some((_, _, kind, _)) if kind.ends_with("AccessReview") && call.verb == Verb::Create => {
             let mut review = body::parse(call)?;
             review.set("apiVersion", api_version);

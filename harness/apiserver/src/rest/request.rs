@@ -11,7 +11,7 @@ use http::Response;
 use serde_json::Value;
 use std::sync::Arc;
 
-/// A call on a resource that is served.
+/// A request for a resource that is served.
 pub(crate) struct Request<'a> {
     pub call: &'a Call,
     pub resource: Arc<Resource>,

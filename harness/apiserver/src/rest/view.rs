@@ -1,4 +1,4 @@
-//! The form in which a client asks to see objects. Replies are always JSON.
+//! The form in which a client asks to see objects. Responses are always JSON.
 
 use bytes::Bytes;
 use http::header;

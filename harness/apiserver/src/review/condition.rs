@@ -83,7 +83,7 @@ fn context(request: &Request) -> Context<'static> {
     context.add_variable_from_value("object", to_cel(&request.object));
     context.add_variable_from_value("oldObject", to_cel(&request.old_object));
 
-    // Every check has the same answer, so what it asks about need not be kept.
+    // Every authorization check has the same result, so its arguments need not be kept.
     let authorizer = serde_json::json!({ "requestResource": true });
     context.add_variable_from_value("authorizer", to_cel(&authorizer));
     for method in AUTHORIZER_METHODS {

@@ -27,7 +27,7 @@ pub struct Webhook {
     pub endpoint: Endpoint,
     /// Whether it may patch.
     pub mutating: bool,
-    /// Whether a request goes on when the call fails: `failurePolicy: Ignore`.
+    /// Whether a request proceeds when calling the webhook fails: `failurePolicy: Ignore`.
     pub fails_open: bool,
     /// Whether it is called again after a later change: `reinvocationPolicy: IfNeeded`.
     pub reinvoked: bool,

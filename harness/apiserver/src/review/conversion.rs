@@ -40,7 +40,7 @@ impl Conversion {
 /// A batch of objects to convert. They may be of several versions.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConversionRequest {
-    /// Names this call.
+    /// Identifies this review.
     pub uid: String,
     /// None of them has the desired version already.
     pub objects: Vec<Value>,
@@ -48,10 +48,11 @@ pub struct ConversionRequest {
     pub desired: String,
 }
 
-/// What a reply that breaks no rule says.
+/// The content of a valid response.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Converted {
-    /// The objects, not yet pruned. Of their metadata, only labels and annotations are the reply's.
+    /// The objects, not yet pruned. Of their metadata, only labels and annotations come from the
+    /// response.
     Objects(Vec<Value>),
     /// It cannot convert them, for this reason.
     Refused(String),
@@ -75,7 +76,7 @@ impl ConversionRequest {
         })
     }
 
-    /// What the API server makes of `body`, the reply to a review of `version`.
+    /// How the API server interprets `body`, the response to a review of `version`.
     pub fn judge(&self, version: ReviewVersion, body: &[u8]) -> Result<Converted, ProtocolError> {
         let strict = version == ReviewVersion::V1;
         let response: Response = open(body, ("apiextensions.k8s.io", "ConversionReview"), version)?;

@@ -12,7 +12,7 @@ use std::time::Duration;
 pub enum ReviewVersion {
     /// The current one.
     V1,
-    /// The one whose replies are judged more loosely.
+    /// The version whose responses are validated less strictly.
     V1beta1,
 }
 
@@ -30,7 +30,7 @@ pub struct Endpoint {
     pub path: String,
     /// The DNS name of its service, or the host of its URL. It tells servers apart, no more.
     pub service: String,
-    /// How long the API server waits for a reply.
+    /// How long the API server waits for a response.
     pub timeout: Duration,
     /// The versions that it accepts; never empty. The API server sends the first.
     pub versions: Vec<ReviewVersion>,

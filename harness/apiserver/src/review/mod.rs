@@ -1,6 +1,6 @@
 //! Admission and conversion reviews, as the API server builds and judges them.
 //!
-//! A [`Webhook`] says whether a [`Request`] reaches it, and what its reply amounts to. A
+//! A [`Webhook`] says whether a [`Request`] reaches it, and what its response means. A
 //! [`ConversionRequest`] does the same for conversion. Nothing here has a clock or does I/O.
 
 mod condition;

@@ -1,6 +1,6 @@
-//! The ways in which a reply breaks a rule that the API server enforces.
+//! The ways in which a response breaks a rule that the API server enforces.
 
-/// Why the API server would treat a reply as a failed call.
+/// Why the API server would treat a response as a failure to call the webhook.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProtocolError {
@@ -18,7 +18,7 @@ pub enum ProtocolError {
     Envelope {
         /// What the request had.
         expected: String,
-        /// What the reply has.
+        /// What the response has.
         found: String,
     },
     /// It has one of `patch` and `patchType` without the other.
@@ -89,7 +89,7 @@ pub enum ProtocolError {
 }
 
 impl ProtocolError {
-    /// Whether it comes of applying the patch. Such a request fails whatever the `failurePolicy`.
+    /// Whether it comes from applying the patch. Such a request fails whatever the `failurePolicy`.
     pub fn is_about_the_patch(&self) -> bool {
         matches!(
             self,
@@ -100,7 +100,7 @@ impl ProtocolError {
         )
     }
 
-    /// Equal for breaches of one rule at one place.
+    /// Equal for violations of one rule at one place.
     pub fn signature(&self) -> String {
         match self {
             Self::Undecodable(_) => "undecodable".into(),

@@ -1,4 +1,4 @@
-//! Judging a webhook's reply, and applying its patch.
+//! Validates a webhook's response, and applies its patch.
 
 use crate::review::{ProtocolError, Request, ReviewVersion, Webhook, patch};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-/// What a reply that breaks no rule says.
+/// The content of a valid response.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     /// The request goes on.
@@ -27,7 +27,7 @@ pub enum Decision {
     },
 }
 
-/// What admission and conversion replies share.
+/// What admission and conversion responses share.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Envelope<R> {
@@ -106,7 +106,8 @@ impl Status {
 }
 
 impl Webhook {
-    /// What the API server makes of `body`, the reply to `request` sent as a review of `version`.
+    /// How the API server interprets `body`, the response to `request` sent as a review of
+    /// `version`.
     pub fn judge(
         &self,
         request: &Request,

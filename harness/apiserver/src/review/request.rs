@@ -39,7 +39,7 @@ impl fmt::Display for Operation {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
-    /// Names this call of a webhook.
+    /// Identifies this request to a webhook.
     pub uid: String,
     /// What it does.
     pub operation: Operation,

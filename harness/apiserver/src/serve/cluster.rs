@@ -41,8 +41,8 @@ impl Cluster {
     }
 
     /// Calls the webhooks that the stored configurations and definitions name. `transport` gives
-    /// the body of a 200 reply, or why there was none. No lock is held meanwhile, so a webhook may
-    /// call the API.
+    /// the body of a 200 response, or why there was none. No lock is held meanwhile, so a webhook
+    /// may call the API.
     pub fn with_webhooks<T>(self, transport: T) -> Self
     where
         T: Fn(WebhookCall) -> BoxFuture<'static, Result<Bytes, String>> + Send + Sync + 'static,
@@ -81,7 +81,7 @@ impl Cluster {
         }
     }
 
-    /// Asks a webhook, and adds its answer to `attempt`.
+    /// Calls a webhook, and adds its response to `attempt`.
     async fn ask(&self, call: WebhookCall, attempt: &mut Attempt) -> Result<(), crate::Status> {
         let Some(transport) = &self.webhooks else {
             return Err(self.with(|server| server.refuse_webhook(&call)));

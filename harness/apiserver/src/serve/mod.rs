@@ -1,4 +1,5 @@
-//! The shell around the model: the [`Api`] seam, a tower service, and the ways onto a socket.
+//! The I/O layer around the model: the [`Api`] trait, a tower service, and socket servers and
+//! clients.
 
 mod cluster;
 #[cfg(feature = "loopback")]
@@ -32,20 +33,20 @@ pub use self::secret::written_secret;
 pub use self::service::ApiService;
 use crate::{Call, Event, Status};
 
-/// Anything that answers calls: the model, a real server, or a wrapper that records or spoils the
-/// traffic of either.
+/// Anything that serves requests: the model, a real server, or a wrapper that records the traffic
+/// of either or injects faults into it.
 pub trait Api: Send + Sync + 'static {
-    /// Answers one call.
+    /// Serves one request.
     fn send(&self, call: Call) -> BoxFuture<'static, Answer>;
 }
 
-/// What a client gets for a call.
+/// What a client gets for a request.
 pub enum Answer {
-    /// The whole reply.
+    /// A complete response.
     Done(Response<Bytes>),
     /// A watch. The end of the stream ends it.
     Watch(BoxStream<'static, Event>),
-    /// No reply: the client sees its connection fail.
+    /// No response: the client sees its connection fail.
     Lost,
 }
 

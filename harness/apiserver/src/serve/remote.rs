@@ -33,7 +33,7 @@ impl Address {
         }
     }
 
-    /// The call with our token, asking for a reply that we can read: JSON, not compressed.
+    /// The request with our token, asking for a response that we can read: uncompressed JSON.
     fn request(&self, call: &Call) -> Request<Bytes> {
         let mut request = call.request().clone();
         let accept = call.header(header::ACCEPT).split(',');
@@ -76,7 +76,7 @@ impl Remote {
         Self { address, client }
     }
 
-    /// Sends a call, and reads the whole reply.
+    /// Sends a request, and reads the whole response.
     pub fn send(&mut self, call: &Call) -> Result<Response<Bytes>, SendError> {
         self.client.send(self.address.request(call))
     }

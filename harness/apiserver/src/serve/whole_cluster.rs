@@ -9,7 +9,7 @@ use crate::resource::NAMESPACES;
 use crate::{Answer, Api, ApiServer, Call, Verb};
 use crashloop_manifest::json::Json;
 
-/// The calls that make a fresh server a whole cluster.
+/// The requests that make a fresh server a whole cluster.
 pub(super) fn first_calls(ca_pem: &str) -> Vec<Call> {
     let node = objects::node();
     let path = format!("/api/v1/nodes/{}", node["metadata"]["name"].text());

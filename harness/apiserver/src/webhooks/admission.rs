@@ -1,4 +1,4 @@
-//! The chain of admission webhooks: their order, their second turns, and what a failure means.
+//! The chain of admission webhooks: their order, their reinvocation, and what a failure means.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ impl ApiServer {
         let mut is_behind = vec![None; webhooks.len()];
         let mut has_changed = false;
         for is_second_turn in [false, true] {
-            // The server's own plugins get a second turn too. So an added container gets a token.
+            // The server's own plugins are reinvoked too, so an added container gets a token.
             if is_second_turn && has_changed && review.operation == Operation::Create {
                 let before = object.clone();
                 kinds::admit(self, request, object)?;
@@ -90,7 +90,8 @@ impl ApiServer {
                 questions.push((webhook, question));
             }
         }
-        // The server calls them all at once, so one denial spares none of the others.
+        // The server calls them in parallel, so one denial does not stop the others from being
+        // called.
         let mut refusal = None;
         for (webhook, question) in questions {
             match consult(&webhook, request, review, question) {

@@ -1,8 +1,9 @@
 //! Calling webhooks from a core that cannot wait.
 //!
-//! A call that needs a webhook's answer stops before it has changed anything, and says what to ask.
-//! Whoever can wait asks, adds the answer to the [`Attempt`], and starts the call again. If the
-//! object has changed meanwhile, the question differs and is asked anew, as on the real server.
+//! A request that needs a webhook's response stops before it has changed anything, and returns the
+//! review to send. The async caller sends it, adds the response to the [`Attempt`], and restarts
+//! the request. If the object has changed meanwhile, the review differs and is sent again, as on
+//! the real server.
 
 mod admission;
 mod conversion;
@@ -31,7 +32,7 @@ pub struct WebhookCall {
     pub review: Value,
 }
 
-/// Why a call went no further.
+/// Why a request stopped.
 pub(crate) enum Stop {
     Refused(Status),
     Ask(Box<WebhookCall>),
@@ -45,7 +46,7 @@ impl From<Status> for Stop {
 
 pub(crate) type Outcome<T> = Result<T, Stop>;
 
-/// What stays the same each time that one call is started again.
+/// The state that is kept when a request is restarted.
 pub(crate) struct Attempt {
     pub serial: u64,
     time: i64,
@@ -65,7 +66,7 @@ impl Attempt {
         self.answers.push((call, answer));
     }
 
-    /// The uid under which a review was sent and the reply to it, or else the need to send it.
+    /// The uid of a review that was sent and its response, or else a request to send it.
     fn exchange(
         &self,
         name: &str,

@@ -183,7 +183,7 @@ impl SubjectOptions {
     }
 }
 
-/// Standard input and `<(…)` cannot.
+/// Standard input and `<(…)` cannot be read a second time.
 fn can_be_read_again(path: &Path) -> bool {
     let is_descriptor = path.starts_with("/dev/fd") || path == Path::new("/dev/stdin");
     !is_descriptor && (path.is_file() || path.is_dir())

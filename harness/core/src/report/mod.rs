@@ -99,12 +99,12 @@ impl Report {
         }
     }
 
-    /// The gravest verdict of any part, whether or not it was expected.
+    /// The worst verdict of any part, whether or not it was expected.
     pub fn verdict(&self) -> Verdict {
         self.parts.iter().map(|part| part.outcome.verdict()).max().unwrap_or(Verdict::Inconclusive)
     }
 
-    /// The gravest ending of any part. This decides the exit code.
+    /// The worst ending of any part. This decides the exit code.
     pub fn ending(&self) -> Ending {
         let endings = self.parts.iter().map(|part| self.ending_of(part));
         endings.max().unwrap_or_else(|| Ending::Inconclusive("nothing ran".to_owned()))

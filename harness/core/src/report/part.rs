@@ -3,7 +3,7 @@
 use crate::{Finding, Origin, Outcome, Verdict};
 use serde::{Deserialize, Serialize};
 
-/// What was tried on one subject, and what came of it.
+/// What was tried on one subject, and the result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     /// What was under test.
@@ -33,14 +33,14 @@ pub struct Expectation {
     pub surprise: Option<String>,
 }
 
-/// Whether a run passes, given what was expected and what was known. The greater is the graver.
+/// Whether a run passes, given what was expected and what was known. Greater values are worse.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ending {
     /// Nothing unexpected or new.
     Passed,
-    /// It cannot be said, for this reason.
+    /// The run is inconclusive, for this reason.
     Inconclusive(String),
-    /// It does not, for this reason.
+    /// The run fails, for this reason.
     Failed(String),
 }
 

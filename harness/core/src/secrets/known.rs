@@ -16,7 +16,7 @@ thread_local! {
 }
 
 pub(super) struct Known {
-    /// Texts that are no secret, one a line.
+    /// Texts that are not secret, one per line.
     pub exempt: String,
     pub given: Index,
     pub placeholders: Vec<Placeholder>,

@@ -1,8 +1,8 @@
 //! Keeps secret values out of all that crashloop writes.
 //!
-//! Whoever comes upon a secret adds it here, and text is masked where it leaves: in a finding, in
-//! a report and on the terminal. The secrets are those of the whole process, since any job may
-//! print what another has seen.
+//! Code that sees a secret adds it here, and text is masked on output: in a finding, in a report
+//! and on the terminal. The whole process shares one set of secrets, since any job may print what
+//! another has seen.
 
 mod index;
 mod known;

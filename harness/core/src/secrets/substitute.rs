@@ -54,7 +54,7 @@ pub fn listed(lacking: &BTreeSet<String>) -> String {
     }
 }
 
-/// Calls `visit` on each string in `value`, but for the keys.
+/// Calls `visit` on each string in `value`, except the keys.
 pub fn each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => visit(text),

@@ -51,7 +51,7 @@ impl View {
         self.sources[bytes.start].start..self.sources[bytes.end - 1].end
     }
 
-    /// Whether these bytes are no part of a longer word.
+    /// Whether these bytes are not part of a longer word.
     pub fn stands_alone(&self, bytes: &Range<usize>) -> bool {
         let joins = |at: usize| {
             (1..self.bytes.len()).contains(&at)

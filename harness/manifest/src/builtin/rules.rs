@@ -1,4 +1,4 @@
-//! Reads `rules.txt`, whose first lines give its syntax. A fault in it is a bug, and panics.
+//! Reads `rules.txt`, whose first lines give its syntax. A mistake in it is a bug, and panics.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};

@@ -18,7 +18,7 @@ pub enum BundleError {
         /// What it lacks.
         problem: &'static str,
     },
-    /// A document's kind is a known one, but for its case or a stray character.
+    /// A document's kind is a known one, except for its case or a stray character.
     #[error("{place}: there is no kind {given:?}; did you mean {known}?")]
     Misspelt {
         /// Its file and line.

@@ -1,4 +1,4 @@
-//! Reading a bundle, and sorting its documents.
+//! Reading a bundle, and classifying its documents.
 
 use super::{Bundle, BundleError, install, kustomize, spelling};
 use crate::json::Json;
@@ -12,7 +12,8 @@ use std::path::PathBuf;
 const NAMED_MAX: usize = 6;
 
 impl Bundle {
-    /// Reads `paths`, renders `kustomizations` with `kubectl kustomize`, and sorts the documents.
+    /// Reads `paths`, renders `kustomizations` with `kubectl kustomize`, and classifies the
+    /// documents.
     pub fn load(paths: &[PathBuf], kustomizations: &[PathBuf]) -> Result<Self, BundleError> {
         let mut documents = Vec::new();
         let mut notes = Vec::new();
@@ -32,7 +33,8 @@ impl Bundle {
         Ok(bundle)
     }
 
-    /// Sorts documents by kind. Of two CRDs for one kind the later counts, as with `kubectl apply`.
+    /// Classifies documents by kind. Of two CRDs for one kind the later counts, as with
+    /// `kubectl apply`.
     pub fn sort(documents: Vec<Document>) -> Result<Self, BundleError> {
         let (documents, skipped) = kustomize::set_aside(documents);
         let mut bundle = Self::default();

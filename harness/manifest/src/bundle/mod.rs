@@ -1,4 +1,4 @@
-//! Sorts what the user gave into descriptions of the subject, and samples.
+//! Classifies the user's input into descriptions of the subject, and samples.
 
 mod error;
 mod install;
@@ -27,7 +27,7 @@ pub struct Bundle {
     pub install: Vec<Document>,
     /// Everything else.
     pub samples: Vec<Document>,
-    /// What was taken for what, and what was skipped: one line each, safe to print.
+    /// How the documents were classified, and what was skipped: one line each, safe to print.
     pub notes: Vec<String>,
     kinds: Vec<Kind>,
 }

@@ -40,7 +40,7 @@ impl fmt::Display for Refusal {
 impl Kind {
     /// Decodes `object` as the server does, and returns the unknown fields that were dropped.
     ///
-    /// An error is a 400 reply: a built-in kind, or any metadata, has a value of the wrong type.
+    /// An error is a 400 response: a built-in kind, or any metadata, has a value of the wrong type.
     pub fn prune(&self, object: &mut Value) -> Result<Vec<Path>, FieldError> {
         if !object.is_object() {
             let found = object.type_name().into();
@@ -57,7 +57,7 @@ impl Kind {
         self.schema.fill_defaults(object);
     }
 
-    /// The causes of the 422 reply to a pruned and defaulted object. `old` makes it an update.
+    /// The causes of the 422 response to a pruned and defaulted object. `old` makes it an update.
     pub fn validate(&self, object: &Value, old: Option<&Value>) -> Vec<FieldError> {
         let mut errors = Errors::default();
         self.collect_errors(object, old, &mut errors);
@@ -146,8 +146,8 @@ impl Kind {
     }
 }
 
-/// `kind`, but blind to what is wrong with `sample`. That is for a sample which a mutating webhook
-/// completes, or which a real server accepts.
+/// `kind`, but ignoring the validation errors of `sample`. This is for a sample that a mutating
+/// webhook completes, or that a real server accepts.
 pub fn excusing_errors_of(kind: &Kind, sample: &Value) -> Kind {
     let mut kind = kind.clone();
     for stage in [Stage::Created, Stage::Stored] {

@@ -32,7 +32,7 @@ impl Strategy for Objects {
 struct Shrinking {
     mutator: Mutator,
     current: (Mutant, Value),
-    /// The smallest that is known to fail, while `current` is on trial.
+    /// The smallest that is known to fail, while `current` is being tested.
     failing: Option<(Mutant, Value)>,
     /// Its simpler forms that are still untried, the next one last.
     offers: Vec<Mutant>,

@@ -1,4 +1,5 @@
-//! What a killed run of release 0.1.0 has left. It kept no record, so its files are known by content.
+//! Files left by a killed run of release 0.1.0. It kept no record, so they are recognised by their
+//! content.
 
 use super::slot::{Content, Slot, exists};
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -36,7 +36,7 @@ impl CertDir {
     pub fn take(folder: &Path, certificates: &Certificates) -> Result<Self, LaunchError> {
         let failed = |doing| LaunchError::file(doing, folder);
         let mut swap = Swap::new(folder);
-        // This one covers the time until the originals are known.
+        // This cleaner covers the time until the originals have been read.
         let first_cleaner = cleaner(&swap).map_err(failed("start a cleaner for"))?;
         let lock = lock(&mut swap).map_err(failed("use --cert-dir"))?;
         let lock = lock.ok_or_else(|| LaunchError::CertDirInUse(folder.to_owned()))?;

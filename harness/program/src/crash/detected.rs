@@ -44,7 +44,7 @@ pub enum CrashKind {
 }
 
 impl DetectedCrash {
-    /// A crash with no frame, which only its message tells from others.
+    /// A crash with no stack frame, identified only by its message.
     pub(super) fn new(kind: CrashKind, message: &str, trace: &[String]) -> Self {
         let trace =
             if trace.len() > 1 { Some(both_ends(trace.join("\n").trim_end())) } else { None };
@@ -133,10 +133,10 @@ fn both_ends(trace: &str) -> String {
 pub(super) enum Fit {
     /// It is part of it.
     Inside,
-    /// It is not, but the trace must go on.
+    /// The line is not part of the trace, but the trace is still incomplete.
     Stray,
     /// The trace is whole, but this may be more of its message, after which a cause may follow.
     Trailing,
-    /// It is not, and the trace is whole.
+    /// The line is not part of the trace, and the trace is complete.
     After,
 }

@@ -2,7 +2,7 @@
 
 use super::pattern::pattern;
 
-/// Whether `text` is a runtime's own words for a bug, as a catch-all handler passes them on.
+/// Whether `text` is a runtime error that indicates a bug, as a catch-all handler reports it.
 pub fn is_runtime_error(text: &str) -> bool {
     runtime_error_phrase(text).is_some()
 }

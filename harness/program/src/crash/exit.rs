@@ -1,4 +1,4 @@
-//! An exit that left no trace. Its last words are all that tells it from another.
+//! An exit with no stack trace. Only its last output distinguishes it from other exits.
 
 use super::detected::{CrashKind, DetectedCrash, normalise};
 use super::pattern::pattern;

@@ -105,7 +105,7 @@ pub(super) fn read(lines: &[String], rules: &OutputRules) -> Option<DetectedCras
     Some(panic(value_in(first).unwrap_or_default(), frame, lines))
 }
 
-/// Reads a stack that the program logged in words of its own, which are in `before`. Programs also
+/// Reads a stack that the program logged under its own message, which is in `before`. Programs also
 /// log stacks for other reasons, so it is a crash only if it passes through `panic`.
 pub(super) fn read_logged_stack(
     before: &[String],

@@ -7,7 +7,7 @@ use regex::Regex;
 pub struct OutputRules {
     /// A line that matches one of these is a crash.
     pub crash_patterns: Vec<Regex>,
-    /// A trace or an error with a line that matches one of these is none.
+    /// A trace or an error with a line that matches one of these is not a crash.
     pub ignore_patterns: Vec<Regex>,
     /// A frame is the program's own if its function, or a part of its path, begins with one of these.
     pub own_code: Vec<String>,

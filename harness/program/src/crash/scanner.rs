@@ -24,7 +24,7 @@ const MESSAGES_REMEMBERED_MAX: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Language {
     Go,
-    /// A Go stack under words that we do not know.
+    /// A Go stack under a message that we do not recognise.
     GoStack,
     GoRace,
     Rust,
@@ -157,7 +157,7 @@ impl Scanner {
             Language::Python => python::read(&lines, rules),
             Language::Stack => Vec::from_iter(stack::read(&[&before[..], &lines].concat(), rules)),
         };
-        // The line just above a trace is often the program's own word on it.
+        // The line just above a trace is often the program's own message about it.
         let is_ignored = before.last().into_iter().chain(&lines).any(|line| rules.ignores(line));
         if found.is_empty() {
             lines.iter().for_each(|line| self.look_at_line(line, crashes));
@@ -293,7 +293,7 @@ impl Trace {
             Fit::Stray => self.strays += 1,
             Fit::Inside => self.lines.append(&mut self.trailing),
         }
-        // The middle of a deep recursion goes; Python's message comes last.
+        // Drop the middle of a deep recursion, since Python's message comes last.
         while self.lines.len() >= TRACE_LINES_MAX {
             self.lines.remove(TRACE_LINES_MAX / 2);
         }

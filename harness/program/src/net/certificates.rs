@@ -1,4 +1,4 @@
-//! A throwaway certificate authority and one serving pair signed by it.
+//! A throwaway CA, and one serving certificate and key signed by it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub enum CertificateError {
     Tls(#[from] rustls::Error),
 }
 
-/// A new authority, and a serving pair for `localhost`, `127.0.0.1` and any extra names.
+/// A new CA, and a serving certificate and key for `localhost`, `127.0.0.1` and any extra names.
 #[derive(Clone)]
 pub struct Certificates {
     ca_pem: String,
@@ -74,7 +74,7 @@ impl Certificates {
         Ok(Self { ca_pem, cert_pem, key_pem, server, client })
     }
 
-    /// The authority's certificate.
+    /// The CA's certificate.
     pub fn ca_pem(&self) -> &str {
         &self.ca_pem
     }
@@ -94,7 +94,7 @@ impl Certificates {
         self.server.clone()
     }
 
-    /// Trusts this authority and no other.
+    /// Trusts this CA and no other.
     pub fn client_config(&self) -> ClientConfig {
         self.client.clone()
     }

@@ -28,7 +28,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// A plain HTTP client, with a time-out of 10 s and a reply limit of 16 MiB.
+    /// A plain HTTP client, with a time-out of 10 s and a response limit of 16 MiB.
     pub fn new(port: u16) -> Self {
         Self {
             target: Target { port, tls: None, protocol: Protocol::Negotiated },
@@ -40,7 +40,7 @@ impl Client {
         }
     }
 
-    /// Uses TLS, and trusts the authority of `certificates` alone.
+    /// Uses TLS, and trusts only the CA of `certificates`.
     pub fn tls(mut self, certificates: &Certificates) -> Self {
         self.target.tls = Some(certificates.client_config());
         self.connection = None;
@@ -60,7 +60,7 @@ impl Client {
         self
     }
 
-    /// Bounds a reply's body, or one line of a stream.
+    /// Bounds a response's body, or one line of a stream.
     pub fn reply_bytes_max(mut self, bytes: usize) -> Self {
         self.reply_bytes_max = bytes;
         self
@@ -79,8 +79,8 @@ impl Client {
         self.send(request.map_err(|error| SendError::Local(error.to_string()))?)
     }
 
-    /// Sends a request and reads the whole reply. Only the path and query of its URI are used.
-    /// A request that accepts gzip gets its response decompressed.
+    /// Sends a request and reads the whole response. Only the path and query of its URI are used. A
+    /// request that accepts gzip gets its response decompressed.
     pub fn send(&mut self, mut request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
         let began = Instant::now();
         let mut sent = 0;
@@ -140,7 +140,7 @@ impl Client {
             }
             Ok(Response::from_parts(head, whole.freeze()))
         });
-        // A reset ends one stream and leaves the connection sound. Dropping the runtime is what
+        // A reset ends one stream and leaves the connection usable. Dropping the runtime is what
         // closes the socket.
         if !matches!(result, Ok(_) | Err(SendError::Reset { .. })) {
             self.connection = None;

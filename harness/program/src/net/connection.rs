@@ -87,8 +87,8 @@ impl Connection {
         }
     }
 
-    /// Whether it can carry another request. The runtime stands still between calls, so it is
-    /// first given the turns that it needs to see a hang-up that came in the meantime.
+    /// Whether the connection can carry another request. The runtime is paused between requests, so
+    /// this first lets it run long enough to notice a connection that closed in the meantime.
     pub async fn is_usable(&mut self) -> bool {
         for _ in 0..3 {
             tokio::task::yield_now().await;

@@ -1,10 +1,10 @@
-//! The ways in which an exchange can end with no reply.
+//! The ways in which a request can end with no response.
 
 use std::error::Error;
 use std::io;
 use std::time::Duration;
 
-/// Why a request got no complete reply.
+/// Why a request got no complete response.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SendError {
     /// Nothing listens on the port.
@@ -16,13 +16,13 @@ pub enum SendError {
         /// The error code's name in RFC 9113, such as `INTERNAL_ERROR`.
         reason: String,
     },
-    /// The peer closed the connection before the end of its reply.
+    /// The peer closed the connection before the end of its response.
     #[error("connection closed before the reply was complete")]
     Closed,
     /// The time ran out.
     #[error("no reply within {0:?}")]
     TimedOut(Duration),
-    /// The reply, or one line of a stream, passed the limit.
+    /// The response, or one line of a stream, passed the limit.
     #[error("the reply is larger than the limit of {0} bytes")]
     TooLarge(usize),
     /// The handshake failed, or did not agree on the protocol that was asked for.
@@ -31,7 +31,7 @@ pub enum SendError {
     /// The peer sent something that is not HTTP.
     #[error("the reply is not valid HTTP: {0}")]
     Malformed(String),
-    /// Trouble on our side, for which the peer is not to blame.
+    /// An error on our side, for which the peer is not to blame.
     #[error("cannot send the request: {0}")]
     Local(String),
 }

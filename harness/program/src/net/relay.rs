@@ -36,8 +36,8 @@ impl Relay {
         Ok(Self { next, http1, http2, _server: server })
     }
 
-    /// What a client sees when it posts `body` to `path`, and the handler ends as `handled` says:
-    /// a status and a body, or how the exchange broke. The outer error is trouble of our own.
+    /// What a client sees when it posts `body` to `path`, and the handler ends as `handled` says: a
+    /// status and a body, or how the exchange broke. The outer error is a harness error.
     pub fn post(
         &mut self,
         protocol: Protocol,

@@ -23,7 +23,7 @@ use crate::net::Certificates;
 /// A larger request to a [`Server::handle`] handler is answered with 413.
 const REQUEST_BYTES_MAX: usize = 64 << 20;
 
-/// Ends an exchange with no reply, as Go's server does after a handler's panic: an HTTP/2 stream
+/// Ends an exchange with no response, as Go's server does after a handler's panic: an HTTP/2 stream
 /// is reset with `INTERNAL_ERROR`, and an HTTP/1.1 connection is closed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the handler aborted the exchange")]

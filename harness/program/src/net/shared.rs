@@ -16,7 +16,7 @@ use crate::net::{Certificates, Protocol, SendError};
 pub struct SharedClient(Arc<(Target, Mutex<Option<Connection>>)>);
 
 impl SharedClient {
-    /// A client that trusts the authority of `certificates` alone.
+    /// A client that trusts only the CA of `certificates`.
     pub fn new(port: u16, certificates: &Certificates) -> Self {
         let target =
             Target { port, tls: Some(certificates.client_config()), protocol: Protocol::Http2 };

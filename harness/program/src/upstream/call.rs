@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A call that a mock answered.
+/// A request that a mock responded to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct UpstreamCall {
@@ -14,7 +14,7 @@ pub struct UpstreamCall {
     pub path: String,
     /// The route of the sample that answered it. With none, it got 404.
     pub route: Option<String>,
-    /// Whether a [`MockFault`](super::MockFault) changed the reply.
+    /// Whether a [`MockFault`](super::MockFault) changed the response.
     pub is_faulted: bool,
 }
 

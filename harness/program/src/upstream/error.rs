@@ -10,7 +10,7 @@ pub enum UpstreamError {
     /// The file is not YAML or JSON.
     #[error("--upstream: {0}")]
     Read(#[from] ReadError),
-    /// It holds no reply or a malformed route, or could be either a body or a route.
+    /// It holds no response or a malformed route, or could be either a body or a route.
     #[error("--upstream: {place}: {cause}")]
     Route {
         /// The file, and the line if there is one.
@@ -18,7 +18,7 @@ pub enum UpstreamError {
         /// What is wrong.
         cause: String,
     },
-    /// Two have one name.
+    /// Two mocks have the same name.
     #[error("--upstream: the name {0} is given twice")]
     Twice(String),
     /// No port could be opened.

@@ -1,4 +1,4 @@
-//! What can be wrong with an upstream's reply.
+//! Faults in an upstream's response.
 
 use super::call::UpstreamCall;
 use super::route::Route;
@@ -10,7 +10,7 @@ use std::fmt;
 
 const MUTANTS_MAX: usize = 2000;
 
-/// A change to one reply of one mock.
+/// A change to one response of one mock.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MockFault {
     upstream: String,
@@ -86,22 +86,22 @@ impl MockFault {
         }
     }
 
-    /// Whether the call itself fails, so that a subject is right to report an error.
+    /// Whether the request itself fails, so that a subject is right to report an error.
     pub fn is_outage(&self) -> bool {
         !matches!(self.change, Change::Body(_))
     }
 
-    /// Whether it is a failure that passes, so that a subject ought to try again.
+    /// Whether the failure is transient, so that a subject ought to retry.
     pub fn is_transient(&self) -> bool {
         matches!(self.change, Change::Status(429 | 500..) | Change::Cut | Change::Stall)
     }
 
-    /// Whether it changes the reply to such a call.
+    /// Whether it changes the response to this request.
     pub fn meets(&self, call: &UpstreamCall) -> bool {
         self.upstream == call.name && call.route.as_ref() == Some(&self.route)
     }
 
-    /// Whether no reply comes while it lasts.
+    /// Whether no response comes while it lasts.
     pub fn is_stall(&self) -> bool {
         matches!(self.change, Change::Stall)
     }

@@ -6,7 +6,8 @@ use crashloop_core::text;
 use crashloop_manifest::{Written, WrittenDocument};
 use std::path::Path;
 
-/// These say which it is. No real body has them, whereas many have `body` or `routes`.
+/// These keys say whether a file holds a body or routes. No real body has them, whereas many have
+/// `body` or `routes`.
 const BODY: &str = "crashloop/body";
 const ROUTES: &str = "crashloop/routes";
 

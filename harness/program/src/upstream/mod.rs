@@ -24,7 +24,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 const CALLS_MAX: usize = 1000;
-/// How often a stalled reply looks whether the stall is over.
+/// How often a stalled response checks whether the stall is over.
 const STALL_POLL: Duration = Duration::from_millis(20);
 
 /// The running mocks. Each answers with its sample until a fault is injected. Dropping them stops them.
@@ -102,12 +102,12 @@ impl Upstreams {
         each.collect()
     }
 
-    /// Changes the replies from now on. `None` puts the samples back, and ends any stall.
+    /// Changes the responses from now on. `None` puts the samples back, and ends any stall.
     pub fn inject(&self, mock_fault: Option<&MockFault>) {
         self.state.lock().0 = mock_fault.cloned();
     }
 
-    /// The calls since the last time that this was asked; at most 1,000.
+    /// The requests received since this was last called; at most 1,000.
     pub fn take_calls(&self) -> Vec<UpstreamCall> {
         std::mem::take(&mut self.state.lock().1)
     }

@@ -1,4 +1,4 @@
-//! One sample reply of a mock, and the requests that get it.
+//! One sample response of a mock, and the requests that get it.
 
 use bytes::Bytes;
 use crashloop_manifest::{Mutant, Written, mask_secrets};

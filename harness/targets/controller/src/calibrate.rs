@@ -1,4 +1,4 @@
-//! The first runs, on healthy samples, and what they teach.
+//! Calibration: the first runs, on healthy samples, which measure how the controller behaves.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::run::{IdleThresholds, Observed, ProcessRunner, Profile, RunOptions, S
 use crate::setup::NOT_FOR_PROGRAMS;
 use crate::{Error, Setup};
 
-/// For its first write, after the samples are applied.
+/// How long to wait for the controller's first write after the samples are applied.
 const REACTION_MAX: Duration = Duration::from_secs(10);
 /// A later start may take this much longer than the first did.
 const START_MARGIN: Duration = Duration::from_secs(15);
@@ -20,9 +20,10 @@ const START_MARGIN: Duration = Duration::from_secs(15);
 pub(crate) struct Calibration {
     /// Why nothing can be tested, if so.
     pub blockers: Vec<String>,
-    /// A write that it never gets past. The search goes on, but cannot pass.
+    /// A write that is rejected every time. The search continues, but cannot pass.
     pub refusal: Option<String>,
-    /// That it only reads, if some check needs it to write. The same holds.
+    /// Set if the controller only reads and some check needs a write. The search continues, but
+    /// cannot pass.
     pub never_writes: Option<String>,
     pub has_own_ports: bool,
     /// Each with how many steps of the lifecycle lead to the request that it changes.
@@ -31,7 +32,8 @@ pub(crate) struct Calibration {
 }
 
 impl Calibration {
-    /// Learns the controller's pace into `runner`, and its requests from so many `lifecycles`.
+    /// Measures the controller's timing for `runner`, and learns its requests from `lifecycles`
+    /// runs of the lifecycle.
     pub fn take(
         runner: &mut ProcessRunner,
         shared: &Shared,
@@ -120,7 +122,7 @@ fn cold_start_pauses(
     let cold = plan.clean().steps.into_iter().map(|step| step.at(When::AtOnce));
     options.thresholds.quiet = Duration::from_millis(1);
     let (_, observed) = runner.run_case(&Case::new(cold.collect()), options)?;
-    // The pause before its first write is its start, which the warm-up covers.
+    // The pause before the first write is startup time, which the warm-up covers.
     Ok(IdleThresholds { quiet: warm.quiet, ..warm.or_longer(observed.pauses) })
 }
 

@@ -5,7 +5,7 @@ use crashloop_core::{ReplayError, Trouble};
 use crashloop_program::{LaunchError, UpstreamError};
 use crashloop_reconcile::SampleError;
 
-/// Bad input, or trouble of our own. None of these is a finding.
+/// Bad input, or a harness error. None of these is a finding.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

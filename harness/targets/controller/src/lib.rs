@@ -1,8 +1,8 @@
 //! Tests an outside controller or operator, in any language.
 //!
 //! The workloads, faults and checks are those of [`crashloop_reconcile`]. This crate adds what a
-//! real process needs: a cluster on loopback, its webhooks and upstreams, a sense of when it is
-//! idle, and an order of cases that suits a subject which takes real time.
+//! real process needs: a cluster on loopback, its webhooks and upstreams, idle detection, and an
+//! order of cases that suits a subject which takes real time.
 
 mod calibrate;
 mod cases;

@@ -48,7 +48,7 @@ pub fn search(
     }
     let clean =
         search.run_one(origin, &mut first, Step::case(setup.manifests.plan()?.clean().steps))?;
-    // Any other case would fail in the same way, unless this was mere advice.
+    // Any other case would fail in the same way, unless this was only advice.
     let has_failed = clean.findings.iter().any(|it| !it.advice) || search.is_stopped();
     // Every shard must know that it holds, and one must count it.
     if has_failed || search.shard.holds(0) {
@@ -68,7 +68,7 @@ pub fn replay(finding: &Finding, setup: &Setup, stop: &Arc<AtomicBool>) -> Resul
     let shared = share(setup, &[], Notes::default());
     let (calibration, _, mut controller) = calibrate(&shared, Cutoff::on(stop), 1, 1)?;
     let replay = crashloop_core::replay_until(finding, &mut controller, stop)?;
-    // A controller that never gets past a write may not have come as far as the bug.
+    // A controller whose write is always rejected may not have reached the bug.
     Ok(match (replay, calibration.refusal) {
         (Replay::Holds { .. }, Some(refusal)) => Replay::Inconclusive(refusal),
         (replay, _) => replay,

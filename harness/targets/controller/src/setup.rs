@@ -19,7 +19,7 @@ pub fn checks() -> Vec<CheckInfo> {
     CHECKS.into_iter().filter(|check| check.name != NOT_FOR_PROGRAMS).collect()
 }
 
-/// A controller, and what it is to find around it.
+/// A controller, and the environment to run it in.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Setup {
@@ -33,7 +33,7 @@ pub struct Setup {
     pub is_real: bool,
     /// The longest that it may pause before it acts.
     pub settle: Option<Duration>,
-    /// How many bursts meet a process that is still starting.
+    /// How many bursts are sent to a process that is still starting.
     pub starts: u32,
 }
 

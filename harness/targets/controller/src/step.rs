@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Step {
-    /// A mock answers otherwise, from the start of the case.
+    /// A mock's response is altered from the start of the case.
     Upstream(Box<MockFault>),
     #[serde(untagged)]
     Cluster(crashloop_reconcile::Step),

@@ -1,4 +1,4 @@
-//! An outside controller as a subject. How long a case is waited for depends on why it is run.
+//! An outside controller as a subject. How long a run waits depends on why the case is run.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -43,9 +43,9 @@ pub(crate) struct Copies {
 /// What the long waits of all copies have shown.
 #[derive(Default)]
 pub(crate) struct LongWaits {
-    /// The causes that have outlasted one.
+    /// The causes that persisted through a long wait.
     lasting: BTreeSet<Cause>,
-    /// It has put something right after a long pause, so no cause may be taken on trust.
+    /// The controller has fixed something after a long pause, so no cause may skip the long wait.
     is_slow: bool,
 }
 
@@ -144,7 +144,7 @@ impl Controller {
             let thresholds = self.steady().or_longer(IdleThresholds { quiet, ..self.steady() });
             (run, observed) = self.run_with(split, RunOptions::new(thresholds))?;
         }
-        // The runs that it is compared with must be waited out too.
+        // The runs that it is compared with need the long wait too.
         let examined = self.subject.examine(&split.case, &run, Wait::Long)?;
         if self.subject.runner.cutoff.has_come() {
             return Ok(());
@@ -245,7 +245,8 @@ impl Subject for Controller {
             Purpose::Shrink { check, .. } if check != NoCrash::INFO.name => {
                 self.run_briefly(&split, thresholds.settled(), history)
             }
-            // A crash needs no comparison, and a candidate can end as soon as it shows.
+            // A crash needs no comparison, and a shrink candidate can end as soon as the crash
+            // appears.
             Purpose::Shrink { .. } => {
                 let last_crash = history.sought_crash().map(String::from);
                 let options = RunOptions { last_crash, ..RunOptions::new(thresholds) };

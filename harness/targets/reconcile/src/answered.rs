@@ -1,4 +1,4 @@
-//! Recording a call of the controller's that has been answered.
+//! Records a controller's request once it has a response.
 
 use crashloop_core::text::abridge;
 use serde_json::Value;
@@ -43,7 +43,7 @@ impl Shared {
         let written = write.map_or(Written::Nothing, |(status, object)| {
             state.write_log.write(Writer::Controller, call, status, &object, &self.settings.ignored)
         });
-        // Watches time out and are renewed, which a reader need not be told.
+        // Watches routinely time out and are renewed, which is not worth showing in the history.
         let is_renewal = state.is_healed && matches!(answer, Answer::Watch(_));
         for fact in state.traffic.count(self.host.now(), called, written) {
             if !(is_renewal && matches!(fact, Fact::Called(_))) {
@@ -56,7 +56,7 @@ impl Shared {
     }
 }
 
-/// A conflict, or a target that has gone, is no refusal: a sound controller meets both.
+/// A conflict or a missing target is not a rejection: a correct controller sees both.
 fn refusal(call: &Call, answer: &Answer) -> Option<String> {
     let Answer::Done(reply) = answer else { return None };
     let code = reply.status().as_u16();

@@ -17,8 +17,8 @@ fn is_masked(masked: &BTreeSet<Field>, kind: &str, path: &str) -> bool {
     !masked.is_empty() && masked.contains(&(kind.to_owned(), general(path)))
 }
 
-/// Each object and field of `end` that is as in none of `references`. The words speak of the
-/// first reference.
+/// Each object and field of `end` that matches none of `references`. The messages describe the
+/// difference from the first reference.
 pub(crate) fn differences(
     masked: &BTreeSet<Field>,
     end: &Snapshot,

@@ -9,7 +9,7 @@ pub struct Examined<'a> {
     /// The run, as it was recorded.
     pub run: &'a Run,
     pub(crate) comparisons: Vec<Event<Fact>>,
-    /// Why it cannot be judged. Whatever went wrong in such a run may be our doing.
+    /// Why the run is inconclusive. A failure in such a run may be the harness's fault.
     pub(crate) doubts: Vec<String>,
 }
 

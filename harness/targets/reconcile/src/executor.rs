@@ -11,7 +11,7 @@ use crate::state::{Active, CONTROLLER, FAULT, JUDGE, Life, Shared, State, USER};
 use crate::user::{Reply, User, is_terminating};
 use crate::{Action, Changed, Fact, FaultProxy, ObjectName, Outage, Step, When};
 
-/// So many exits with no step or failed call between are a loop.
+/// This many exits with no step or failed request in between count as a crash loop.
 const EXITS_MAX: u32 = 3;
 
 impl FaultProxy {
@@ -47,7 +47,7 @@ pub(super) struct StepExecutor<'a> {
 }
 
 impl StepExecutor<'_> {
-    /// Arms the faults up to the next other step, and that step too if it waits for a call.
+    /// Arms the faults up to the next non-fault step, and that step too if it waits for a request.
     fn arm_from(&self, first: usize) {
         let mut state = self.proxy.state();
         state.armed.retain(|(step, _)| self.proxy.steps[*step].when().is_none());
@@ -125,7 +125,7 @@ impl StepExecutor<'_> {
         Ok(())
     }
 
-    /// Waits until step `next` is due. Outages that have run their course end at the first rest.
+    /// Waits until step `next` is due. Expired outages end once the controller is idle.
     async fn come_to_rest(&mut self, next: usize) {
         let proxy = self.proxy;
         let timeouts = &proxy.settings.timeouts;

@@ -1,4 +1,5 @@
-//! A compaction during a cut: watches that resume from before it get 410, for as long as they try.
+//! Models a compaction while watches are disconnected: every watch that resumes from before it gets
+//! 410, however often it retries.
 
 use futures::{StreamExt, stream};
 use serde_json::Value;

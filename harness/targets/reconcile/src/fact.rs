@@ -1,4 +1,4 @@
-//! What a trial records.
+//! The facts that a run records.
 
 use std::fmt;
 
@@ -16,24 +16,24 @@ pub enum Fact {
     Exited(String),
     /// The user made a change, or tried to.
     Changed(Changed),
-    /// The controller made a call. Repeats of it are left out until the next step.
+    /// The controller made a request. Repeats are left out until the next step.
     Called(Called),
-    /// The fault of the step with this index fired. `sort` is equal for faults of one sort.
+    /// The fault of the step with this index fired. `sort` identifies the kind of fault.
     Fired { step: usize, sort: String, words: String },
-    /// An outage ended, or a late reply arrived.
+    /// An outage ended, or a delayed response arrived.
     Resumed(String),
     /// There are no more changes or faults.
     Healed,
-    /// One call was made so often, with no step and no new object between.
-    /// `objects` is how many the user had created.
+    /// One request was repeated `times` times, with no step or new object in between. `objects` is
+    /// how many objects the user had created.
     Repeated { call: String, times: usize, within_ms: u64, objects: usize },
     /// The controller stopped changing things, and left this state.
     Settled(Snapshot),
-    /// It was still changing things when patience ran out. `last` is the latest change.
+    /// The controller was still making changes at the timeout. `last` is the latest change.
     Restless { last: String },
     /// The run ended before it could be judged, for this reason.
     CutOff(String),
-    /// It ended in a crash each time that it was started.
+    /// The controller crashed each time it was started.
     CrashLoop,
     /// An object stayed in deletion, held by the controller's finalizer.
     Stuck { object: ObjectName, finalizer: String },
@@ -51,7 +51,7 @@ pub enum Fact {
     RestartAfterCrash,
 }
 
-/// What a change came to.
+/// The effect that a change had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Action {
@@ -65,28 +65,28 @@ pub enum Action {
 pub struct Changed {
     /// The index of its step.
     pub step: usize,
-    /// What it came to.
+    /// The effect that it had.
     pub action: Action,
     /// What it changed.
     pub object: ObjectName,
     /// How the object differs from its sample, if it does.
     pub mutation: Option<String>,
-    /// Why it did not take place, if so.
+    /// Why the change did not happen, if it did not.
     pub refusal: Option<String>,
 }
 
-/// A call by the controller.
+/// A request made by the controller.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Called {
     /// Its verb and resource.
     pub class: CallClass,
-    /// The call in words.
+    /// A description of the request.
     pub words: String,
-    /// The server's answer, if it gave one.
+    /// The response's status code, if there was a response.
     pub code: Option<u16>,
-    /// Why the server would refuse this write however often it were tried, if it would.
+    /// Why the server rejected this write, if no retry could succeed.
     pub refusal: Option<String>,
-    /// Whether it is a write that names the version which it expects.
+    /// Whether it is a write with a version precondition.
     pub is_guarded: bool,
     /// Whether it is a read that may be answered from a past state.
     pub allows_stale: bool,
@@ -97,7 +97,7 @@ pub struct Called {
 pub struct Difference {
     /// The same for differences with one cause.
     pub signature: String,
-    /// The difference in words.
+    /// A description of the difference.
     pub words: String,
 }
 

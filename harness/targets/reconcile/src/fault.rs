@@ -1,4 +1,4 @@
-//! The faults, and the calls that they are keyed to.
+//! The faults, and the requests that trigger them.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crashloop_apiserver::Call;
 
-/// All calls with one verb on one resource, whichever object they name.
+/// All requests with one verb on one resource, whichever object they name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CallClass {
     /// Such as `patch`.
@@ -24,7 +24,7 @@ impl CallClass {
         Self { verb: call.verb.to_string(), resource }
     }
 
-    /// One call of this class, counted from 1.
+    /// The `nth` request of this class, counted from 1.
     pub fn nth(&self, nth: u32) -> NthCall {
         NthCall { class: self.clone(), nth }
     }
@@ -34,14 +34,14 @@ impl CallClass {
         !self.is_list_or_watch() && !matches!(self.verb.as_str(), "get" | "other")
     }
 
-    /// Whether a controller learns of objects by it.
+    /// Whether it is a list or a watch, as an informer makes.
     pub(super) fn is_list_or_watch(&self) -> bool {
         matches!(self.verb.as_str(), "list" | "watch")
     }
 }
 
-/// One call. Only calls of its class are counted, so it stays the same call when the controller is
-/// edited to make others.
+/// Identifies one request. Only requests of its class are counted, so it still names the same
+/// request after the controller is edited to make others.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NthCall {
     /// Its verb and resource.
@@ -64,7 +64,7 @@ impl fmt::Display for NthCall {
     }
 }
 
-/// What happens to one call. One that could not really happen to that call does not fire.
+/// A fault on one request. It fires only if it could really happen to that request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
@@ -77,11 +77,12 @@ pub enum Effect {
     /// Someone else deletes the object first. Only objects that the controller created are at
     /// risk: the user's own go by [`Step::Delete`](super::Step::Delete).
     Gone,
-    /// The call takes effect, but the connection breaks.
+    /// The request takes effect, but the connection breaks before the response.
     LoseReply,
-    /// The reply is held back until the rest after the next change, so others overtake it.
+    /// The response is held until the controller is idle after the next change, so other responses
+    /// overtake it.
     Delay,
-    /// The call takes effect, and the controller is killed before it learns so.
+    /// The request takes effect, and the controller is killed before it sees the response.
     Kill,
     /// A read that allows it is answered from the state before the last change.
     Stale,
@@ -106,7 +107,7 @@ impl fmt::Display for Effect {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Outage {
-    /// It is killed, and started again afterwards.
+    /// The controller is killed, and restarted afterwards.
     Down,
     /// Watch events are held back, and arrive afterwards.
     Lag {
@@ -133,7 +134,7 @@ pub enum Expiry {
 }
 
 impl Outage {
-    /// Without the resource, for counting.
+    /// The kind of outage, without its resource, for counting.
     pub(super) fn sort(&self) -> &'static str {
         match self {
             Self::Down => "the controller is down",

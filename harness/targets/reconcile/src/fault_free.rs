@@ -15,13 +15,13 @@ use crate::{
 const CACHED_MAX: usize = 2000;
 /// Further runs of a workload, before a difference is blamed on the fault.
 const RERUNS_MIN: u64 = 2;
-/// The same, while it is in doubt whether a field is nondeterministic.
+/// The most reruns, while it is still unclear whether a field is nondeterministic.
 const RERUNS_MAX: u64 = 6;
 /// A longer workload has too many other orders to try, so a difference in it proves nothing.
 const CHANGES_COMPARED_MAX: usize = 16;
 
 pub(super) struct FaultFreeRuns {
-    /// By workload, seed and pace.
+    /// End states, keyed by workload, seed and length of wait.
     ends: BTreeMap<(String, u64, Wait), Option<Rc<Snapshot>>>,
     pub nondeterministic: NondeterministicFields,
     /// Whether `no-stuck-finalizer` is skipped.
@@ -81,7 +81,8 @@ impl FaultFreeRuns {
         differences(&self.nondeterministic.confirmed(), end, ends)
     }
 
-    /// In virtual time a run has surely settled, so one difference shows a field to vary.
+    /// In virtual time a run has certainly settled, so one difference proves that a field is
+    /// nondeterministic.
     fn rerun_exactly(
         &mut self,
         runner: &mut impl CaseRunner,
@@ -101,7 +102,7 @@ impl FaultFreeRuns {
         Ok(())
     }
 
-    /// The ends of runs that have surely settled, which take the place of the `first`.
+    /// The end states of runs that have certainly settled. They replace `first`.
     fn rerun_settled(
         &mut self,
         runner: &mut impl CaseRunner,
@@ -113,7 +114,8 @@ impl FaultFreeRuns {
         let mut ends = Vec::new();
         for seed in 1..=RERUNS_MAX {
             let Some(again) = self.end_of(runner, workload, seed, wait)? else { break };
-            // The first run may have ended too soon, so it can raise a doubt but not confirm one.
+            // The first run may have ended too soon, so it can make a field suspect, but cannot
+            // confirm that it is nondeterministic.
             self.nondeterministic.learn(&[first, &again], usize::MAX);
             ends.push(again);
             let all: Vec<&Snapshot> = ends.iter().map(Rc::as_ref).collect();
@@ -196,12 +198,12 @@ impl FaultFreeRuns {
     }
 }
 
-/// The changes that took place in `run`, each at rest.
+/// The changes that took place in `run`, each rescheduled for when the controller is idle.
 fn workload(case: &Case<Step>, run: &Run) -> Vec<Step> {
     run.changes().map(|change| case.steps[change.step].clone().at(When::AtRest)).collect()
 }
 
-/// Whether a fault fired, or an object changed again before the controller came to rest.
+/// Whether a fault fired, or an object changed again before the controller was idle.
 fn is_troubled(case: &Case<Step>, run: &Run) -> bool {
     let mut seen = BTreeSet::new();
     run.facts().any(|fact| matches!(fact, Fact::Fired { .. }))
@@ -210,8 +212,8 @@ fn is_troubled(case: &Case<Step>, run: &Run) -> bool {
         })
 }
 
-/// What else a sound controller may make of `workload`, since it can miss any state that is later
-/// replaced, and can take the objects in any order.
+/// Other ways in which a correct controller may see `workload`: it can miss any state that is later
+/// replaced, and can reconcile the objects in any order.
 fn other_orders(workload: &[Step]) -> Vec<Vec<Step>> {
     let targets: Vec<_> = workload.iter().map(Step::target).collect();
     let indices = || 0..workload.len();

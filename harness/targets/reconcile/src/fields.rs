@@ -18,7 +18,7 @@ const TIME: &[u8] = b"9999-99-99T99:99:99";
 /// Unix times from late 2025 to 2036.
 const UNIX_SECONDS: std::ops::Range<u64> = 1_760_000_000..2_100_000_000;
 
-/// Stable words for the uids, generated names and addresses of one run.
+/// Stable replacements for the uids, generated names and addresses of one run.
 pub(super) type Aliases = BTreeMap<String, String>;
 
 /// Gives `visit` the path and the value of each field of `object` that counts.

@@ -1,4 +1,4 @@
-//! What a trial needs from its endpoints.
+//! What a run needs from its environment.
 
 use std::time::Duration;
 
@@ -9,9 +9,9 @@ use futures::future::BoxFuture;
 use crate::Fact;
 use crashloop_apiserver::{Answer, Call};
 
-/// The clock, the controller's life, and where the history goes.
+/// Provides the clock, starts and kills the controller, and receives the history.
 ///
-/// `now` and `record` are called with the trial locked, so they must not call back into it.
+/// `now` and `record` are called with the run's state locked, so they must not call back into it.
 pub trait Host: Send + Sync {
     /// The time since the case began.
     fn now(&self) -> Duration;
@@ -28,7 +28,7 @@ pub trait Host: Send + Sync {
     /// Takes the next event of the history.
     fn record(&self, event: Event<Fact>);
 
-    /// Says that the call which the server has just answered was a write of the controller's.
+    /// Reports that the request which the server has just handled was a write by the controller.
     fn controller_wrote(&self) {}
 
     /// Answers a read from a past state, if the server can.
@@ -37,7 +37,7 @@ pub trait Host: Send + Sync {
     }
 }
 
-/// How one trial is run.
+/// The settings of one run.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The custom kinds.
@@ -46,30 +46,31 @@ pub struct Settings {
     pub ignored: Vec<String>,
     /// How long to wait.
     pub timeouts: Timeouts,
-    /// Whether calls and watch events take some milliseconds, as the case's seed decides. Virtual
-    /// time needs that in order to pass.
+    /// Whether requests and watch events take a few milliseconds, as the case's seed decides.
+    /// Without this, virtual time would not advance.
     pub latency: bool,
 }
 
-/// How long a trial waits for the controller.
+/// How long a run waits for the controller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timeouts {
-    /// For its first list or watch.
+    /// The longest wait for the controller's first list or watch.
     pub start_max: Duration,
-    /// Before it is started again.
+    /// The delay before a restart.
     pub restart: Duration,
-    /// It is at rest after this long with no call.
+    /// The controller is idle after this long with no request.
     pub rest: Duration,
-    /// The same after a failed call, so that the retry can meet a fault too.
+    /// Replaces `rest` after a failed request, so that the retry can hit a fault too.
     pub rest_after_failure: Duration,
-    /// The next step is taken after this long, at rest or not.
+    /// The next step is taken after this long, even if the controller is not idle.
     pub step_max: Duration,
     /// Once the faults have healed, it has settled after this long with no change.
     pub quiet: Duration,
-    /// The same once it is busy, which spares waiting through many periodic requeues.
+    /// Replaces `quiet` once the controller is busy, to avoid waiting through many periodic
+    /// requeues.
     pub quiet_when_busy: Duration,
-    /// It is busy after this many calls for each object that changed nothing.
+    /// The controller is busy after this many requests per object that changed nothing.
     pub busy_calls: usize,
-    /// It is restless if it makes a change this long after the faults healed.
+    /// The controller has failed to settle if it makes a change this long after the faults healed.
     pub settle_max: Duration,
 }

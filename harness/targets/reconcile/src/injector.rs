@@ -1,4 +1,4 @@
-//! The controller's side of a trial: each call is counted, tampered with and recorded.
+//! The controller's side of a run: counts each request, injects its fault and records it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,7 +35,7 @@ impl Api for FaultProxy {
     }
 }
 
-/// Keeps the controller from counting as at rest.
+/// Keeps the controller from counting as idle while a request is in flight.
 struct InFlight<'a>(&'a Shared);
 
 impl<'a> InFlight<'a> {
@@ -96,7 +96,7 @@ impl Shared {
         answer
     }
 
-    /// Takes a time that depends on the seed and on `what`, so other calls leave it as it was.
+    /// Waits for a latency that depends on the seed and `what`, so other requests do not affect it.
     pub(super) async fn travel(&self, sort: &str, what: &str) {
         if !self.settings.latency {
             return;
@@ -111,7 +111,7 @@ impl Shared {
         self.host.sleep(Duration::from_millis(ms)).await;
     }
 
-    /// Lets the executor take any step that waits for this call, and returns the fault for it.
+    /// Lets the executor take any step that waits for this request, and returns the fault for it.
     async fn take_due_steps(&self, call: &Call, class: &CallClass) -> Option<(usize, Effect)> {
         let mut fault = None;
         let due = self.state().due(class);
@@ -127,7 +127,8 @@ impl Shared {
         fault
     }
 
-    /// The part of a fault that comes before the server has the call. It may answer in its place.
+    /// The part of a fault that happens before the request reaches the server. It may respond in
+    /// the server's place.
     async fn before(&self, step: usize, effect: Effect, call: &Call) -> Option<Answer> {
         let touch = |value: Value| json!({"metadata": {"annotations": {TOUCH: value}}});
         let (has_fired, answer) = match effect {
@@ -177,7 +178,7 @@ impl Shared {
         answer
     }
 
-    /// Acts as someone else on the object that `call` names, and says whether that worked.
+    /// Acts as another client on the object that `call` names, and returns whether that worked.
     async fn meddle(&self, method: &str, call: &Call, body: Value) -> bool {
         let path = call.path().strip_suffix(&call.subresource).unwrap_or(call.path());
         let meddling = Call::new(method, path.trim_end_matches('/'), &body);

@@ -1,11 +1,12 @@
-//! How long a call or a watch event travels. A finding stores only the seed, so this never changes.
+//! The latency of a request or a watch event. A finding stores only the seed, so this calculation
+//! must never change.
 
 use crate::stable_hash::StableHash;
 
-/// The seed picks one of these for calls and one for watches, so either can outrun the other.
+/// The seed picks one of these for requests and one for watches, so either can outrun the other.
 const LATENCIES_MAX_MS: [u64; 4] = [1, 3, 10, 40];
 
-/// `turn` counts the earlier trips of `what`.
+/// `turn` is how many times `what` has been sent before.
 pub(super) fn latency_ms(seed: u64, sort: &str, what: &str, turn: u64) -> u64 {
     let pick = StableHash::default().number(seed).text(sort).finish();
     let max = LATENCIES_MAX_MS[pick as usize % LATENCIES_MAX_MS.len()];

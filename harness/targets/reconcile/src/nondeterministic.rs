@@ -11,7 +11,7 @@ use crashloop_core::lock;
 use crate::Snapshot;
 use crate::fields::general;
 
-/// If this varies for a kind, its objects can only be counted.
+/// If names are nondeterministic for a kind, only the number of its objects can be compared.
 pub(crate) const NAME: &str = "metadata.name";
 
 /// A kind, and a path without its indices.
@@ -39,8 +39,8 @@ impl NondeterministicFields {
         lock(&self.0).confirmed.clone()
     }
 
-    /// Takes in runs of one workload. A field in which `odd_runs_min` of them deviate from the
-    /// commonest value is confirmed. Returns whether they disagree on any other.
+    /// Learns from runs of one workload. A field is confirmed as nondeterministic if `odd_runs_min`
+    /// of them deviate from its commonest value. Returns whether they disagree on any other field.
     pub(crate) fn learn(&self, runs: &[&Snapshot], odd_runs_min: usize) -> bool {
         let mut known = lock(&self.0);
         let deviations = deviations(runs);

@@ -18,7 +18,7 @@ impl Plan {
             // How often a request is repeated depends on timing, so repeats come last.
             let is_repeat = request.is_some_and(|it| it.nth > 1);
             let is_write = request.is_some_and(|it| it.class.is_write());
-            // What a controller misses of a deletion, no later event makes up for.
+            // If a controller misses a deletion, no later event makes up for it.
             let ends_in_deletion = matches!(steps.last(), Some(Step::Delete { .. }));
             // Unlike a shuffle, a hash leaves the others in order when one case is added.
             let words = steps.iter().map(Step::to_string);
@@ -39,7 +39,7 @@ fn request_of(steps: &[Step]) -> Option<&NthCall> {
     steps.iter().find_map(Step::awaited)
 }
 
-/// The lower, the sooner.
+/// Cases with a lower value run sooner.
 fn urgency(steps: &[Step]) -> u8 {
     let is_write = request_of(steps).is_some_and(|it| it.class.is_write());
     let has = |wanted| {

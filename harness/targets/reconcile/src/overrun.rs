@@ -2,7 +2,7 @@
 
 use crate::state::State;
 
-/// Each of these grows with the workload. The first only hurries the next step along.
+/// These limits grow with the workload. Reaching the first only triggers the next step early.
 const STEP_CALLS_MAX: usize = 300;
 const CHANGES_MAX: usize = 500;
 const CREATIONS_MAX: usize = 500;

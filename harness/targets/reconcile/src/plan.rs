@@ -24,7 +24,7 @@ type Rules = fn(Kind, &Value) -> Kind;
 /// The cases for one set of samples.
 pub struct Plan {
     pub(super) samples: Vec<Sample>,
-    /// The calls of the lifecycle: first those of the start, then those after each of its steps.
+    /// The lifecycle's requests: first those at startup, then those after each step.
     pub(super) calls: Vec<Vec<Called>>,
 }
 
@@ -94,8 +94,8 @@ impl Plan {
         (in_turn(first_rounds).collect(), in_turn(rests))
     }
 
-    /// Two cases for `mutant`. In one it is there from the first, and a healthy twin follows a
-    /// restart. In the other a live object is edited into it, then deleted.
+    /// Two cases for `mutant`. In one, it exists from the start, and a healthy copy is created
+    /// after a restart. In the other, a live object is edited to match it and then deleted.
     pub fn mutated(&self, mutant: Mutant) -> [Vec<Step>; 2] {
         let name = ObjectName::of(&mutant.sample);
         let twin = Self::renamed(&Mutant::unchanged(mutant.sample.as_ref().clone()), 2);

@@ -74,7 +74,7 @@ fn random_time(calls: &[&Called], choices: &mut Choices) -> When {
     }
 }
 
-/// An early call is likelier, since a late one may never come.
+/// Early requests are preferred, since a late one may never be made.
 fn random_call<'a>(calls: &[&'a Called], choices: &mut Choices) -> Option<(NthCall, &'a Called)> {
     let call = *choices.pick(calls)?;
     Some((call.class.nth(*choices.pick(&[1, 1, 1, 2, 2, 3, 4])?), call))

@@ -1,4 +1,4 @@
-//! One recorded run, and what makes one.
+//! One recorded run, and the trait that produces it.
 
 use std::collections::BTreeSet;
 
@@ -12,12 +12,12 @@ pub trait CaseRunner {
     /// Runs one case. If `narrated`, someone will read the history.
     fn run(&mut self, case: &Case<Step>, wait: Wait, narrated: bool) -> Result<Run, Trouble>;
 
-    /// Runs a workload with no faults once more, with such care that it has surely settled.
+    /// Reruns a fault-free workload, waiting long enough to be sure that it has settled.
     fn run_settled(&mut self, case: &Case<Step>, wait: Wait) -> Result<Run, Trouble> {
         self.run(case, wait, false)
     }
 
-    /// Whether a case decides its whole history.
+    /// Whether runs are deterministic: the same case always gives the same history.
     fn is_exact(&self) -> bool;
 }
 
@@ -26,16 +26,16 @@ pub trait CaseRunner {
 pub enum Wait {
     /// Enough for the usual case. A controller that is merely slow may seem to fail.
     Short,
-    /// Enough to outwait any requeue that a sound controller would ask for.
+    /// Longer than any requeue delay that a correct controller would ask for.
     Long,
 }
 
-/// The history of one trial.
+/// The history of one run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// What the [`Host`](super::Host) was given to record.
     pub events: Vec<Event<Fact>>,
-    /// Why it cannot be judged, such as calls that the API server does not model.
+    /// Why the run is inconclusive, such as requests that the API server does not model.
     pub doubts: Vec<String>,
 }
 
@@ -67,8 +67,9 @@ impl Run {
         since_change.any(|fact| matches!(fact, Fact::Called(call) if call.class.is_write()))
     }
 
-    /// A write that was only ever refused. With healthy samples, the cluster lacks something, such
-    /// as a namespace or a CRD, and what the controller would do next is not tested.
+    /// A write that was rejected every time. With healthy samples, this means that the cluster
+    /// lacks something, such as a namespace or a CRD, so the controller's next steps are not
+    /// tested.
     pub fn refusal(&self) -> Option<String> {
         let accepted: BTreeSet<_> =
             self.calls().filter(|it| it.refusal.is_none()).map(|it| &it.words).collect();
@@ -77,7 +78,7 @@ impl Run {
         Some(format!("even with no faults, the API server refuses to {}: {why}", refused.words))
     }
 
-    /// What the controller looked for by name, and neither found nor went on to make.
+    /// The objects that the controller requested by name, did not find, and never created.
     pub fn never_found(&self) -> Vec<String> {
         fn target(call: &Called) -> &str {
             call.words.split_once(' ').map_or("", |(_, target)| target)
@@ -125,8 +126,8 @@ impl Run {
         })
     }
 
-    /// The end state, unless something has gone wrong that would explain any oddity in it. A
-    /// stuck finalizer is such a thing only if its own check reports it.
+    /// The end state, unless an earlier failure would explain any difference in it. A stuck
+    /// finalizer counts as such a failure only if its own check reports it.
     pub(super) fn end(&self, allows_stuck: bool) -> Option<&Snapshot> {
         let explains = |fact: &Fact| match fact {
             Fact::Stuck { .. } => !allows_stuck,

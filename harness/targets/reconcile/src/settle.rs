@@ -1,4 +1,4 @@
-//! The end of a trial: waiting for the controller to settle, and recording what it left.
+//! The end of a run: waiting for the controller to settle, and recording what it left.
 
 use crashloop_core::Trouble;
 use serde_json::Value;
@@ -23,7 +23,7 @@ impl StepExecutor<'_> {
         if self.stuck(&objects).is_empty() {
             return Ok(());
         }
-        // A finalizer may rightly wait for the objects that use this one, so they go too.
+        // A finalizer may legitimately wait for objects that use this one, so delete those too.
         let names = objects.iter().filter(|(_, object)| !is_terminating(object));
         let others: Vec<_> = names.map(|(_, object)| ObjectName::of(object)).collect();
         let mut has_deleted = false;
@@ -51,7 +51,8 @@ impl StepExecutor<'_> {
             match state.life {
                 _ if is_restless(state) => now,
                 Life::Starting => settled_at.max(state.since + timeouts.start_max),
-                // A slow call may yet change something, and a busy controller is given less time.
+                // A slow request may yet change something, and a busy controller is given less
+                // time.
                 _ if state.traffic.in_flight > 0 && now < settled_at + timeouts.step_max => {
                     now + timeouts.rest
                 }
@@ -88,7 +89,7 @@ impl StepExecutor<'_> {
     }
 }
 
-/// Whether it is for a part of the control plane, which may not be running, to remove.
+/// Whether the finalizer belongs to a control plane component, which may not be running.
 fn is_built_in(finalizer: &str) -> bool {
     matches!(finalizer, "orphan" | "foregroundDeletion" | "kubernetes")
         || finalizer.starts_with("kubernetes.io/")

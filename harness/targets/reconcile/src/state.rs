@@ -1,4 +1,4 @@
-//! What the executor and the injector of one trial share.
+//! The state that the executor and the injector share during one run.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -30,7 +30,7 @@ pub(super) struct Shared {
     pub seed: Option<u64>,
     pub settings: Settings,
     state: Mutex<State>,
-    /// Wakes all who wait on the state. Ordinary calls leave it alone.
+    /// Wakes every task that waits on the state. Ordinary requests do not notify it.
     pub stir: Notify,
 }
 
@@ -39,21 +39,22 @@ pub(super) struct State {
     pub life: Life,
     /// When it was started, or came up.
     pub since: Duration,
-    /// Rises when the controller is killed, so that its calls in flight come to nothing.
+    /// Incremented when the controller is killed, so that its in-flight requests are dropped.
     pub incarnation: u32,
     pub has_crashed: bool,
     /// `no-crash` is skipped, so a crash must not keep the other checks from judging.
     pub allows_crashes: bool,
-    /// In this life it has got past its start-up checks: it watches, or acts on what it listed.
+    /// Since its last start, the controller has passed its startup checks: it watches, or acts on
+    /// what it listed.
     pub is_under_way: bool,
-    /// In this life one of its calls was made to fail.
+    /// Since the controller's last start, a fault has made one of its requests fail.
     pub has_met_failure: bool,
     pub is_healed: bool,
-    /// The steps that wait for a call, with how many of its class are still to come.
+    /// The steps that wait for a request, each with how many of that class are still to come.
     pub armed: Vec<(usize, NthCall)>,
-    /// The latest step whose call has come.
+    /// The latest step whose awaited request has arrived.
     pub triggered: Option<usize>,
-    /// The steps before this one have been taken, so the calls that they held may go on.
+    /// The steps before this one have been taken, so the requests that they held may proceed.
     pub taken: usize,
     pub outages: Vec<Active>,
     /// By resource.
@@ -71,7 +72,7 @@ pub(super) enum Life {
     /// It has made no list or watch yet.
     Starting,
     Up,
-    /// It has exited or is to be killed, and the executor has yet to see to it.
+    /// It has exited or is about to be killed, and the executor has not handled that yet.
     Dying {
         by_itself: bool,
     },
@@ -87,7 +88,7 @@ pub(super) struct Cuts {
     pub oldest: u64,
 }
 
-/// An outage under way, or with none, a reply that is held back.
+/// An outage in progress or, if it names no outage, a delayed response.
 pub(super) struct Active {
     pub step: usize,
     pub outage: Option<Outage>,
@@ -95,7 +96,7 @@ pub(super) struct Active {
 }
 
 impl State {
-    /// Counts a call, and returns the steps that were waiting for it.
+    /// Counts a request, and returns the steps that were waiting for it.
     pub fn due(&mut self, class: &CallClass) -> Vec<usize> {
         let due = self.armed.extract_if(.., |(_, call)| {
             call.class == *class && {
@@ -131,8 +132,8 @@ impl State {
 }
 
 impl FaultProxy {
-    /// A trial of `case` on the server behind `api`, which must have the CRDs installed.
-    /// What only the `skipped` checks object to does not end it.
+    /// Prepares a run of `case` on the server behind `api`, which must have the CRDs installed. A
+    /// violation of only the `skipped` checks does not end the run.
     pub fn new(
         api: impl Api,
         host: Arc<dyn Host>,
@@ -154,8 +155,8 @@ impl FaultProxy {
         }))
     }
 
-    /// Says that the controller panicked, whether or not it goes on. To give up on a failed call
-    /// while starting is no crash: Kubernetes starts it again.
+    /// Reports that the controller panicked, whether or not it keeps running. Giving up on a failed
+    /// request during startup is not a crash: Kubernetes restarts the controller.
     pub fn crashed(&self, crash: Crash) {
         let mut state = self.0.state();
         if state.has_met_failure && !state.is_under_way {

@@ -11,7 +11,7 @@ use crashloop_manifest::json::Json;
 
 const NAME_SHOWN_MAX: usize = 50;
 
-/// One step. Each means something whichever others are left out, which lets a case shrink.
+/// One step. Each stays valid when any others are removed, which lets a case shrink.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Step {
@@ -29,9 +29,9 @@ pub enum Step {
         /// When.
         when: When,
     },
-    /// Tampers with one call.
+    /// Injects a fault into one request.
     Fault {
-        /// Which, counted from the last step before this one that is not a fault.
+        /// The request, counted from the last earlier step that is not a fault.
         on: NthCall,
         /// How.
         effect: Effect,
@@ -40,7 +40,7 @@ pub enum Step {
     Outage {
         /// How.
         of: Outage,
-        /// It ends at the first rest after this many applies and deletes.
+        /// The outage ends when the controller is first idle after this many applies and deletes.
         changes: u32,
         /// When it begins.
         when: When,
@@ -51,11 +51,12 @@ pub enum Step {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum When {
-    /// Once the controller has stopped making calls.
+    /// Once the controller is idle: it has stopped making requests.
     AtRest,
     /// Right after the step before it.
     AtOnce,
-    /// While this call is on its way to the server, or at rest if that comes first.
+    /// While this request is on its way to the server, or once the controller is idle if that comes
+    /// first.
     Before(NthCall),
 }
 
@@ -107,17 +108,17 @@ pub(super) fn short_name(name: &str) -> String {
 }
 
 impl Step {
-    /// Applies `object` at rest.
+    /// Applies `object` once the controller is idle.
     pub fn apply(object: Mutant) -> Self {
         Self::Apply { object, when: When::AtRest }
     }
 
-    /// Deletes `object` at rest.
+    /// Deletes `object` once the controller is idle.
     pub fn delete(object: ObjectName) -> Self {
         Self::Delete { object, when: When::AtRest }
     }
 
-    /// Kills the controller at rest, and starts it again.
+    /// Kills the controller once it is idle, and restarts it.
     pub fn restart() -> Self {
         Self::Outage { of: Outage::Down, changes: 0, when: When::AtRest }
     }
@@ -147,7 +148,7 @@ impl Step {
         }
     }
 
-    /// The call that it waits for.
+    /// The request that this step waits for.
     pub(super) fn awaited(&self) -> Option<&NthCall> {
         match (self, self.when()) {
             (Self::Fault { on: call, .. }, _) | (_, Some(When::Before(call))) => Some(call),

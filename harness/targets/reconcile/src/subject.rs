@@ -15,12 +15,12 @@ use crate::{
 };
 
 const EXHIBITS_MAX: usize = 6;
-/// No amount of waiting undoes what these have seen.
+/// Waiting longer cannot undo a violation of these checks.
 const CERTAIN: [&str; 2] = [NoCrash::INFO.name, hot_loop::INFO.name];
 
 /// Runs each case on a [`CaseRunner`], along with the runs that it must be compared with.
 ///
-/// A case is run with short waits. What then looks wrong counts only if it does after long ones too.
+/// A case first runs with short waits. A violation counts only if it recurs with long waits.
 pub struct ControllerSubject<R> {
     /// What runs the cases.
     pub runner: R,
@@ -75,7 +75,7 @@ impl<R: CaseRunner> ControllerSubject<R> {
         Ok(examined)
     }
 
-    /// What looks wrong, but may yet be put right with more time. Each comes with its check.
+    /// The violations that may go away with more time, each with its check.
     pub fn suspicions(&self, examined: &Examined) -> Vec<(&'static str, Violation)> {
         let mut violations = self.violations(examined);
         violations.retain(|(check, _)| !CERTAIN.contains(check));
@@ -116,7 +116,8 @@ impl<R: CaseRunner> Subject for ControllerSubject<R> {
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
         let narrated = history.is_narrated();
-        // Only a long wait shows that it stays settled, and the cases with no seed are few.
+        // Only a long wait shows that the controller stays settled. Few cases have no seed, so they
+        // can afford it.
         let is_thorough = self.runner.is_exact() && (narrated || case.schedule.seed.is_none());
         if !is_thorough {
             let run = self.runner.run(case, Wait::Short, narrated)?;

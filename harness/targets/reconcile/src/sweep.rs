@@ -1,4 +1,4 @@
-//! Each fault on each call that the controller makes when all is well.
+//! Tries each fault on each request that the controller makes in a fault-free run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,11 +10,12 @@ impl Plan {
         self.calls = calls_by_step(lifecycle);
     }
 
-    /// Learns only what several runs agree on, in an order of our own. A real process reconciles
-    /// more or less often by timing, and shards that each calibrate must still plan the same cases.
+    /// Learns only the requests that several runs agree on, in a fixed order. How often a real
+    /// process reconciles depends on timing, and shards that calibrate separately must still plan
+    /// the same cases.
     pub fn learn_agreed(&mut self, lifecycles: &[Run]) {
         let mut runs: Vec<_> = lifecycles.iter().map(calls_by_step).collect();
-        // A conflict is the mark of a reconcile on a stale cache.
+        // A conflict indicates a reconcile from a stale cache.
         runs.iter_mut().flatten().for_each(|calls| calls.retain(|call| call.code != Some(409)));
         self.calls = runs.pop().unwrap_or_default();
         for (step, calls) in self.calls.iter_mut().enumerate() {
@@ -46,7 +47,7 @@ impl Plan {
                 for effect in effects(call) {
                     let fault = [Step::Fault { on: on.clone(), effect }];
                     cases.push(match effect {
-                        // Only after a restart is there a past to be stale about.
+                        // A stale read can return an older state only after a restart.
                         Effect::Stale => {
                             let deleted = &lifecycle[..lifecycle.len() - 1];
                             [deleted, &[Step::restart()], &fault].concat()
@@ -116,7 +117,7 @@ fn numbered(calls: &[Called]) -> impl Iterator<Item = (NthCall, &Called)> {
     })
 }
 
-/// The faults that can make a difference to a call.
+/// The faults that can make a difference to a request.
 pub(super) fn effects(call: &Called) -> Vec<Effect> {
     let is_write = call.class.is_write();
     let names_object = matches!(call.class.verb.as_str(), "get" | "update" | "patch" | "delete");

@@ -1,4 +1,4 @@
-//! Telling from a controller's calls whether it is at rest, at work or spinning.
+//! Tells from a controller's requests whether it is idle, working or in a hot loop.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use crate::checks::hot_loop;
 use crate::write_log::Written;
 use crate::{Called, Fact, Timeouts};
 
-/// How often one call with one outcome is recorded between two steps.
+/// How often one request with one outcome is recorded between two steps.
 const REPEATS_SHOWN_MAX: usize = 2;
 const CHANGES_SHOWN_MAX: usize = 5;
 
@@ -30,7 +30,7 @@ pub(super) struct Traffic {
     idle_calls: usize,
     has_just_failed: bool,
     shown: BTreeMap<(String, Option<u16>, bool), usize>,
-    /// By call: when its window opened, and how often it was made since.
+    /// For each request: when its window opened, and how often it has been made since.
     windows: BTreeMap<String, (Duration, usize)>,
     turns: BTreeMap<String, u64>,
 }
@@ -54,7 +54,7 @@ impl Traffic {
         self.windows.clear();
     }
 
-    /// Takes in an answered call, and returns what to record.
+    /// Counts a completed request, and returns what to record.
     pub fn count(&mut self, now: Duration, call: Called, written: Written) -> Vec<Fact> {
         self.last_activity = now;
         self.calls += 1;
@@ -114,7 +114,7 @@ impl Traffic {
         self.has_just_failed = true;
     }
 
-    /// When it will be at rest, if it makes no more calls.
+    /// When the controller will count as idle, if it makes no more requests.
     pub fn rest_at(&self, now: Duration, timeouts: &Timeouts) -> Duration {
         let rest = if self.has_just_failed { timeouts.rest_after_failure } else { timeouts.rest };
         rest + if self.in_flight > 0 { now } else { self.last_activity }
@@ -126,7 +126,7 @@ impl Traffic {
         self.last_change + if is_busy { timeouts.quiet_when_busy } else { timeouts.quiet }
     }
 
-    /// A bound on calls, which grows with the workload.
+    /// A bound on requests, which grows with the workload.
     pub fn allowance(&self, base: usize) -> usize {
         base + 50 * self.objects
     }

@@ -1,4 +1,4 @@
-//! The user's side of a trial: applying and deleting objects, and reading the end state.
+//! The user's side of a run: applying and deleting objects, and reading the end state.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use crate::{Action, ObjectName};
 use crashloop_apiserver::{Answer, Call, Key, is_default_object, service_account_of};
 use crashloop_manifest::json::Json;
 
-/// The object in a reply, or the reason for a refusal.
+/// The object in a response, or the reason why the request was rejected.
 pub(super) type Reply = Result<Value, String>;
 
 pub(super) struct User<'a> {

@@ -18,7 +18,7 @@ pub(super) async fn stall(proxy: &Shared, resource: &str) {
     proxy.until(|state| !state.suffers(is_cut)).await;
 }
 
-/// Puts a watch under the trial's outages. Any other answer passes as it is.
+/// Subjects a watch to the run's outages. Any other response passes through unchanged.
 pub(super) fn relay(proxy: &Arc<Shared>, call: &Call, answer: Answer) -> Answer {
     let Answer::Watch(events) = answer else { return answer };
     let cuts = cuts_of(&proxy.state(), &call.resource);
@@ -43,7 +43,8 @@ impl Relay {
     async fn next(&mut self) -> Option<Event> {
         let Self { proxy, resource, cuts, events } = self;
         let is_cut = |state: &State| cuts_of(state, resource) != *cuts;
-        // A backlog travels together, so that lag does not grow with the number of objects.
+        // A backlog is delivered as one batch, so that lag does not grow with the number of
+        // objects.
         let event = match events.next().now_or_never() {
             Some(event) => event?,
             None => match select(pin!(proxy.until(is_cut)), events.next()).await {

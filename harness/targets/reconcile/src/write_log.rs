@@ -28,14 +28,14 @@ pub(super) struct WriteLog {
 #[derive(Default)]
 pub(super) struct Entry {
     pub is_users: bool,
-    /// The controller created it, and not merely on starting.
+    /// The controller created it, and not as part of its startup.
     pub is_child: bool,
     pub has_status_written: bool,
-    /// Of the content last written, unless it was deleted.
+    /// A hash of the content last written, unless the object was deleted.
     digest: Option<u64>,
 }
 
-/// What a call did to the objects.
+/// What a request did to the objects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Written {
     /// It changed nothing, or only a timestamp or an ignored field.
@@ -51,14 +51,14 @@ pub(super) enum Writer {
     Controller,
 }
 
-/// The object in the reply to a write that took effect.
+/// The object in the response to a write that took effect.
 pub(super) fn written_object(call: &Call, reply: &Response<Bytes>) -> Option<Value> {
     let took_effect = call.is_write() && !call.is_dry_run() && reply.status().is_success();
     took_effect.then(|| serde_json::from_slice(reply.body()).unwrap_or_default())
 }
 
 impl WriteLog {
-    /// Takes in a write that took effect, and the object in its reply.
+    /// Records a write that took effect, and the object in its response.
     pub fn write(
         &mut self,
         writer: Writer,

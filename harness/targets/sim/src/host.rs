@@ -13,10 +13,10 @@ use crate::clock;
 use crate::invariant::{Invariant, InvariantMonitor};
 use crate::world::Output;
 
-/// Takes what a run gives out.
+/// Receives a run's output.
 pub(crate) type Sink = Box<dyn FnMut(Output) + Send>;
 
-/// What the trial wants done to the controller.
+/// What the executor wants done to the controller.
 #[derive(Clone, Copy)]
 pub(crate) enum Order {
     Start,

@@ -73,9 +73,9 @@ pub(crate) struct InvariantMonitor(Vec<(Invariant, Standing)>);
 
 enum Standing {
     Holds,
-    /// By the last write.
+    /// The last write broke it.
     JustBroken(String),
-    /// By someone else, so the controller has until the end to mend it.
+    /// Someone else broke it, so the controller has until the end of the run to restore it.
     Excused,
 }
 

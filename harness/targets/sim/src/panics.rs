@@ -1,4 +1,4 @@
-//! Catching the panics of one simulated thread, and telling whose they are.
+//! Catches the panics of one simulated thread, and tells the controller's from the harness's.
 
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};

@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// `Held` only if the checks were really put to the test.
+    /// `Held` only if the checks were really exercised.
     pub verdict: Verdict,
     /// One for each cause, shrunk.
     pub findings: Vec<Finding>,
-    /// Why having no finding would not amount to a pass.
+    /// Why the search is inconclusive even if it has no finding.
     pub doubts: Vec<String>,
-    /// The seed, which fixes every case.
+    /// The random seed, which determines every case.
     pub seed: u64,
     /// How many cases were run.
     pub cases: u64,
@@ -25,7 +25,7 @@ pub struct Report {
     pub runs: u64,
     /// How long that took.
     pub seconds: f64,
-    /// Fields that differ between runs with no faults, and so were not compared.
+    /// Nondeterministic fields: they differ between fault-free runs, and so were not compared.
     pub varying: Vec<String>,
     /// Why runs do not repeat exactly, if they do not.
     pub inexact: Option<String>,

@@ -53,7 +53,7 @@ impl Simulation {
         }
     }
 
-    /// Runs a finding again, and returns what came of it.
+    /// Runs a finding again, and returns the result.
     pub fn try_replay(&self, finding: &Finding) -> Result<Replay, Error> {
         self.once(|| {
             let world = World::new(self)?;

@@ -1,5 +1,5 @@
-//! Running one case on this thread. Each life of the controller has a tokio runtime of its own, so
-//! that a kill also ends the tasks which it spawned.
+//! Runs one case on this thread. Each start of the controller gets its own tokio runtime, so that a
+//! kill also ends the tasks that it spawned.
 
 use std::cell::Cell;
 use std::panic::AssertUnwindSafe;
@@ -89,7 +89,7 @@ struct Life<'a> {
 }
 
 impl Life<'_> {
-    /// Ready with the trial's result, or with none when the controller is to be killed.
+    /// Ready with the run's result, or with none when the controller is to be killed.
     fn poll(
         &mut self,
         mut executor: Pin<&mut impl Future<Output = Result<(), Trouble>>>,
@@ -133,7 +133,7 @@ impl Life<'_> {
     }
 }
 
-/// The trial's API. It runs in the controller's tasks, but a panic in it is our own trouble.
+/// The fault proxy's API. It runs in the controller's tasks, but a panic in it is a harness error.
 fn blameless(proxy: &FaultProxy, host: &Arc<SimulatedHost>) -> impl Api + use<> {
     fn guard<T>(host: &SimulatedHost, poll: impl FnOnce() -> Poll<T>, otherwise: T) -> Poll<T> {
         panics::catch(poll).unwrap_or_else(|ours| {

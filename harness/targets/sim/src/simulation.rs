@@ -40,7 +40,8 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// `controller` is called at each start and restart. Its future ending is the process exiting.
+    /// `controller` is called at each start and restart. When its future completes, the simulated
+    /// process exits.
     pub fn new<F>(controller: impl Fn(Client) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output: Debug> + 'static,
@@ -133,7 +134,8 @@ impl Simulation {
         self
     }
 
-    /// Fixes every case. By default the seed is random, and printed. `CRASHLOOP_SEED` overrides it.
+    /// Sets the random seed, which determines every case. By default one is chosen and printed.
+    /// `CRASHLOOP_SEED` overrides it.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
         self
@@ -145,7 +147,7 @@ impl Simulation {
         self
     }
 
-    /// Begins no case after this much real time.
+    /// Stops starting new cases after this much real time.
     pub fn time(mut self, time: Duration) -> Self {
         self.time = Some(time);
         self
@@ -157,7 +159,7 @@ impl Simulation {
         self
     }
 
-    /// How long, in real time, the controller may hold its thread; by default 20 s.
+    /// How long, in real time, the controller may block its thread; by default 20 s.
     pub fn stall_max(mut self, time: Duration) -> Self {
         self.stall_max = time;
         self

@@ -10,14 +10,14 @@ use crate::exact::Worker;
 use crate::runtime;
 use crate::world::{Job, Output, World};
 
-/// The 1st, 2nd, 4th, 8th and so on of the runs are made twice, and also one in this many.
+/// Runs 1, 2, 4, 8 and so on are repeated to check determinism, and so is one run in this many.
 const PROBE_INTERVAL: u64 = 100;
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 pub(crate) struct Simulator<'a> {
     world: &'a World<'a>,
-    /// Two, since a controller may depend on something that differs only between processes. Or
-    /// else why there are none.
+    /// Two workers, since a controller may depend on something that differs only between processes.
+    /// The error says why there are none.
     workers: Result<[Worker; 2], String>,
     jobs: u64,
     pub runs: u64,
@@ -45,7 +45,7 @@ impl<'a> Simulator<'a> {
         self.workers.as_ref().err().map(String::as_str)
     }
 
-    /// One brisk run, with no second to compare it with.
+    /// One run with short waits, not repeated to check determinism.
     pub fn run_once(&mut self, case: &Case<Step>) -> Result<Run, Trouble> {
         self.run_on(0, &Job { case: case.clone(), wait: Wait::Short, is_narrated: false })
     }

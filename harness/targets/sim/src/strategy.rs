@@ -7,7 +7,7 @@ use crashloop_reconcile::{ControllerSubject, Plan, Step};
 
 use crate::simulator::Simulator;
 
-/// So many cases in a row share a workload if they are random, and with it a run with no faults.
+/// This many consecutive random cases share a workload, and therefore its fault-free run.
 const CASES_PER_WORKLOAD: u64 = 8;
 /// After the first round, one case in this many is random.
 const RANDOM_PERIOD: u64 = 4;

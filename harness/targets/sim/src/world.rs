@@ -33,11 +33,11 @@ impl Job {
     }
 }
 
-/// What a run gives out.
+/// The output of a run.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Output {
     Event(Event<Fact>),
-    /// The controller wrote it, and may print its values.
+    /// A Secret that the controller wrote, and whose values it may print.
     Secret(Value),
     Doubt(String),
     Trouble(String),

@@ -1,4 +1,4 @@
-//! Many mutated objects to one process, each under a name of its own.
+//! Batches: many mutated objects for one process, each under its own name.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ pub(super) struct Batch {
     pub form: Form,
 }
 
-/// How the mutated objects meet the controller.
+/// How the mutated objects are presented to the controller.
 #[derive(Clone, Copy)]
 pub(super) enum Form {
     /// They are there before the samples, which may be related to them.
@@ -56,12 +56,12 @@ impl Batch {
     }
 }
 
-/// The first at rest, and the others right after it.
+/// The first step waits until the controller is idle, and the others follow at once.
 fn together(steps: impl Iterator<Item = Step>) -> Vec<Step> {
     steps.enumerate().map(|(at, step)| if at == 0 { step } else { step.at(When::AtOnce) }).collect()
 }
 
-/// Copies of the samples that name the sample of `mutant`, which name its copy instead.
+/// Copies of the samples that refer to the sample of `mutant`, changed to refer to its copy.
 fn referrers(clean: &[Step], mutant: &Mutant, copy: usize) -> Vec<Mutant> {
     let name = ObjectName::of(&mutant.sample);
     let new_name = ObjectName::of(&Plan::renamed(mutant, copy).value()).name;

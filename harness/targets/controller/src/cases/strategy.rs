@@ -23,7 +23,7 @@ pub(crate) const MUTATIONS: &str = "single mutations";
 const BATCH_MIN: usize = 8;
 const BATCH_MAX: usize = 64;
 const BURSTS: [usize; 2] = [4, 20];
-/// So many random cases in a row share a workload, and with it a run with no faults.
+/// This many consecutive random cases share a workload, and therefore its fault-free run.
 const CASES_PER_WORKLOAD: u64 = 8;
 /// While there are failed batches to narrow down, they get one case in this many.
 const NARROWING_PERIOD: u64 = 4;
@@ -53,7 +53,7 @@ pub(crate) struct Cases<'a> {
 }
 
 impl<'a> Cases<'a> {
-    /// `starts` is how many bursts meet a process that is still starting.
+    /// `starts` is how many bursts are sent to a process that is still starting.
     pub fn new(
         plan: &'a Plan,
         mock_faults: &[(MockFault, usize)],

@@ -56,7 +56,7 @@ fn is_essential(object: &Value) -> bool {
         || kind.ends_with("WebhookConfiguration")
 }
 
-/// Moves the server's counters on, and leaves nothing behind. No webhook is asked about this kind.
+/// Advances the server's counters, and leaves no object behind. This kind triggers no webhook.
 pub(super) fn pass_a_write(server: &mut ApiServer) {
     let filler = json!({
         "apiVersion": "admissionregistration.k8s.io/v1",

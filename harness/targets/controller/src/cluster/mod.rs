@@ -1,4 +1,4 @@
-//! The API server behind a trial: the embedded one or a real one, as fresh for each run.
+//! The API server for a run: the embedded one or a real one, in a clean state each time.
 
 mod install;
 mod originals;
@@ -58,7 +58,8 @@ impl Source {
         match self {
             Self::Real(real) => Backend { api: Arc::new(real.api()), model: None },
             Self::Embedded { template, webhooks, runs } => {
-                // Uids and versions differ between runs, so whatever follows from them is seen to vary.
+                // Uids and versions differ between runs, so that fields derived from them show up
+                // as nondeterministic.
                 *runs += 1;
                 let mut server = ApiServer::clone(template);
                 (0..*runs % 5).for_each(|_| install::pass_a_write(&mut server));

@@ -18,7 +18,7 @@ use super::Webhooks;
 pub(super) struct Relay {
     server: Server,
     certificates: Certificates,
-    /// While this is set the subject is not asked, and everything is allowed.
+    /// While this is set, the subject's webhooks are not called and every request is allowed.
     pub is_bypassed: Arc<AtomicBool>,
 }
 

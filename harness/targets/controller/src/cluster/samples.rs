@@ -1,4 +1,4 @@
-//! Whether the API server would take the samples.
+//! Whether the API server would accept the samples.
 
 use crashloop_apiserver::ControlPlane;
 use crashloop_apiserver::review::Webhook;

@@ -1,5 +1,5 @@
-//! What a run has created on a real API server. With that, this collects garbage in the background
-//! manner, which a bare API server does not, and removes everything afterwards.
+//! Tracks what a run has created on a real API server, to perform background cascading deletion (a
+//! bare API server has no garbage collector) and to remove everything afterwards.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
@@ -59,7 +59,7 @@ impl Tracker {
             lock(&self.created).refused.insert(call.resource.clone());
             return Status::internal("crashloop does not pass this on to a real server").into();
         }
-        // A task of its own sees the reply even if the caller is killed meanwhile.
+        // A separate task sees the response even if the caller is killed meanwhile.
         let writing = Arc::clone(&self.writing).read_owned().await;
         let write = tokio::spawn(async move {
             let answer = self.write(call).await;

@@ -25,7 +25,7 @@ const REPLY_WAIT_MAX: Duration = Duration::from_secs(30);
 pub(crate) struct Webhooks(pub Arc<Mutex<Supervisor>>);
 
 impl Webhooks {
-    /// The body of a successful reply, or why there was none.
+    /// The body of a successful response, or why there was none.
     pub fn ask(
         &self,
         path: String,

@@ -1,8 +1,8 @@
-//! Telling whether a real process is at rest.
+//! Detects when a real process has finished its work.
 //!
-//! Silence on the API is not enough. Time counts only while the process is idle and the server owes
-//! it no response, so a slow machine does not look like rest. Nor is it at rest while we expect a
-//! request of it, which any correct controller makes after a short back-off.
+//! A lack of API requests is not enough. Time counts only while the process is idle and is not
+//! waiting for a response, so a slow machine is not mistaken for a finished controller. Nor has it
+//! finished while we expect a request that any correct controller makes after a short back-off.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -10,21 +10,21 @@ use std::time::{Duration, Instant};
 use super::thresholds::IdleThresholds;
 use super::throttling::Throttling;
 
-/// A write is progress this often between two steps. After that it is routine.
+/// A write counts as progress up to this many times between two steps. After that it is routine.
 const NOVEL_WRITES_MAX: u32 = 8;
-/// A call that was made this often, this fast, is given the time to show itself a hot loop.
+/// A request repeated this often and this fast is given time to prove to be a hot loop.
 const SPIN_CALLS_MIN: u32 = 8;
 const SPIN_GAP_MAX: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Expected {
-    /// Any write, or a call to an upstream.
+    /// Any write, or a request to an upstream.
     Reaction,
     /// A readiness probe that passes.
     Readiness,
     /// Any request, after one that failed.
     AnyRequest,
-    /// Another call to an upstream.
+    /// Another request to an upstream.
     UpstreamRetry,
     /// A new list or watch of this resource.
     Watch(String),
@@ -42,7 +42,7 @@ pub(super) enum RequestKind {
 
 #[derive(Default)]
 pub(super) struct Activity {
-    /// Calls that the server is working on.
+    /// Requests that the server is working on.
     pub serving: usize,
     pub has_listed: bool,
     pub has_requested: bool,
@@ -77,7 +77,7 @@ impl Activity {
         }
     }
 
-    /// It has a new reason to act.
+    /// Notes that the controller has a new reason to act.
     pub fn reset(&mut self) {
         self.idle = Duration::ZERO;
         self.since_write = Duration::ZERO;
@@ -86,7 +86,8 @@ impl Activity {
         self.calls.clear();
     }
 
-    /// Takes in a call as it begins. Polling is no progress, so a poller comes to rest too.
+    /// Notes a request as it begins. Polling is not progress, so a controller that polls can still
+    /// count as idle.
     pub fn call(&mut self, call: String, kind: RequestKind, now: Instant) {
         self.expected.remove(&Expected::AnyRequest);
         self.unretried.remove(&call);
@@ -120,7 +121,7 @@ impl Activity {
         }
     }
 
-    /// Takes in a request that failed in a way which calls for a retry.
+    /// Notes a request that failed in a way that requires a retry.
     pub fn failed(&mut self, call: String) {
         self.unretried.insert(call);
     }
@@ -129,12 +130,12 @@ impl Activity {
         !self.unretried.is_empty() || self.expects(&Expected::UpstreamRetry)
     }
 
-    /// It is not at rest until it makes `request`, or the time comes.
+    /// The controller does not count as idle until it makes `request` or the deadline passes.
     pub fn expect(&mut self, request: Expected, until: Instant) {
         self.expected.insert(request, until);
     }
 
-    /// A back-off is none of the pauses that it makes by itself.
+    /// A back-off does not count as one of the controller's normal pauses.
     pub fn fulfil(&mut self, request: &Expected) {
         let is_back_off = !matches!(request, Expected::Readiness | Expected::FirstWatch(_));
         if self.expected.remove(request).is_some() && is_back_off {

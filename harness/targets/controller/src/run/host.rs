@@ -1,4 +1,4 @@
-//! What surrounds one run: the real clock, the process, and the record.
+//! The environment of one run: the real clock, the process, and the history.
 
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ use super::proxy::{ProxyTarget, RETRY_MAX};
 use crate::cluster::{Backend, send};
 
 pub(super) const POLL: Duration = Duration::from_millis(4);
-/// One wait is drawn out by no more than this, which is enough to count a hot loop.
+/// A wait is extended by at most this long, which is enough to detect a hot loop.
 const HOLD_MAX: Duration = Duration::from_secs(12);
 /// The same for a process that is starting, or that throttles itself.
 const LONG_HOLD_MAX: Duration = Duration::from_secs(90);
@@ -47,7 +47,7 @@ pub(super) struct Rules {
     pub has_probe: bool,
     /// Whether `no-crash` is among the checks.
     pub checks_crashes: bool,
-    /// Whether `no-hot-loop` is.
+    /// Whether `no-hot-loop` is among the checks.
     pub checks_hot_loops: bool,
 }
 
@@ -82,7 +82,7 @@ impl ProcessHost {
         self.record(Event { at: self.now(), lane: lane.to_owned(), what });
     }
 
-    /// Waits until the process is at rest, and says why the wait ended.
+    /// Waits until the process has finished its work, and says why the wait ended.
     async fn hold(&self) -> &'static str {
         let began = Instant::now();
         let has_listed = lock(&self.target.activity).has_listed;
@@ -166,7 +166,7 @@ impl ProcessHost {
         since_change.any(|fact| matches!(fact, Fact::Called(call) if call.class.is_write()))
     }
 
-    /// A candidate would otherwise wait out the dead leader's term.
+    /// Otherwise a leader election candidate would wait for the dead leader's Lease to expire.
     async fn expire_leases(&self) {
         let api = &*self.backend.api;
         let collections = lock(&self.target.leases).clone();

@@ -1,4 +1,4 @@
-//! What a run is told, and what it shows beside its history.
+//! The options of a run, and what it reports besides its history.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -14,11 +14,13 @@ const FIRST_START_MAX: Duration = Duration::from_secs(45);
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
     pub thresholds: IdleThresholds,
-    /// Whether it has ever come up. Until then, an early exit is a failure to start and no finding.
+    /// Whether the controller has ever come up. Until then, an early exit is a failure to start,
+    /// not a finding.
     pub has_started: bool,
     /// How long it may stay idle before it has opened its watches.
     pub start_max: Duration,
-    /// It uses the processor even at rest, so that tells nothing.
+    /// The controller uses CPU even with nothing to do, so CPU use does not show that it is
+    /// working.
     pub always_computes: bool,
     /// The resources that it watches from its start, before any object exists.
     pub watched: BTreeSet<String>,
@@ -57,7 +59,7 @@ impl RunOptions {
 #[derive(Clone, Copy)]
 pub(crate) struct LateWrite {
     pub after_success: Duration,
-    /// When a request has failed, and has not been made again.
+    /// The longest pause while a failed request has not yet been retried.
     pub after_failure: Duration,
 }
 
@@ -90,7 +92,7 @@ pub(crate) struct Observed {
     pub awaits_a_write: bool,
     /// Whether a failed request had not been made again when the faults healed.
     pub awaited_a_retry: bool,
-    /// Whether the cutoff ended the run, which then says nothing.
+    /// Whether the cutoff ended the run, in which case it proves nothing.
     pub is_cut_off: bool,
     pub log: String,
 }

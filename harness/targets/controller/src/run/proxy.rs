@@ -14,7 +14,7 @@ use tokio::runtime::Handle;
 
 use super::activity::{Activity, Expected, RequestKind};
 
-/// A 429 asks for one second.
+/// A 429 response asks the client to retry after one second.
 pub(super) const RETRY_MAX: Duration = Duration::from_millis(1500);
 /// client-go's first back-off is up to 1.6 s.
 const REWATCH_MAX: Duration = Duration::from_millis(2200);
@@ -169,7 +169,7 @@ impl Drop for HangUp {
     }
 }
 
-/// `api`, with the time that it takes kept from counting as the controller's rest.
+/// Wraps `api` so that the time it takes does not count as the controller's idle time.
 pub(super) fn timed(api: Arc<dyn Api>, activity: &Arc<Mutex<Activity>>) -> impl Api + use<> {
     struct Serving(Arc<Mutex<Activity>>);
     impl Drop for Serving {

@@ -33,7 +33,7 @@ pub(crate) struct ProcessRunner {
     proxy: ApiProxy,
 }
 
-/// What all copies of one controller are told, and what any of them learns for all.
+/// The settings shared by all copies of one controller, and what any of them has learnt.
 pub(crate) struct Shared {
     pub setup: Setup,
     pub skipped: Vec<String>,
@@ -111,7 +111,7 @@ impl ProcessRunner {
         &self.rules.profile
     }
 
-    /// Takes on what calibration has learnt.
+    /// Applies the results of calibration.
     pub fn adopt(&mut self, profile: Profile) {
         self.rules = self.shared.rules(profile);
     }
@@ -235,8 +235,8 @@ impl ProcessRunner {
         own_ports
     }
 
-    /// A run with no faults. For a confirmation, the first of them is waited out, and the rest wait
-    /// only as long as that one needed.
+    /// A fault-free run. For a confirmation, the first such run gets the full wait, and the rest
+    /// wait only as long as that one needed.
     fn run_fault_free(
         &mut self,
         case: &Case<Step>,
@@ -258,7 +258,7 @@ impl ProcessRunner {
     }
 }
 
-/// Only the runs that a case is compared with come this way.
+/// This is called only for the runs that a case is compared with.
 impl CaseRunner for ProcessRunner {
     fn run(&mut self, case: &Case<Step>, wait: Wait, _narrated: bool) -> Result<Run, Trouble> {
         self.run_fault_free(case, self.profile().thresholds.careful(), wait)

@@ -65,7 +65,7 @@ impl IdleThresholds {
         self.or_longer(Self { rest: gap * 2, warm_up: gap * 2, quiet: gap * 2 })
     }
 
-    /// These waits are the least: the host lengthens each for as long as the process is at work.
+    /// These are minimum waits: the host extends each one while the process is working.
     pub fn timeouts(self, steps: usize, start_max: Duration, throttle_gap: Duration) -> Timeouts {
         // A throttled client takes its time over the several requests that each step causes.
         let work = ms(3000) + (ms(50) + throttle_gap * 10) * steps as u32;

@@ -5,7 +5,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
-/// So many requests at even intervals are no coincidence.
+/// This many requests at even intervals indicate throttling.
 const REQUESTS_MIN: usize = 9;
 /// A controller that polls repeats itself, and one that works through a queue does not.
 const DIFFERENT_REQUESTS_MIN: usize = 5;

@@ -15,11 +15,11 @@ const UPSTREAM: &str = "upstream";
 const CRASHLOOP: &str = "crashloop";
 const OUTPUT_LINES: usize = 15;
 const UPSTREAM_CALLS_SHOWN_MAX: usize = 6;
-/// A recovered panic comes again with each retry.
+/// A recovered panic recurs with each retry.
 const CRASHES_SHOWN_MAX: usize = 2;
 /// Just over the commonest time-out.
 const STALL_MAX: Duration = Duration::from_secs(11);
-/// Once it has been idle this long, it is looked at less often.
+/// Once the process has been idle this long, it is polled less often.
 const DOZE: Duration = Duration::from_secs(1);
 
 impl ProcessHost {
@@ -68,7 +68,7 @@ impl ProcessHost {
             first_fault = self.options.mock_fault.as_ref();
         }
         match first_fault {
-            // Only a fault that passes leaves the same end state to be expected.
+            // The same end state can be expected only if the fault is transient.
             Some(fault) if fault.is_transient() => {
                 let (step, sort) = (self.steps.len(), "an upstream fails".to_owned());
                 let fired = Fact::Fired { step, sort, words: fault.to_string() };
@@ -137,7 +137,7 @@ impl ProcessHost {
         has_any
     }
 
-    /// False if the exit is a failure to start, which is no finding. The run then ends.
+    /// False if the exit is a failure to start, which is not a finding. The run then ends.
     fn could_start(&self, exit: Exit) -> bool {
         let output = lock(&self.supervisor).program().tail(OUTPUT_LINES);
         let (has_requested, has_listed) = {
@@ -182,7 +182,8 @@ impl ProcessHost {
             None => {}
         }
         lock(&self.record).has_last_crash |= is_sought;
-        // The proxy takes some crashes for giving up on a failed request, and records none.
+        // The proxy treats some crashes as giving up on a failed request, and does not record
+        // those.
         if !had_crashed && self.has_crashed() {
             let fact = Fact::NoEndState("the controller has crashed".to_owned());
             self.happened(CRASHLOOP, Happening::Fact(fact));

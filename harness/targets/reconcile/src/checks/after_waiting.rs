@@ -1,10 +1,11 @@
-//! What all checks of the end state share: their verdict is only as good as the wait before it.
+//! Shared by the end-state checks, whose verdict is reliable only if the run waited long enough.
 
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 
 use crate::Fact;
 
-/// A check whose violations are tentative after short waits, and void where no end state is expected.
+/// A check whose violations are tentative after short waits, and are ignored when no particular end
+/// state is expected.
 #[derive(Default)]
 pub struct AfterWaiting<C> {
     check: C,

@@ -18,7 +18,7 @@ pub const CHECKS: [CheckInfo; 8] = [
     invariant::INFO,
 ];
 
-/// Those that mean something for a controller which only reads.
+/// The checks that still apply to a controller that only reads.
 pub const NEED_NO_WRITE: [&str; 4] =
     [NoCrash::INFO.name, settles::INFO.name, hot_loop::INFO.name, invariant::INFO.name];
 

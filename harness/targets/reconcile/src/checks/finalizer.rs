@@ -1,4 +1,4 @@
-//! A deleted object must go in the end.
+//! A deleted object must eventually disappear.
 
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 

@@ -1,4 +1,5 @@
-//! A retry or a periodic requeue is fine. Ten of one request a second, for no reason, is not.
+//! Retries and periodic requeues are fine, but not the same request ten times a second for no
+//! reason.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! What the user says must be so.
+//! The user's invariants must hold.
 
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 

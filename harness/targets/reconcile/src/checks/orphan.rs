@@ -1,4 +1,4 @@
-//! What a controller made for an object must go with that object.
+//! What a controller created for an object must be deleted with that object.
 //!
 //! A child with an owner reference is left to the garbage collector. One without is taken to belong
 //! to the object that its name, labels or annotations name, so a shared object is never an orphan.
@@ -61,7 +61,7 @@ impl NoOrphan {
     fn orphan_in(&self, end: &Snapshot) -> Option<Violation> {
         let mut children = end.objects.iter().filter(|(_, child)| child.is_ownerless);
         children.find_map(|(name, child)| {
-            // Of `web` and `web-2`, it is the longer that `web-2-config` belongs to.
+            // If both `web` and `web-2` exist, `web-2-config` belongs to the longer name.
             let named = self.names.iter().filter(|(parent, _)| names(child, parent));
             let parent = named.max_by_key(|(parent, _)| parent.len())?.1.as_ref()?;
             let is_gone = !end.objects.contains_key(&parent.to_string());

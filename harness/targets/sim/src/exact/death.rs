@@ -28,7 +28,8 @@ pub(super) fn death(job: &Job, status: ExitStatus, at: Duration, printed: &str) 
             crash(cause.map_or_else(|| format!("ended by {status}"), str::to_owned))
         }
         Some(_) => Output::Trouble(format!("its process was ended by {status}")),
-        // To exit on a failed call is sound, but the cluster has gone with the process.
+        // Exiting on a failed request is legitimate, but the simulated cluster died with the
+        // process.
         None if steps.iter().any(breaks_a_call) => event(Happening::Fact(Fact::CutOff(
             "the controller ends the process after a fault, so its restart is not tested".into(),
         ))),

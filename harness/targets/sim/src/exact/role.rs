@@ -16,7 +16,7 @@ pub(super) fn is_worker() -> bool {
     std::env::var(ROLE).is_ok_and(|told| Some(told) == role(parent_id()))
 }
 
-/// To be called as early as can be: ahash takes its keys once for the whole process.
+/// Call this as early as possible: ahash picks its keys once for the whole process.
 pub(crate) fn prepare() {
     if is_worker() {
         system::fix_ahash();

@@ -61,7 +61,8 @@ fn serve(world: &World, forker: &Forker, socket: UnixStream) -> io::Result<()> {
 }
 
 fn run(world: &World, line: &[u8], socket: &UnixStream) -> io::Result<()> {
-    // The seed comes apart and first, since parsing the job may already need entropy for a hash map.
+    // The seed is sent first and separately, since parsing the job may already need entropy for a
+    // hash map.
     let (seed, job) = line.split_at(line.iter().position(|byte| *byte == b' ').unwrap_or(0));
     system::take_over(serde_json::from_slice(seed)?, world.simulation.stall_max);
     // A case masks its Secrets whenever it is serialized.

@@ -124,7 +124,7 @@ pub(super) fn progress() {
     unsafe { libc::alarm(STALL_SECONDS_MAX.load(Relaxed)) };
 }
 
-/// Frees ahash, which orders kube's store, from real entropy and from addresses.
+/// Makes ahash, which orders kube's store, independent of real entropy and of addresses.
 pub(super) fn fix_ahash() {
     struct Source;
     impl ahash::random_state::RandomSource for Source {

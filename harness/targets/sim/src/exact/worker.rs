@@ -17,9 +17,9 @@ use super::protocol::{Message, RESULTS};
 use super::role::{ROLE, role};
 use crate::world::{Job, Output};
 
-/// For the test to get as far as its simulation.
+/// How long the worker's test may take to reach its simulation.
 const START_MAX: Duration = Duration::from_secs(120);
-/// For the test to unwind, which removes its temporary files.
+/// How long the worker's test may take to unwind, which removes its temporary files.
 const STOP_MAX: Duration = Duration::from_secs(5);
 const PRINTED_BYTES_MAX: u64 = 64 << 10;
 
@@ -78,7 +78,7 @@ impl Worker {
         Ok(greeting)
     }
 
-    /// What the run gave out, and what the controller printed.
+    /// Returns the run's output, and what the controller printed.
     pub fn run(&mut self, job: &Job) -> Result<(Vec<Output>, String), Trouble> {
         self.exchange(job).map_err(|cause| Trouble::new("reach the worker process", cause))
     }
