@@ -85,7 +85,8 @@ fn is_reworded(saved: &Finding, finding: &Finding) -> bool {
 fn reads_like(saved: &Finding, signature: &str, stable: &Option<String>, summary: &str) -> bool {
     let is_alike = |one: &str, other: &str| text::normalise(one) == text::normalise(other);
     if let (Some(one), Some(other)) = (stable_signature(saved), stable) {
-        // An earlier release cannot tell us whether an exit came with last words, or after chatter.
+        // An earlier release saved an exit with whatever output came last, even from an earlier
+        // case. Today such lines do not count, so the exit alone has to match.
         let is_bare_exit = saved.rediagnosis.is_some() && saved.summary.starts_with(summary);
         return is_alike(one, other) || is_bare_exit;
     }

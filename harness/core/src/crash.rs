@@ -14,7 +14,7 @@ pub struct Crash {
     /// The whole trace.
     pub trace: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) diagnosis: Option<Diagnosis>,
+    pub(crate) diagnosis: Option<Box<Diagnosis>>,
 }
 
 /// What is known of a crash that was read from an outside program's output.
@@ -61,7 +61,7 @@ impl Crash {
 impl Diagnosis {
     /// `crash`, with this diagnosis.
     pub fn attach_to(self, crash: Crash) -> Crash {
-        Crash { diagnosis: Some(self), ..crash }
+        Crash { diagnosis: Some(Box::new(self)), ..crash }
     }
 }
 

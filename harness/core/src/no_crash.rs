@@ -29,16 +29,19 @@ impl<F> Check<F> for NoCrash {
             Happening::Fact(_) => self.active = true,
             Happening::Note(_) => {}
             Happening::Crash(crash) => {
-                let signature = crash.signature();
-                let known = self.causes.iter().any(|cause| cause.signature == signature);
-                if !known && self.causes.len() < CAUSES_MAX {
-                    let mut violation = Violation::new(signature, crash.to_string());
-                    violation.detail = crash.trace.clone();
-                    if let Some(diagnosis) = &crash.diagnosis {
-                        violation.stable_signature = Some(diagnosis.stable_signature.clone());
-                        violation.advice = diagnosis.impact == Impact::LoggedError;
+                let mut violation = Violation::new(crash.signature(), crash.to_string());
+                violation.detail = crash.trace.clone();
+                if let Some(diagnosis) = &crash.diagnosis {
+                    violation.stable_signature = Some(diagnosis.stable_signature.clone());
+                    violation.advice = diagnosis.impact == Impact::LoggedError;
+                }
+                match self.causes.iter().position(|it| it.signature == violation.signature) {
+                    // A framework may log a panic and then raise it again.
+                    Some(known) if Impact::of(crash) == Some(Impact::Died) => {
+                        self.causes[known] = violation
                     }
-                    self.causes.push(violation);
+                    None if self.causes.len() < CAUSES_MAX => self.causes.push(violation),
+                    _ => {}
                 }
             }
         }

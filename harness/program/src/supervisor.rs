@@ -1,7 +1,7 @@
 //! Starts, restarts and stops an outside program, and says which of its failures are its own fault.
 
 use crate::blame::{self, Role};
-use crate::crash::{CrashKind, DetectedCrash, OutputRules, Scanner, exit_as_crash};
+use crate::crash::{CrashKind, DetectedCrash, OutputRules, Scanner, exit_as_crash, without_stacks};
 use crate::exit::Exit;
 use crate::failures::FailureLog;
 use crate::launch::{Endpoints, Launch, LaunchError};
@@ -34,7 +34,7 @@ pub struct Supervisor {
     /// The signatures of the crashes that it has been seen to outlive.
     survived: BTreeSet<String>,
     /// The last output of the processes that have ended in this case.
-    earlier_log: String,
+    earlier_output: String,
 }
 
 #[derive(Debug, Default)]
@@ -92,7 +92,7 @@ impl Supervisor {
             health: Health::default(),
             input: Input::default(),
             survived: BTreeSet::new(),
-            earlier_log: String::new(),
+            earlier_output: String::new(),
         })
     }
 
@@ -119,7 +119,7 @@ impl Supervisor {
     /// Starts a fresh process, after stopping any that runs.
     pub fn start(&mut self) -> Result<(), LaunchError> {
         self.stop();
-        self.earlier_log = self.program.tail(LOG_LINES / 2);
+        self.earlier_output = self.program.tail(usize::MAX);
         self.failures().clear();
         self.input = Input::default();
         self.health.starts += 1;
@@ -186,7 +186,7 @@ impl Supervisor {
     /// Says that a case begins, so that less of the one before is taken into account.
     pub fn begin_case(&mut self) {
         self.failures().begin_case();
-        self.earlier_log.clear();
+        self.earlier_output.clear();
         self.begin_input();
     }
 
@@ -233,11 +233,9 @@ impl Supervisor {
 
     /// Its last output, for [`History::attach_log`](crashloop_core::History::attach_log).
     pub fn log(&self) -> String {
-        let present = self.program.tail(LOG_LINES);
-        if self.earlier_log.is_empty() {
-            return present;
-        }
-        format!("{}\n(the process is started again)\n{present}", self.earlier_log)
+        let output = format!("{}\n{}", self.earlier_output, self.program.tail(usize::MAX));
+        let lines = without_stacks(output.trim_start());
+        lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
     }
 
     /// `words`, and then its last output if there is any.

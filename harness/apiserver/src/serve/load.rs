@@ -5,17 +5,20 @@ use std::time::{Duration, Instant};
 use crashloop_manifest::json::Json;
 use serde_json::Value;
 
-use super::Remote;
+use super::whole_cluster::create;
+use super::{ControlPlane, Remote};
 use crate::Call;
-use crate::bootstrap::delete_default;
+use crate::bootstrap::{delete_default, objects};
 use crate::install::Installed;
 
 const ESTABLISH_WAIT_MAX: Duration = Duration::from_secs(60);
 const ESTABLISH_POLL: Duration = Duration::from_millis(20);
 
 impl Installed {
-    /// Sends the object to the server behind `client`. For a CRD, waits until it is served.
-    pub fn load(&self, client: &mut Remote) -> Result<(), String> {
+    /// Sends the object to `server`. A CRD is waited for until it is served, and a Namespace gets
+    /// its default objects.
+    pub fn load(&self, server: &ControlPlane) -> Result<(), String> {
+        let client = &mut server.client();
         let Self { object, collection, .. } = self;
         if self.is_update {
             let path = format!("{collection}/{}", object["metadata"]["name"].text());
@@ -26,6 +29,12 @@ impl Installed {
                 let _ = client.send(&delete);
             }
             send(client, &Call::new("POST", collection, object))?;
+        }
+        if object["kind"] == "Namespace" && !self.is_update {
+            let ca_pem = server.access().ca_pem.unwrap_or_default();
+            for default in objects::of_namespace(object["metadata"]["name"].text(), &ca_pem) {
+                send(client, &create(&default))?;
+            }
         }
         if object["kind"] == "CustomResourceDefinition" {
             wait_until_served(client, &object["spec"])?;

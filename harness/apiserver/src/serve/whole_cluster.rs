@@ -47,7 +47,7 @@ pub(super) fn populating(proxy: Proxy, ca_pem: String) -> impl Api + Clone + use
     }
 }
 
-fn create(object: &Value) -> Call {
+pub(super) fn create(object: &Value) -> Call {
     let path = ApiServer::new().path_of(object).expect("its kind is built in");
     Call::new("POST", &format!("{path}?fieldManager=kube-controller-manager"), object)
 }

@@ -46,7 +46,7 @@ pub struct SubjectOptions {
     /// The API server that the subject gets; `real` starts kube-apiserver and etcd
     #[arg(long, value_name = "KIND", value_enum, default_value_t)]
     pub cluster: ClusterKind,
-    /// A mock server that answers with the sample in FILE, then with mutations of it; repeats
+    /// A mock server that responds with the sample in FILE, then with mutations of it; repeats
     #[arg(long, value_name = "NAME=FILE", value_parser = upstream)]
     pub upstream: Vec<(String, PathBuf)>,
     /// Serve the broker over TLS; its CA is ca.crt in the certificate folder
@@ -55,7 +55,7 @@ pub struct SubjectOptions {
     /// A line of the subject's output that matches this regular expression is a crash; repeats
     #[arg(long, value_name = "RE", value_parser = Regex::new, allow_hyphen_values = true)]
     pub crash_pattern: Vec<Regex>,
-    /// A trace or an error with a line that matches this is no crash; repeats
+    /// A trace or an error with a line that matches this is not a crash; repeats
     #[arg(long, value_name = "RE", value_parser = Regex::new, allow_hyphen_values = true)]
     pub ignore_pattern: Vec<Regex>,
     /// Frames whose package or path begins with this are the subject's own; repeats

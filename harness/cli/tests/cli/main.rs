@@ -1,5 +1,6 @@
 //! The `crashloop` binary, used as a user would.
 
+mod blame;
 mod cleanup;
 mod config;
 mod controller;

@@ -61,7 +61,9 @@ impl Mutant {
             children.into_iter().flatten().map(|(path, _)| path).collect::<Vec<_>>()
         };
         let removals = match (edit, path.parent()) {
-            (_, None) => Vec::new(),
+            // A whole document cannot be removed, but one of its fields can.
+            (Edit::Set { .. }, None) => children(path),
+            (Edit::Remove { .. }, None) => Vec::new(),
             (Edit::Set { .. }, _) => {
                 path.get(&self.sample).map(|_| path.clone()).into_iter().collect()
             }

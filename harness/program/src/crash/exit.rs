@@ -27,16 +27,8 @@ pub(crate) fn exit_as_crash(how: &str, output: &str, recent: &str) -> DetectedCr
 
 /// The last line that says something, without what differs from run to run.
 fn last_words(output: &str) -> Option<String> {
-    let mut lines = output.lines().rev();
-    let line = loop {
-        let line = lines.next()?;
-        // Loggers print a stack after an error: a function, and under it its file.
-        if pattern!(r"^\s+\S+\.(go|s):\d+").is_match(line) {
-            lines.next();
-        } else if !pattern!(r"^\s*$|^\s+at \S|^exit status \d+$|^goroutine \d+ ").is_match(line) {
-            break pattern!(r"\x1b\[[0-9;]*m").replace_all(line, "");
-        }
-    };
+    let line = without_stacks(output).into_iter().rfind(|line| !line.trim().is_empty())?;
+    let line = pattern!(r"\x1b\[[0-9;]*m").replace_all(line, "");
     let fields = pattern!(r#""(?:msg|message|event|error|err)": ?"((?:[^"\\]|\\.)*)"#);
     if line.starts_with('{') && fields.is_match(&line) {
         let values: Vec<_> = fields.captures_iter(&line).map(|it| it[1].to_owned()).collect();
@@ -47,4 +39,18 @@ fn last_words(output: &str) -> Option<String> {
     let line = timestamp.replace(&line, "");
     let uuid = pattern!(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}");
     Some(uuid.replace_all(line.trim(), "#").into_owned())
+}
+
+/// The lines of `output` that are the program's own words, and no frame of a stack.
+pub(crate) fn without_stacks(output: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    for line in output.lines() {
+        // Go prints a function, and under it its file.
+        if pattern!(r"^\s+\S+\.(go|s):\d+").is_match(line) {
+            lines.pop();
+        } else if !pattern!(r"^\s+at \S|^exit status \d+$|^\s*goroutine \d+ ").is_match(line) {
+            lines.push(line);
+        }
+    }
+    lines
 }

@@ -18,7 +18,7 @@ mod stack;
 pub use detected::{CrashKind, DetectedCrash};
 pub(crate) use errors::is_programming_error;
 pub use errors::{is_runtime_error, runtime_error_in};
-pub(crate) use exit::exit_as_crash;
+pub(crate) use exit::{exit_as_crash, without_stacks};
 pub use rules::OutputRules;
 pub(crate) use scanner::Scanner;
 pub use scanner::{crashes_in, rediagnose};

@@ -78,8 +78,8 @@ impl Calibration {
         runner.adopt(Profile { thresholds, ..runner.profile().clone() });
         calibration.lifecycles.push(lifecycle);
         while calibration.lifecycles.len() < lifecycles {
-            let settled = RunOptions::new(thresholds.settled());
-            calibration.lifecycles.push(runner.run_case(&plan.lifecycle(), settled)?.0);
+            let careful = RunOptions::new(thresholds.careful());
+            calibration.lifecycles.push(runner.run_case(&plan.lifecycle(), careful)?.0);
         }
         notes.note(format!(
             "at rest after {} ms idle, settled after {} ms more",

@@ -33,7 +33,9 @@ pub(crate) fn differences(
         let differ = |how: &str, words| Difference { signature: format!("{kind} {how}"), words };
         match end.objects.get(name) {
             _ if is_masked(masked, kind, NAME) => {
-                if counted.insert(kind) {
+                // Objects with nondeterministic names can only be counted, once for each kind.
+                let is_first = counted.insert(kind);
+                if is_first {
                     objects.extend(miscount(kind, end, references));
                 }
             }

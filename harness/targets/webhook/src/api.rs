@@ -3,24 +3,20 @@
 
 use bytes::Bytes;
 use crashloop_apiserver::{
-    Answer, Api, Call, Cluster, ControlPlane, EventKind, Installation, Installed, Loopback, Remote,
-    WebhookCall, complete_cluster, delete_default, disable_webhooks,
+    Answer, Api, Call, Cluster, ControlPlane, EventKind, Installation, Installed, Loopback,
+    WebhookCall, complete_cluster, disable_webhooks,
 };
 use crashloop_core::{Trouble, lock};
 use crashloop_manifest::Bundle;
-use crashloop_manifest::json::Json;
 use crashloop_program::{ApiAccess, Failure, FailureLog, Upstreams};
 use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 /// How many revisions a watch may lag.
 const HISTORY_MAX: u64 = 10_000;
-/// A real server takes a moment to serve a new CRD.
-const DEFINITION_TRIES_MAX: usize = 100;
-const DEFINITION_PAUSE: Duration = Duration::from_millis(100);
 
 type Writes = Arc<Mutex<BTreeSet<String>>>;
 
@@ -47,7 +43,7 @@ impl TestCluster {
         let failures = upstreams.failures();
         if is_real {
             let real = ControlPlane::start().map_err(trouble)?;
-            load(&mut real.client(), &installed);
+            load(&real, &installed);
             let loopback =
                 Loopback::serve(watched(real.api(), &writes, failures)).map_err(trouble)?;
             return Ok(Self { loopback, writes, model: None, _real: Some(real) });
@@ -110,26 +106,13 @@ fn objects(bundle: &Bundle, namespaces: &BTreeMap<String, Value>) -> Vec<Value> 
 pub(crate) fn load_definitions(server: &ControlPlane, bundle: &Bundle) {
     let mut crds: Vec<Value> = bundle.crds.iter().map(|it| it.value.clone()).collect();
     crds.iter_mut().for_each(disable_webhooks);
-    load(&mut server.client(), &Installation::new(&crds, &[]).installed);
+    load(server, &Installation::new(&crds, &[]).installed);
 }
 
-/// Sends a real server what the model has accepted.
-fn load(client: &mut Remote, installed: &[Installed]) {
-    for Installed { object, collection, is_update, .. } in installed {
-        let call = if let Some(deletion) = delete_default(collection, object) {
-            let _ = client.send(&deletion);
-            Call::new("POST", collection, object)
-        } else if *is_update {
-            Call::new("PUT", &format!("{collection}/{}", object["metadata"]["name"].text()), object)
-        } else {
-            Call::new("POST", collection, object)
-        };
-        for _ in 0..DEFINITION_TRIES_MAX {
-            if !client.send(&call).is_ok_and(|response| response.status() == 404) {
-                break;
-            }
-            std::thread::sleep(DEFINITION_PAUSE);
-        }
+/// An object that the server refuses is left out. It is still a sample: a webhook may complete it.
+fn load(server: &ControlPlane, installed: &[Installed]) {
+    for object in installed {
+        let _ = object.load(server);
     }
 }
 

@@ -19,8 +19,8 @@ use crate::subject::Controller;
 
 pub(crate) const FAULTS: &str = "single faults";
 pub(crate) const MUTATIONS: &str = "single mutations";
-/// The likeliest mutations come first, and a small batch is quick to shrink.
-const BATCH_MIN: usize = 8;
+/// The first batch also has so many of the likeliest mutations. A small batch is quick to shrink.
+const LIKELIEST: usize = 6;
 const BATCH_MAX: usize = 64;
 const BURSTS: [usize; 2] = [4, 20];
 /// This many consecutive random cases share a workload, and therefore its fault-free run.
@@ -62,16 +62,9 @@ impl<'a> Cases<'a> {
         times: &'a StageTimes,
     ) -> Self {
         let mut agenda = Agenda::default();
-        // The lifecycle hides what a deletion leaves behind, by creating the object again.
-        let lifecycles = [plan.lifecycle().steps, plan.deletion().steps].map(plain);
-        agenda.add("lifecycles", lifecycles, Vec::<Planned<_>>::new(), 1);
-
-        let (first_round, rest) = plan.faults_in_rounds(search.seed);
-        agenda.add(FAULTS, first_round.into_iter().map(plain), rest.into_iter().map(plain), 3);
-
         let (first_round, rest) = plan.mutants();
         let is_safe = |mutant: &Mutant| !redirects(mutant);
-        let first_size = first_round.len().clamp(BATCH_MIN, BATCH_MAX);
+        let first_size = BATCH_MAX.min(first_round.len() + LIKELIEST);
         let mut batches = batches(first_round.into_iter().chain(rest).filter(is_safe), first_size);
         let first_round = batches.next().into_iter().flatten();
         agenda.add(MUTATIONS, first_round, batches.flatten(), 1);
@@ -84,6 +77,13 @@ impl<'a> Cases<'a> {
         let with_fault = |at: usize| upstream_case(plan, &mock_faults[at]);
         let rest: Vec<_> = rest.into_iter().map(with_fault).collect();
         agenda.add("upstream responses", first_round.into_iter().map(with_fault), rest, 2);
+
+        let (first_round, rest) = plan.faults_in_rounds(search.seed);
+        agenda.add(FAULTS, first_round.into_iter().map(plain), rest.into_iter().map(plain), 3);
+
+        // The lifecycle hides what a deletion leaves behind, by creating the object again.
+        let lifecycles = [plan.lifecycle().steps, plan.deletion().steps].map(plain);
+        agenda.add("lifecycles", lifecycles, Vec::<Planned<_>>::new(), 1);
 
         let at_once =
             |copies| plan.burst(copies).into_iter().map(|it| it.at(When::AtOnce)).collect();

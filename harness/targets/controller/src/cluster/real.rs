@@ -22,11 +22,10 @@ impl Real {
     pub fn start(installation: &Installation, webhooks: Webhooks) -> Result<Self, Error> {
         let plane = ControlPlane::start()?;
         let relay = Relay::start(webhooks)?;
-        let mut client = plane.client();
         for (installed, place) in &installation.installed {
             let mut installed = installed.clone();
             relay.redirect(&mut installed.object);
-            if let Err(why) = installed.load(&mut client) {
+            if let Err(why) = installed.load(&plane) {
                 let manifest = Manifest { object: installed.object, place: place.clone() };
                 return Err(manifest.refused(format!("kube-apiserver refuses this: {why}")));
             }

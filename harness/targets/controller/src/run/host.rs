@@ -70,6 +70,8 @@ pub(super) struct Record {
     pub is_healed: bool,
     pub has_met_mock_fault: bool,
     pub has_last_crash: bool,
+    /// Its output up to its first crash, which says more than that of its restarts.
+    pub log_at_crash: Option<String>,
     /// Since the process was last started. Its exit may be seen some time after the trace.
     pub has_left_a_trace: bool,
     pub has_excused_a_trace: bool,

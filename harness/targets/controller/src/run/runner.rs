@@ -160,7 +160,7 @@ impl ProcessRunner {
             awaits_a_write: activity.expects(&Expected::Reaction),
             awaited_a_retry: record.awaited_a_retry,
             is_cut_off: false,
-            log: lock(&self.supervisor).log(),
+            log: record.log_at_crash.unwrap_or_else(|| lock(&self.supervisor).log()),
         };
         Ok((Run { events: record.events, doubts: record.doubts }, observed))
     }

@@ -185,6 +185,8 @@ impl ProcessHost {
         // The proxy treats some crashes as giving up on a failed request, and does not record
         // those.
         if !had_crashed && self.has_crashed() {
+            let log = lock(&self.supervisor).log();
+            lock(&self.record).log_at_crash = Some(log);
             let fact = Fact::NoEndState("the controller has crashed".to_owned());
             self.happened(CRASHLOOP, Happening::Fact(fact));
         }

@@ -16,7 +16,7 @@ fn is_found(name: &str, upstream: &str, edit: &str, ending: &str) {
     side_by_side([false, true], |is_real| {
         let finding = first_finding(&on(is_real, false), &for_one_finding(1));
         assert!(finding.summary.contains("assignment to entry in nil map"), "{finding}");
-        assert!(finding.summary.contains(&format!("nil map, {ending} (main.go:")), "{finding}");
+        assert!(finding.summary.contains(&format!("nil map, {ending} (controller")), "{finding}");
         let edited: Vec<_> = finding.steps.iter().filter(|it| it.contains(" with")).collect();
         assert!(
             finding.steps.len() == 2 && edited.len() == 1 && edited[0].contains(edit),
