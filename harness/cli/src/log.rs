@@ -17,7 +17,7 @@ pub fn begin(verbosity: u8) {
     // Our libraries log too, about things that a user cannot act on.
     let is_ours = filter_fn(|event| event.target().starts_with("crashloop"));
     let log = tracing_subscriber::fmt().with_max_level(level).with_writer(|| Line(Vec::new()));
-    let log = log.with_timer(tracing_subscriber::fmt::time::uptime()).with_thread_ids(true);
+    let log = log.with_timer(tracing_subscriber::fmt::time::uptime()).with_ansi(false);
     log.with_level(false).with_target(false).finish().with(is_ours).init();
 }
 

@@ -1,6 +1,11 @@
 //! Recognising a saved finding in a later run, of a program that may have been edited since.
 
+use crate::crash::{DIED, SURVIVED};
 use crate::{Diagnosis, Finding, NoCrash, Origin, Violation, secrets, text};
+
+/// Ends a stable signature that several causes may share, since the output does not tell their
+/// lines apart. Only the steps that lead to them can.
+pub const AMBIGUOUS: &str = " (ambiguous)";
 
 /// Gives a crash that an earlier release saved the signatures that it would get today. `diagnose`
 /// reads its summary and its trace. What the file says is left as it is.
@@ -50,7 +55,11 @@ fn stable_signature(saved: &Finding) -> Option<&String> {
 }
 
 fn is_comparable(saved: &Finding, finding: &Finding) -> bool {
-    saved.check == finding.check && is_same_subject(&saved.subject, &finding.subject)
+    // Something else may have killed a process that used to outlive this crash.
+    let has_become_fatal = saved.summary.ends_with(SURVIVED) && finding.summary.ends_with(DIED);
+    saved.check == finding.check
+        && is_same_subject(&saved.subject, &finding.subject)
+        && !has_become_fatal
 }
 
 /// `python3` and `python3.11` run the same program.
@@ -62,13 +71,18 @@ fn is_same_subject(one: &Origin, other: &Origin) -> bool {
 }
 
 fn is_unchanged(saved: &Finding, finding: &Finding) -> bool {
-    is_comparable(saved, finding) && has_signature(saved, &finding.signature)
+    // All that is known of a silent exit is its status.
+    let is_silent_exit =
+        finding.stable_signature == Some(format!("{}{AMBIGUOUS}", finding.signature));
+    is_comparable(saved, finding)
+        && has_signature(saved, &finding.signature)
+        && (!is_silent_exit || saved.steps == finding.steps)
 }
 
 /// The same code fails in the same way, on another line.
 fn has_moved(saved: &Finding, finding: &Finding) -> bool {
     is_comparable(saved, finding)
-        && finding.stable_signature.is_some()
+        && finding.stable_signature.as_ref().is_some_and(|it| !it.ends_with(AMBIGUOUS))
         && stable_signature(saved) == finding.stable_signature.as_ref()
 }
 

@@ -4,6 +4,10 @@ use crate::text;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display};
 
+/// How a summary ends.
+pub(crate) const DIED: &str = "; the process died";
+pub(crate) const SURVIVED: &str = "; the process logged it and kept running";
+
 /// A panic, an abort or a logged exception.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Crash {
@@ -79,8 +83,8 @@ impl Display for Crash {
             write!(f, " ({location})")?;
         }
         f.write_str(match Impact::of(self) {
-            Some(Impact::Died) => "; the process died",
-            Some(Impact::Survived) => "; the process logged it and kept running",
+            Some(Impact::Died) => DIED,
+            Some(Impact::Survived) => SURVIVED,
             Some(Impact::LoggedError) => "; the process logged it with no stack, and kept running",
             Some(Impact::Exited) | None => "",
         })

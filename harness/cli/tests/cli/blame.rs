@@ -30,6 +30,16 @@ fn a_baseline_of_release_0_1_0_knows_its_own_exit_and_no_other() {
 }
 
 #[test]
+fn a_silent_exit_is_known_only_by_the_same_steps() {
+    let (project, baseline) = (project(), ["--baseline", "known"]);
+    let on_no_data = "$0 needs-data >/dev/null 2>&1; exit 1";
+    controller(&project, &["--out", "known"], on_no_data).exits(1);
+    controller(&project, &baseline, on_no_data).exits(0);
+    let on_any_object = "$0 none | { read line; kill -USR1 $$; } & trap 'exit 1' USR1; wait";
+    controller(&project, &baseline, on_any_object).exits(1);
+}
+
+#[test]
 fn advice_fails_a_run_unless_it_only_warns_and_bugs_are_listed_before_it() {
     let (project, advice) = (project(), "echo 'TypeError: Cannot read properties of undefined'");
     let correct = format!("{advice}; exec $0 none");
@@ -51,6 +61,7 @@ fn a_crash_pattern_is_in_the_replay_line_and_the_log_shows_output_as_text() {
         "{}",
         ran.stderr
     );
+    assert!(!ran.stderr.contains("[0m"), "{}", ran.stderr);
     project.shell(ran.replay_line()).exits(1).says("1 still failing");
     project.line("controller --ignore-pattern ( -- true").refuses("unclosed group");
 }

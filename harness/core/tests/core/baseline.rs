@@ -1,7 +1,7 @@
 //! Which findings a baseline knows, and what a finding shows of a long trace.
 
 use crate::toy::{Add, budget, toy};
-use crashloop_core::baseline::known_among;
+use crashloop_core::baseline::{AMBIGUOUS, known_among};
 use crashloop_core::{Case, Crash, Diagnosis, Finding, Impact, Origin};
 use std::time::Duration;
 
@@ -36,6 +36,22 @@ fn a_known_crash_stays_known_when_its_line_its_input_or_its_interpreter_changes(
         "another line, reached by the same input"
     );
     assert!(!known(crash_at("node", 10, "x['a']", 1)));
+}
+
+#[test]
+fn where_the_output_does_not_tell_lines_apart_the_steps_must() {
+    let at = |line, number| crash_at("node", line, AMBIGUOUS, number);
+    assert_eq!(known_among(&[&at(14, 1)], &[at(10, 1)]), [true]);
+    assert_eq!(known_among(&[&at(14, 2)], &[at(10, 1)]), [false]);
+}
+
+#[test]
+fn a_crash_that_was_survived_does_not_excuse_a_death() {
+    let died = crash_at("python3", 10, "x['a']", 1);
+    let mut survived = died.clone();
+    survived.summary = survived.summary.replace("died", "logged it and kept running");
+    assert_eq!(known_among(&[&died], std::slice::from_ref(&survived)), [false]);
+    assert_eq!(known_among(&[&survived], &[died]), [true]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A crash as it was read, and its signatures.
 
 use super::frame::Frame;
+use crashloop_core::baseline::AMBIGUOUS;
 use crashloop_core::{Crash, Diagnosis, Impact, secrets, text};
 use std::time::Instant;
 
@@ -75,6 +76,9 @@ impl DetectedCrash {
         let offset = frame.offset.as_deref().unwrap_or_default();
         self.signature = format!("{class} at {}{function}", frame.location());
         self.stable_signature = format!("{class} at {}{function}{offset}: {line}", frame.file());
+        if frame.source.is_none() && frame.offset.is_none() {
+            self.stable_signature += AMBIGUOUS;
+        }
         self.crash.location = Some(frame.location());
         self
     }

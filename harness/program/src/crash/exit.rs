@@ -2,6 +2,7 @@
 
 use super::detected::{CrashKind, DetectedCrash, normalise};
 use super::pattern::pattern;
+use crashloop_core::baseline::AMBIGUOUS;
 use crashloop_core::text;
 
 const LAST_WORDS_CHARS_MAX: usize = 160;
@@ -18,6 +19,9 @@ pub(crate) fn exit_as_crash(how: &str, output: &str, recent: &str) -> DetectedCr
     }
     let mut detected = DetectedCrash::new(CrashKind::Exit, &message, &[]);
     detected.stable_signature = signature.clone();
+    if signature == format!("the process {how}") {
+        detected.stable_signature += AMBIGUOUS;
+    }
     detected.signature = signature;
     if !output.is_empty() {
         detected.crash.trace = Some(output.to_owned());
@@ -30,10 +34,14 @@ fn last_words(output: &str) -> Option<String> {
     let line = without_stacks(output).into_iter().rfind(|line| !line.trim().is_empty())?;
     let line = pattern!(r"\x1b\[[0-9;]*m").replace_all(line, "");
     let fields = pattern!(r#""(?:msg|message|event|error|err)": ?"((?:[^"\\]|\\.)*)"#);
-    if line.starts_with('{') && fields.is_match(&line) {
-        let values: Vec<_> = fields.captures_iter(&line).map(|it| it[1].to_owned()).collect();
-        return Some(values.join(": "));
-    }
+    // Of a structured part only the message counts. The rest holds ids and the object's own data.
+    let line = match line.split_once('{') {
+        Some((words, structured)) => {
+            let values = fields.captures_iter(structured).map(|it| it[1].to_owned());
+            format!("{words}{}", values.collect::<Vec<_>>().join(": "))
+        }
+        None => line.into_owned(),
+    };
     let timestamp =
         pattern!(r#"^(?:time="?|\[)?(?:[A-Z][a-z]{2} +){0,2}[IWEF]?\d[\d/:.,TZ+ -]{6,}["\]]?\s*"#);
     let line = timestamp.replace(&line, "");

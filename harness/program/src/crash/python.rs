@@ -121,8 +121,18 @@ fn read_chain(chain: &[Raised], lines: &[String], rules: &OutputRules) -> Option
     }
     // A KeyError that was being handled is often a mere cache miss.
     let context = context.iter().filter(|raised| !is_programming_error(&raised.text));
-    crash.chain = context.chain(caused).map(|raised| raised.text.clone()).collect();
+    // Nor does the context explain what the handler did not raise on purpose: that is a bug in it.
+    let context: Vec<&Raised> =
+        if is_raised_on_purpose(&caused[0]) { context.collect() } else { Vec::new() };
+    crash.chain = context.into_iter().chain(caused).map(|raised| raised.text.clone()).collect();
     Some(crash)
+}
+
+fn is_raised_on_purpose(raised: &Raised) -> bool {
+    raised.frames.last().is_none_or(|frame| {
+        frame.owner != Owner::Runtime
+            && frame.source.as_ref().is_none_or(|it| it.starts_with("raise"))
+    })
 }
 
 /// The first of `chain`, placed in the program's own frame.

@@ -16,7 +16,7 @@ pub fn python(exception: &str) -> String {
 
 fn while_handling(first: &str, second: &str) -> String {
     let link = "During handling of the above exception, another exception occurred:";
-    format!("{}\n{link}\n\n{}", python(first), python(second))
+    format!("{}\n{link}\n\n{}", python(first), python(second).replace("g()", "raise e"))
 }
 
 fn group(members: &[&str]) -> String {
@@ -83,6 +83,10 @@ fn a_bug_is_a_crash_whatever_has_failed() {
         (python("KeyError: 404"), "KeyError: 404"),
         (python("FileNotFoundError: a.yaml"), "FileNotFoundError: a.yaml"),
         (while_handling("ApiException: (409)", "KeyError: 'reason'"), "KeyError: 'reason'"),
+        (
+            while_handling("ApiException: (409)", "ValueError: abc").replace("raise e", "int(a)"),
+            "ValueError: abc",
+        ),
         (group(&["ApiException: (500)", "IndexError: none"]), "IndexError: none"),
     ];
     for (text, message) in table {

@@ -67,6 +67,7 @@ fn exits_are_told_apart_by_their_last_words_and_not_by_times_or_stacks() {
     assert_eq!(plain, "the process exited with status 1 after: no plan for web-#");
     assert_eq!(plain, signature("Dec 25 11:30:59 no plan for web-2\nmain.main\n\t/app/main.go:9"));
     assert_eq!(plain, signature(r#"{"ts":1.5,"msg":"no plan for web-3","id":"abc"}"#));
+    assert_eq!(signature(r#"handling {"a": "b"}"#), signature(r#"handling {"label": "c"}"#));
     assert_ne!(plain, signature("2026/01/02 10:00:00 the quota is spent"));
     assert_ne!(dying("exit 1").signature(), dying("exit 2").signature());
 }

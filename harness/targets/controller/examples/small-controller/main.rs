@@ -74,7 +74,7 @@ async fn reconcile(map: Arc<ConfigMap>, context: Arc<Context>) -> Result<Action,
     let params = PatchParams::apply("small-controller").force();
     let written = secrets.patch(&map.name_any(), &params, &Patch::Apply(copy_of(&map, data))).await;
     if mode == "retries-late" {
-        report(&context, &namespace, written.is_ok()).await?;
+        report(&context, &map, written.is_ok()).await?;
     }
     written.map(|_| Action::await_change())
 }
@@ -94,12 +94,14 @@ fn copy_of(map: &ConfigMap, data: BTreeMap<String, String>) -> Secret {
 }
 
 /// Stands in for a status, which a ConfigMap lacks.
-async fn report(context: &Context, namespace: &str, is_copied: bool) -> Result<(), kube::Error> {
-    let maps: Api<ConfigMap> = Api::namespaced(context.client.clone(), namespace);
-    let status =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"copied": is_copied.to_string()}});
+async fn report(context: &Context, map: &ConfigMap, is_copied: bool) -> Result<(), kube::Error> {
+    let maps: Api<ConfigMap> =
+        Api::namespaced(context.client.clone(), &map.namespace().unwrap_or_default());
+    let status = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"copied": format!("{is_copied}: {:?}", map.data)}});
     let params = PatchParams::apply("small-controller").force();
-    maps.patch("copy-status", &params, &Patch::Apply(&status)).await.map(drop)
+    maps.patch(&format!("{}-status", map.name_any()), &params, &Patch::Apply(&status))
+        .await
+        .map(drop)
 }
 
 fn on_error(_: Arc<ConfigMap>, _: &kube::Error, context: Arc<Context>) -> Action {

@@ -92,6 +92,11 @@ impl Activity {
         self.expected.remove(&Expected::AnyRequest);
         self.unretried.remove(&call);
         self.throttling.note(&call, now);
+        // However long a process takes to start, that is no pause in its work.
+        if !self.has_listed {
+            self.idle = Duration::ZERO;
+            self.since_write = Duration::ZERO;
+        }
         self.has_listed |= kind == RequestKind::ListOrWatch;
         let epoch = self.epoch;
         let repeats = self.calls.entry(call).or_insert(Repeats { times: 0, epoch, last: now });
@@ -197,7 +202,7 @@ mod tests {
     fn pauses_are_learnt_by_what_came_before_them() {
         let (mut activity, now) = (Activity::default(), Instant::now());
         for (pause, call, kind) in [
-            (0, "watch", RequestKind::ListOrWatch),
+            (20_000, "watch", RequestKind::ListOrWatch),
             (100, "get", RequestKind::Read),
             (7, "put", RequestKind::Write),
         ] {
