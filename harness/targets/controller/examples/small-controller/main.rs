@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use kube::api::{ObjectMeta, Patch, PatchParams};
+use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams};
 use kube::runtime::controller::{Action, Config, Controller};
 use kube::runtime::watcher;
 use kube::{Api, Client, Resource, ResourceExt};
@@ -93,15 +93,19 @@ fn copy_of(map: &ConfigMap, data: BTreeMap<String, String>) -> Secret {
     }
 }
 
-/// Stands in for a status, which a ConfigMap lacks.
+/// A ConfigMap has no status, so a second one exists for as long as the copy is failing.
 async fn report(context: &Context, map: &ConfigMap, is_copied: bool) -> Result<(), kube::Error> {
     let maps: Api<ConfigMap> =
         Api::namespaced(context.client.clone(), &map.namespace().unwrap_or_default());
-    let status = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"copied": format!("{is_copied}: {:?}", map.data)}});
-    let params = PatchParams::apply("small-controller").force();
-    maps.patch(&format!("{}-status", map.name_any()), &params, &Patch::Apply(&status))
-        .await
-        .map(drop)
+    let name = format!("{}-status", map.name_any());
+    if !is_copied {
+        let status = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"copied": "false"}});
+        let params = PatchParams::apply("small-controller").force();
+        maps.patch(&name, &params, &Patch::Apply(&status)).await?;
+    } else if maps.get_opt(&name).await?.is_some() {
+        maps.delete(&name, &DeleteParams::default()).await?;
+    }
+    Ok(())
 }
 
 fn on_error(_: Arc<ConfigMap>, _: &kube::Error, context: Arc<Context>) -> Action {

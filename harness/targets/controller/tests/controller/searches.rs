@@ -35,18 +35,21 @@ fn a_crash_is_found_shrunk_to_its_one_step_and_gone_with_the_fix() {
 }
 
 #[test]
-fn a_dropped_error_is_found_and_a_late_retry_after_a_status_is_not() {
+fn a_dropped_error_is_found_and_gone_with_a_retry() {
     let finding = first_finding(&pausing(small(&["never-retries"]), 1), &for_one_finding(1));
     assert_eq!((finding.check.as_str(), finding.steps.len()), ("same-end-state", 2), "{finding}");
     assert!(finding.log.as_ref().unwrap().contains("reconciling default/greeting"), "{finding}");
+    assert_eq!(replay(&small(&["none"]), &finding).verdict(), Verdict::Held);
+}
 
+#[test]
+fn a_late_retry_after_a_status_is_suspected_and_then_cleared() {
     // In full, it takes its minute, and crashloop has no hint of that.
     let late = if is_full() {
         small(&["retries-late", "60"])
     } else {
         pausing(small(&["retries-late", "6"]), 20)
     };
-    assert_eq!(replay(&late, &finding).verdict(), Verdict::Held);
     let outcome = try_run(&late, &only(&["same-end-state"], cases(1, 6)), 2).unwrap();
     assert_eq!(outcome.verdict(), Verdict::Held, "{outcome:#?}");
     assert!(
