@@ -18,6 +18,8 @@ pub struct Attempt {
     pub doubts: Vec<String>,
     /// How long it took.
     pub took: Duration,
+    /// The part of that time in which the program was starting.
+    pub(crate) start_up: Duration,
     /// The schedule that was really taken.
     pub(crate) schedule: Schedule,
     pub(crate) timeline: Vec<Moment>,
@@ -46,6 +48,7 @@ impl Attempt {
             doubts: history.doubts,
             log: history.log,
             took: began.elapsed(),
+            start_up: history.start_up,
         };
         tracing::info!(
             "{purpose}: {}: {} in {:.1?}",

@@ -90,6 +90,7 @@ impl Search {
             }
             let attempt = self.attempt(subject, &planned)?;
             clock.searching += began.elapsed();
+            clock.start_up += attempt.start_up;
             strategy.learn(subject, &attempt);
             findings.take_in(subject, index, &planned, attempt)?;
             self.progress.fetch_add(1, Ordering::Relaxed);
@@ -133,17 +134,23 @@ struct Clock {
     began: Instant,
     /// Time spent choosing cases and on their first runs, excluding confirmation and shrinking.
     searching: Duration,
+    /// The part of `searching` in which the program was starting.
+    start_up: Duration,
 }
 
 impl Clock {
     fn start() -> Self {
-        Self { began: Instant::now(), searching: Duration::ZERO }
+        Self { began: Instant::now(), searching: Duration::ZERO, start_up: Duration::ZERO }
     }
 
-    /// Work on a finding comes out of the budget, but never at the cost of the first round. A known
-    /// finding would otherwise make every run inconclusive.
+    /// Restarts and work on a finding come out of the budget, but never at the cost of the first
+    /// round. A slow start or a known finding would otherwise make every run inconclusive.
     fn is_up(&self, time_max: Option<Duration>, is_first_round: bool) -> bool {
-        let spent = if is_first_round { self.searching } else { self.began.elapsed() };
+        let spent = if is_first_round {
+            self.searching.saturating_sub(self.start_up)
+        } else {
+            self.began.elapsed()
+        };
         time_max.is_some_and(|max| spent >= max)
     }
 }

@@ -50,6 +50,7 @@ pub struct History<F> {
     /// Whether only the recurrence of the failure matters, because nobody will read the messages.
     pub(crate) is_candidate: bool,
     pub(crate) log: Option<String>,
+    pub(crate) start_up: Duration,
     pub(crate) turns: Option<Vec<Turn>>,
     pub(crate) tags: BTreeSet<String>,
     pub(crate) fields: Vec<String>,
@@ -65,6 +66,7 @@ impl<F: Display> History<F> {
             purpose: Purpose::Search,
             is_candidate: false,
             log: None,
+            start_up: Duration::ZERO,
             turns: None,
             tags: BTreeSet::new(),
             fields: Vec::new(),
@@ -100,6 +102,12 @@ impl<F: Display> History<F> {
         if self.is_violated() {
             self.log = Some(log());
         }
+    }
+
+    /// Says that the program took this long to start, which the first round is not charged for.
+    #[doc(hidden)]
+    pub fn add_start_up(&mut self, time: Duration) {
+        self.start_up += time;
     }
 
     /// Also keeps the start and the end of the history, in words.

@@ -70,6 +70,18 @@ fn time_that_ends_in_the_first_round_is_inconclusive_and_a_budget_in_cases_is_no
     assert_eq!(chosen.verdict(), Verdict::Held);
 }
 
+#[test]
+fn a_slow_start_in_each_case_does_not_use_up_the_first_round() {
+    let mut slow_to_start = toy(|_, history| {
+        std::thread::sleep(Duration::from_millis(250));
+        history.add_start_up(Duration::from_secs(20));
+    });
+    let mut brief = Search::new(1);
+    brief.time_max = Some(Duration::from_millis(200));
+    let outcome = brief.explore(&origin(), &mut slow_to_start, &mut listed()).unwrap();
+    assert_eq!((outcome.verdict(), outcome.total.cases), (Verdict::Held, 3));
+}
+
 /// Only a 7 exercises it, and that is a failure on the fact "lost".
 #[derive(Default)]
 struct Sevens(bool, bool);

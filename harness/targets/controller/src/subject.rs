@@ -239,7 +239,12 @@ impl Subject for Controller {
         let split = Split { case, mock_fault };
         let thresholds = self.copies.profile.thresholds;
         match history.purpose() {
-            Purpose::Search => self.run_briefly(&split, self.steady(), history),
+            Purpose::Search => {
+                self.subject.runner.start_up = Duration::ZERO;
+                self.run_briefly(&split, self.steady(), history)?;
+                history.add_start_up(self.subject.runner.start_up);
+                Ok(())
+            }
             Purpose::Confirm => self.run_patiently(&split, history),
             Purpose::Replay => self.replay(&split, history),
             Purpose::Shrink { check, .. } if check != NoCrash::INFO.name => {

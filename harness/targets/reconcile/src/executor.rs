@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use crashloop_core::Trouble;
-use futures::future::select;
+use futures::future::{Either, select};
 
 use crate::overrun::is_overrun;
 use crate::state::{Active, CONTROLLER, FAULT, JUDGE, Life, Shared, State, USER};
@@ -181,18 +181,28 @@ impl StepExecutor<'_> {
     /// Keeps the controller running until the time that `due` gives, from the state and the time.
     pub async fn wait(&mut self, due: impl Fn(&State, Duration) -> Duration) {
         let proxy = self.proxy;
+        let mut is_idle = false;
         loop {
             let stirred = proxy.stir.notified();
             self.tend().await;
-            let now = proxy.host.now();
-            let (left, is_dying) = {
-                let state = proxy.state();
-                (due(&state, now).saturating_sub(now), matches!(state.life, Life::Dying { .. }))
-            };
-            if self.is_over || left.is_zero() && !is_dying {
+            if self.is_over {
                 return;
             }
-            select(pin!(stirred), proxy.host.sleep(left)).await;
+            let now = proxy.host.now();
+            let (due, is_dying) = {
+                let state = proxy.state();
+                (due(&state, now), matches!(state.life, Life::Dying { .. }))
+            };
+            let pause = if due > now || is_dying {
+                proxy.host.sleep(due.saturating_sub(now))
+            } else if due < now && !is_idle {
+                // On a busy machine the time can pass before we look, while the controller has
+                // not had its turn either.
+                proxy.host.until_idle()
+            } else {
+                return;
+            };
+            is_idle = matches!(select(pin!(stirred), pause).await, Either::Right(_));
         }
     }
 
@@ -242,5 +252,86 @@ fn begin(state: &mut State, step: usize, outage: &Outage, changes_left: u32) {
             cuts.count += 1;
             cuts.pending = *expiry;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use crashloop_apiserver::{ApiServer, Cluster};
+    use crashloop_core::{Event, lock};
+    use futures::FutureExt;
+    use futures::future::BoxFuture;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Host, Plan, Settings, Timeouts};
+
+    /// A machine so busy that a second passes between any two looks at the clock.
+    #[derive(Default)]
+    struct BusyHost {
+        clock: Mutex<Duration>,
+        is_working: Mutex<bool>,
+        /// For each change, and for the heal, whether the controller still had work in hand.
+        interruptions: Mutex<Vec<bool>>,
+    }
+
+    impl Host for BusyHost {
+        fn now(&self) -> Duration {
+            let mut clock = lock(&self.clock);
+            *clock += Duration::from_secs(1);
+            *clock
+        }
+
+        fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
+            if duration.is_zero() { async {}.boxed() } else { self.until_idle() }
+        }
+
+        fn until_idle(&self) -> BoxFuture<'static, ()> {
+            *lock(&self.is_working) = false;
+            async {}.boxed()
+        }
+
+        fn start(&self) -> BoxFuture<'_, ()> {
+            *lock(&self.is_working) = true;
+            async {}.boxed()
+        }
+
+        fn kill(&self) -> BoxFuture<'_, ()> {
+            async {}.boxed()
+        }
+
+        fn record(&self, event: Event<Fact>) {
+            if matches!(event.fact(), Some(Fact::Changed(_) | Fact::Healed)) {
+                let was_working = std::mem::replace(&mut *lock(&self.is_working), true);
+                lock(&self.interruptions).push(was_working);
+            }
+        }
+    }
+
+    #[test]
+    fn a_wait_that_has_already_passed_still_lets_the_controller_finish() {
+        let brief = Duration::from_millis(10);
+        let timeouts = Timeouts {
+            start_max: brief,
+            restart: Duration::ZERO,
+            rest: brief,
+            rest_after_failure: brief,
+            step_max: brief,
+            quiet: brief,
+            quiet_when_busy: brief,
+            busy_calls: 1,
+            settle_max: Duration::from_secs(3600),
+        };
+        let settings =
+            Settings { kinds: Vec::new(), ignored: Vec::new(), timeouts, latency: false };
+        let sample = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}});
+        let case = Plan::new(&[], vec![sample]).unwrap().clean();
+        let (api, host) = (Arc::new(Cluster::new(ApiServer::new())), Arc::<BusyHost>::default());
+        let proxy = FaultProxy::new(api, host.clone(), &case, settings, &[]);
+        proxy.execute().now_or_never().unwrap().unwrap();
+        assert_eq!(*lock(&host.interruptions), [false, false]);
+        assert!(!*lock(&host.is_working));
     }
 }

@@ -16,8 +16,14 @@ pub trait Host: Send + Sync {
     /// The time since the case began.
     fn now(&self) -> Duration;
 
-    /// Completes after `duration`.
+    /// Completes after `duration`, and not before [`until_idle`](Self::until_idle) would.
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()>;
+
+    /// Completes once the controller has no work in hand. A host in virtual time never needs to
+    /// wait for that.
+    fn until_idle(&self) -> BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
 
     /// Starts the controller. It need not be ready when this completes.
     fn start(&self) -> BoxFuture<'_, ()>;

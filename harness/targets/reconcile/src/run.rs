@@ -1,6 +1,7 @@
 //! One recorded run, and the trait that produces it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use crashloop_core::{Case, Event, Happening, Impact, Trouble};
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,22 @@ impl Run {
     /// Its facts, in order.
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
         self.events.iter().filter_map(Event::fact)
+    }
+
+    /// The time from each start of the controller to its first request, added up.
+    pub fn start_up(&self) -> Duration {
+        let (mut total, mut started) = (Duration::ZERO, None);
+        for event in &self.events {
+            match (event.fact(), started) {
+                (Some(Fact::Started), _) => started = Some(event.at),
+                (Some(Fact::Called(_)), Some(at)) => {
+                    total += event.at.saturating_sub(at);
+                    started = None;
+                }
+                _ => {}
+            }
+        }
+        total
     }
 
     /// Why this run of healthy samples shows that nothing would be tested, if it does.

@@ -84,6 +84,18 @@ impl ProcessHost {
         self.record(Event { at: self.now(), lane: lane.to_owned(), what });
     }
 
+    fn hold_after(&self, duration: Duration) -> BoxFuture<'static, ()> {
+        let host = self.this.upgrade();
+        async move {
+            let Some(host) = host else { return };
+            let began = Instant::now();
+            tokio::time::sleep(duration).await;
+            let reason = host.hold().await;
+            tracing::info!("waited {:.0?}: {reason}", began.elapsed());
+        }
+        .boxed()
+    }
+
     /// Waits until the process has finished its work, and says why the wait ended.
     async fn hold(&self) -> &'static str {
         let began = Instant::now();
@@ -191,18 +203,11 @@ impl Host for ProcessHost {
 
     /// No wait ends while the process is at work.
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
-        let host = self.this.upgrade();
-        async move {
-            if let Some(host) = host
-                && !duration.is_zero()
-            {
-                let began = Instant::now();
-                tokio::time::sleep(duration).await;
-                let reason = host.hold().await;
-                tracing::info!("waited {:.0?}: {reason}", began.elapsed());
-            }
-        }
-        .boxed()
+        if duration.is_zero() { async {}.boxed() } else { self.hold_after(duration) }
+    }
+
+    fn until_idle(&self) -> BoxFuture<'static, ()> {
+        self.hold_after(Duration::ZERO)
     }
 
     fn start(&self) -> BoxFuture<'_, ()> {

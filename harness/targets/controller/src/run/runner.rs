@@ -25,6 +25,8 @@ pub(crate) struct ProcessRunner {
     /// The objects of the manifests that could not be installed.
     pub left_out: Vec<ObjectName>,
     pub cutoff: Cutoff,
+    /// How long the processes of its runs have taken to start.
+    pub start_up: Duration,
     shared: Arc<Shared>,
     rules: Arc<Rules>,
     kinds: Vec<Kind>,
@@ -98,6 +100,7 @@ impl ProcessRunner {
             upstreams,
             left_out,
             cutoff,
+            start_up: Duration::ZERO,
             shared: Arc::clone(shared),
             rules: shared.rules(profile),
             kinds: setup.manifests.kinds()?,
@@ -162,7 +165,9 @@ impl ProcessRunner {
             is_cut_off: false,
             log: record.log_at_crash.unwrap_or_else(|| lock(&self.supervisor).log()),
         };
-        Ok((Run { events: record.events, doubts: record.doubts }, observed))
+        let run = Run { events: record.events, doubts: record.doubts };
+        self.start_up += run.start_up();
+        Ok((run, observed))
     }
 
     fn with_mock_urls(&self, case: &Case<Step>) -> Case<Step> {

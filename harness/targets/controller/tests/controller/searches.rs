@@ -123,6 +123,15 @@ fn a_budget_that_ends_too_soon_is_inconclusive_and_says_why() {
 }
 
 #[test]
+#[ignore = "each of its cases waits for a slow start"]
+fn a_slow_start_does_not_use_up_the_first_round() {
+    let mut search = only(&["no-crash"], Search::new(1));
+    // Without its starts, the round is over well within this. With them, it cannot be.
+    search.time_max = Some(Duration::from_secs(80));
+    holds_on(&small(&["starts-late", "6"]), &search);
+}
+
+#[test]
 #[ignore = "a throttled controller takes a minute"]
 fn a_throttled_controller_is_not_taken_for_idle() {
     let search = only(&["others-go-on"], cases(1, 4));

@@ -14,7 +14,14 @@ const HINT: &str =
 impl CaseRun<'_> {
     /// Starts a fresh process on an empty broker, and waits for it to connect.
     pub fn start(&mut self) -> Flow {
+        let began = Instant::now();
         self.spawn()?;
+        let flow = self.await_first_connect();
+        self.history.add_start_up(began.elapsed());
+        flow
+    }
+
+    fn await_first_connect(&mut self) -> Flow {
         let started = Instant::now();
         let time_max = START_TIMEOUT.max(self.testbed.setup.settle.unwrap_or_default());
         let waited = self.wait("its CONNECT", time_max, |run| {
