@@ -78,8 +78,10 @@ impl Calibration {
         runner.adopt(Profile { thresholds, ..runner.profile().clone() });
         calibration.lifecycles.push(lifecycle);
         while calibration.lifecycles.len() < lifecycles {
-            let careful = RunOptions::new(thresholds.careful());
-            calibration.lifecycles.push(runner.run_case(&plan.lifecycle(), careful)?.0);
+            // Faults are planned only for what comes before the last wait.
+            let brief = IdleThresholds { quiet: Duration::from_millis(1), ..thresholds.careful() };
+            let (lifecycle, _) = runner.run_case(&plan.lifecycle(), RunOptions::new(brief))?;
+            calibration.lifecycles.push(lifecycle);
         }
         notes.note(format!(
             "at rest after {} ms idle, settled after {} ms more",

@@ -46,8 +46,10 @@ impl Shared {
         // Watches routinely time out and are renewed, which is not worth showing in the history.
         let is_renewal = state.is_healed && matches!(answer, Answer::Watch(_));
         for fact in state.traffic.count(self.host.now(), called, written) {
-            if !(is_renewal && matches!(fact, Fact::Called(_))) {
-                self.record(CONTROLLER, fact);
+            match (&fact, &mut state.held_requests) {
+                (Fact::Called(_), _) if is_renewal => {}
+                (Fact::Called(_), Some(held)) => held.push(fact),
+                _ => self.record(CONTROLLER, fact),
             }
         }
         if is_overrun(&state) {

@@ -133,6 +133,9 @@ mod tests {
             )
         };
         assert_eq!(words(&[usual(), usual()]), words(&[reordered, longer]));
+        let twice = || run(&["get secrets 200", "update secrets 200", "get secrets 200"]);
+        assert_eq!(words(&[usual(), usual()]), words(&[twice(), twice()]));
+        assert_ne!(words(&[usual()]), words(&[twice()]));
         assert_ne!(words(&[usual()]), words(&[run(&["get secrets 200"])]));
     }
 }

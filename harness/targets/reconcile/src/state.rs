@@ -61,6 +61,9 @@ pub(super) struct State {
     pub cuts: BTreeMap<String, Cuts>,
     /// The server's revision before the user's last change.
     pub past_revision: u64,
+    /// Set while a change of the user's is in flight. A controller can react to it before the user
+    /// has the response, and those requests must follow the change in the history.
+    pub held_requests: Option<Vec<Fact>>,
     pub traffic: Traffic,
     pub write_log: WriteLog,
 }

@@ -12,11 +12,17 @@ impl Plan {
 
     /// Learns only the requests that several runs agree on, in a fixed order. How often a real
     /// process reconciles depends on timing, and shards that calibrate separately must still plan
-    /// the same cases.
+    /// the same cases. So of several runs, a request that is repeated after one change counts once.
     pub fn learn_agreed(&mut self, lifecycles: &[Run]) {
         let mut runs: Vec<_> = lifecycles.iter().map(calls_by_step).collect();
         // A conflict indicates a reconcile from a stale cache.
         runs.iter_mut().flatten().for_each(|calls| calls.retain(|call| call.code != Some(409)));
+        if runs.len() > 1 {
+            for calls in runs.iter_mut().flatten() {
+                let mut seen = BTreeSet::new();
+                calls.retain(|call| seen.insert(call.words.clone()));
+            }
+        }
         self.calls = runs.pop().unwrap_or_default();
         for (step, calls) in self.calls.iter_mut().enumerate() {
             let count = |calls: &[Called], call: &Called| {

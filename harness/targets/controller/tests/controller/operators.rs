@@ -1,9 +1,11 @@
 //! Operators as people write them, which know nothing of crashloop.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use crashloop_controller::Setup;
-use crashloop_core::{Search, Verdict};
+use crashloop_core::{Search, Shard, Verdict};
 
 use crate::support::{figure, first_finding, for_one_finding, go, hasty, path, replay, run, setup};
 
@@ -62,6 +64,21 @@ fn a_scaffolded_manager_is_spared_what_its_own_webhook_denies() {
                 && figure(&search, "mutated objects refused") > 0.0
         );
     }
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn shards_that_calibrate_side_by_side_plan_the_same_cases() {
+    let setup = manager(&["-portless"], &["crd.yaml", "sample.yaml"]);
+    let plans = Mutex::new(BTreeSet::new());
+    side_by_side(0..if is_full() { 30 } else { 4 }, |_| {
+        // This shard has none of the cases, and so ends once it has planned them.
+        let mut search = crate::support::cases(5, 200);
+        search.shard = Shard { index: 200, count: 201 };
+        run(&setup, &search);
+        plans.lock().unwrap().insert(search.notes.plan().unwrap());
+    });
+    assert_eq!(plans.into_inner().unwrap().len(), 1);
 }
 
 #[test]

@@ -72,6 +72,7 @@ impl StepExecutor<'_> {
             Step::Apply { object, .. } => {
                 let value = object.value();
                 let name = ObjectName::of(&value);
+                proxy.state().held_requests = Some(Vec::new());
                 let (action, reply) = self.user.apply(value).await?;
                 let name = reply.as_ref().map_or(name, ObjectName::of);
                 let mutation = (!object.edits.is_empty()).then(|| object.to_string());
@@ -79,6 +80,7 @@ impl StepExecutor<'_> {
                 proxy.state().past_revision = revision;
             }
             Step::Delete { object, .. } => {
+                proxy.state().held_requests = Some(Vec::new());
                 let reply = self.user.delete(object).await?;
                 self.changed(index, Action::Delete, object.clone(), None, reply);
                 proxy.state().past_revision = revision;
@@ -109,6 +111,9 @@ impl StepExecutor<'_> {
         }
         let change = Changed { step, action, object, mutation, refusal: reply.err() };
         self.proxy.record(USER, Fact::Changed(change));
+        for request in state.held_requests.take().unwrap_or_default() {
+            self.proxy.record(CONTROLLER, request);
+        }
     }
 
     /// A user who deletes an object and creates it again waits until the name is free.
@@ -256,82 +261,4 @@ fn begin(state: &mut State, step: usize, outage: &Outage, changes_left: u32) {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::{Arc, Mutex};
-
-    use crashloop_apiserver::{ApiServer, Cluster};
-    use crashloop_core::{Event, lock};
-    use futures::FutureExt;
-    use futures::future::BoxFuture;
-    use serde_json::json;
-
-    use super::*;
-    use crate::{Host, Plan, Settings, Timeouts};
-
-    /// A machine so busy that a second passes between any two looks at the clock.
-    #[derive(Default)]
-    struct BusyHost {
-        clock: Mutex<Duration>,
-        is_working: Mutex<bool>,
-        /// For each change, and for the heal, whether the controller still had work in hand.
-        interruptions: Mutex<Vec<bool>>,
-    }
-
-    impl Host for BusyHost {
-        fn now(&self) -> Duration {
-            let mut clock = lock(&self.clock);
-            *clock += Duration::from_secs(1);
-            *clock
-        }
-
-        fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
-            if duration.is_zero() { async {}.boxed() } else { self.until_idle() }
-        }
-
-        fn until_idle(&self) -> BoxFuture<'static, ()> {
-            *lock(&self.is_working) = false;
-            async {}.boxed()
-        }
-
-        fn start(&self) -> BoxFuture<'_, ()> {
-            *lock(&self.is_working) = true;
-            async {}.boxed()
-        }
-
-        fn kill(&self) -> BoxFuture<'_, ()> {
-            async {}.boxed()
-        }
-
-        fn record(&self, event: Event<Fact>) {
-            if matches!(event.fact(), Some(Fact::Changed(_) | Fact::Healed)) {
-                let was_working = std::mem::replace(&mut *lock(&self.is_working), true);
-                lock(&self.interruptions).push(was_working);
-            }
-        }
-    }
-
-    #[test]
-    fn a_wait_that_has_already_passed_still_lets_the_controller_finish() {
-        let brief = Duration::from_millis(10);
-        let timeouts = Timeouts {
-            start_max: brief,
-            restart: Duration::ZERO,
-            rest: brief,
-            rest_after_failure: brief,
-            step_max: brief,
-            quiet: brief,
-            quiet_when_busy: brief,
-            busy_calls: 1,
-            settle_max: Duration::from_secs(3600),
-        };
-        let settings =
-            Settings { kinds: Vec::new(), ignored: Vec::new(), timeouts, latency: false };
-        let sample = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}});
-        let case = Plan::new(&[], vec![sample]).unwrap().clean();
-        let (api, host) = (Arc::new(Cluster::new(ApiServer::new())), Arc::<BusyHost>::default());
-        let proxy = FaultProxy::new(api, host.clone(), &case, settings, &[]);
-        proxy.execute().now_or_never().unwrap().unwrap();
-        assert_eq!(*lock(&host.interruptions), [false, false]);
-        assert!(!*lock(&host.is_working));
-    }
-}
+mod tests;
