@@ -16,9 +16,9 @@ use std::time::{Duration, Instant};
 const STARTS_MAX: u32 = 10;
 const EXIT_OUTPUT_LINES: usize = 15;
 const LOG_LINES: usize = 40;
-/// After a new crash, the process is watched this long to see whether it dies of it.
+/// A process has outlived a new crash once it has been idle this long after it.
 const DYING_TIME: Duration = Duration::from_millis(150);
-/// The longest such wait while the process is using the CPU, as an interpreter does on exit.
+/// The longest wait for that. Printing a backtrace or ending an interpreter takes the CPU a while.
 const DYING_TIME_MAX: Duration = Duration::from_secs(2);
 const DYING_POLL: Duration = Duration::from_millis(5);
 
@@ -218,6 +218,8 @@ impl Supervisor {
             tracing::info!("the program {exit}");
             events.extend(self.crash_behind(exit).map(ProgramEvent::Crashed));
             events.push(ProgramEvent::Exited(exit));
+            // It may only have been slow to die, so the next crash is watched again.
+            self.survived.clear();
             self.stop();
         }
         events
@@ -258,10 +260,15 @@ impl Supervisor {
 
     fn wait_for_death(&mut self) {
         let began = Instant::now();
+        let mut idle_since = began;
         while self.program.is_running()
-            && (began.elapsed() < DYING_TIME
-                || began.elapsed() < DYING_TIME_MAX && self.program.is_computing())
+            && idle_since.elapsed() < DYING_TIME
+            && began.elapsed() < DYING_TIME_MAX
         {
+            // One idle moment proves nothing: there is one between the exit and the news of it.
+            if self.program.is_computing() {
+                idle_since = Instant::now();
+            }
             self.program.wait(DYING_POLL);
         }
     }

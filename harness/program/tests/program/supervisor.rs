@@ -60,6 +60,14 @@ fn a_crash_says_whether_the_process_died_or_lived() {
 }
 
 #[test]
+fn a_process_that_is_slow_to_die_has_still_died() {
+    let slowly = "echo next >&2; timeout 0.4 sh -c 'while :; do :; done'; sleep 0.01; exit 1";
+    let script = printing(&python("KeyError: 'a'"), slowly);
+    let events = started(&script, OutputRules::default()).observe(PATIENCE);
+    assert_eq!(words(&events)[0], "KeyError: 'a' (op.py:3); the process died");
+}
+
+#[test]
 fn exits_are_told_apart_by_their_last_words_and_not_by_times_or_stacks() {
     let signature =
         |last: &str| dying(&printing(&format!("starting\n{last}"), "exit 1")).signature();

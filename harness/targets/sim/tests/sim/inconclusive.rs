@@ -15,7 +15,7 @@ fn a_controller_that_watches_nothing_is_inconclusive() {
 #[test]
 #[should_panic(expected = "INCONCLUSIVE: the controller wrote nothing in response to any sample")]
 fn a_controller_that_never_reacts_fails_the_test() {
-    reconciling(|_, _| async { Ok(Action::await_change()) }).check();
+    reconciling(|_, _| async { Ok(Action::await_change()) }).cases(20).check();
 }
 
 #[test]
