@@ -48,7 +48,7 @@ impl Search {
             deadline: None,
             findings_max: 50,
             shrink_runs_max: 2000,
-            shrink_time_max: Duration::from_secs(120),
+            shrink_time_max: Duration::from_secs(600),
             skip: Vec::new(),
             shard: Shard::WHOLE,
             stop: Arc::default(),

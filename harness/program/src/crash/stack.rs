@@ -70,6 +70,9 @@ pub(super) fn read(lines: &[String], rules: &OutputRules) -> Option<DetectedCras
     let first_frame = lines.iter().position(|line| is_frame(line))?;
     let mut before = lines[..first_frame].iter().enumerate().rev();
     let (start, thrown) = before.find_map(|(index, line)| Some((index, thrown_in(line)?)))?;
+    if is_stack_dump(thrown) {
+        return None;
+    }
     let lines = &lines[start..];
     let mut chain = vec![thrown.to_owned()];
     // A framework wraps what the subject threw, so the last cause says the most.
@@ -98,6 +101,17 @@ fn thrown_in(line: &str) -> Option<&str> {
     // "Internal Server Error" may end a later line of the message.
     let is_prose = thrown.as_str() == "Error" && line[..thrown.start()].ends_with("Server ");
     if is_prose { None } else { Some(thrown.as_str()) }
+}
+
+/// Java logs a thread's stack by way of an exception that is never thrown. Vert.x and HikariCP do
+/// so when a thread is slow, as any is on a busy machine.
+fn is_stack_dump(thrown: &str) -> bool {
+    let dumps = [
+        "io.vertx.core.VertxException: Thread blocked",
+        "java.lang.Exception: Apparent connection leak detected",
+        "java.lang.Exception: Stack trace",
+    ];
+    dumps.contains(&thrown.trim_end())
 }
 
 /// It is empty where a logger has cut the line, or the exception prints as nothing.

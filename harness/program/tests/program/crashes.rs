@@ -119,6 +119,19 @@ fn java_names_the_last_cause() {
 }
 
 #[test]
+fn a_java_stack_that_is_only_dumped_is_no_crash() {
+    let with_stack = |thrown: &str| seen(&format!("{thrown}\n\tat app.Main.run(Main.java:7)\n"));
+    for dump in [
+        "WARN Thread has been blocked for 7058 ms\nio.vertx.core.VertxException: Thread blocked",
+        "java.lang.Exception: Apparent connection leak detected",
+        "java.lang.Exception: Stack trace",
+    ] {
+        assert_eq!(with_stack(dump), [""; 0], "{dump}");
+    }
+    assert_eq!(with_stack("io.vertx.core.VertxException: Invalid state").len(), 1);
+}
+
+#[test]
 fn a_blank_java_cause_gives_way_to_the_one_before_it() {
     let thrown = "java.lang.RuntimeException: wrapped\n\tat com.acme.Main.run(Main.java:1)";
     let named = "Caused by: java.io.IOException: closed\n\tat com.acme.Io.read(Io.java:2)";
