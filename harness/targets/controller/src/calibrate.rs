@@ -28,6 +28,7 @@ pub(crate) struct Calibration {
     pub has_own_ports: bool,
     /// Each with how many steps of the lifecycle lead to the request that it changes.
     pub mock_faults: Vec<(MockFault, usize)>,
+    pub clean: Run,
     pub lifecycles: Vec<Run>,
 }
 
@@ -83,6 +84,10 @@ impl Calibration {
             let (lifecycle, _) = runner.run_case(&plan.lifecycle(), RunOptions::new(brief))?;
             calibration.lifecycles.push(lifecycle);
         }
+        // Only now, since the runs above must tell its start-up requests from its reactions.
+        let starts_quietly = starts_quietly(&clean);
+        runner.adopt(Profile { starts_quietly, ..runner.profile().clone() });
+        calibration.clean = clean;
         notes.note(format!(
             "at rest after {} ms idle, settled after {} ms more",
             thresholds.rest.as_millis(),
@@ -112,6 +117,17 @@ fn first_impression(clean: &Run, observed: &Observed) -> Profile {
     }
     profile.start_max = 2 * came_up + START_MARGIN;
     profile
+}
+
+/// Whether its last request before the first change was a watch.
+fn starts_quietly(clean: &Run) -> bool {
+    let mut is_last_a_watch = false;
+    for fact in clean.facts().take_while(|fact| !matches!(fact, Fact::Changed(_))) {
+        if let Fact::Called(call) = fact {
+            is_last_a_watch = call.class.verb == "watch";
+        }
+    }
+    is_last_a_watch
 }
 
 /// Objects that are there from the start show how long the controller takes to begin work.

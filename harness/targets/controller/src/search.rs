@@ -126,12 +126,19 @@ fn search_rest(
             .planned((0..cases_max.min(CASES_COMPARED_MAX)).map(words).map(|it| it.join("; ")));
     }
     let mut outcome = search.in_parallel(jobs, |slice| -> Result<Outcome, Error> {
-        let runner = lock(&first_runner).take();
+        let (plan, runner) = (plan()?, lock(&first_runner).take());
         let mut controller = match runner {
-            Some(runner) => copies.with_runner(runner),
+            Some(runner) => {
+                // Other copies have other mocks, whose addresses may be part of the end state.
+                let mut controller = copies.with_runner(runner);
+                controller.remember_fault_free(&plan.clean(), &calibration.clean)?;
+                if let Some(lifecycle) = calibration.lifecycles.first() {
+                    controller.remember_fault_free(&plan.lifecycle(), lifecycle)?;
+                }
+                controller
+            }
             None => copies.start(slice.cutoff())?,
         };
-        let plan = plan()?;
         let mut cases = Cases::new(&plan, &calibration.mock_faults, setup.starts, slice, &times);
         Ok(slice.explore(origin, &mut controller, &mut cases)?)
     })?;

@@ -74,6 +74,15 @@ impl Controller {
         self.subject.runner
     }
 
+    /// Spares the run that a case with the same changes would be compared with.
+    pub fn remember_fault_free(
+        &mut self,
+        case: &Case<reconcile::Step>,
+        run: &Run,
+    ) -> Result<(), Trouble> {
+        self.subject.remember_fault_free(case, run)
+    }
+
     fn run_with(&mut self, split: &Split, options: RunOptions) -> Result<(Run, Observed), Trouble> {
         let options = RunOptions { mock_fault: split.mock_fault.clone(), ..options };
         self.subject.runner.run_case(&split.case, options)

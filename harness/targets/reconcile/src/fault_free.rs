@@ -20,9 +20,11 @@ const RERUNS_MAX: u64 = 6;
 /// A longer workload has too many other orders to try, so a difference in it proves nothing.
 const CHANGES_COMPARED_MAX: usize = 16;
 
+/// A workload, a seed and a length of wait.
+type Key = (String, u64, Wait);
+
 pub(super) struct FaultFreeRuns {
-    /// End states, keyed by workload, seed and length of wait.
-    ends: BTreeMap<(String, u64, Wait), Option<Rc<Snapshot>>>,
+    ends: BTreeMap<Key, Option<Rc<Snapshot>>>,
     pub nondeterministic: NondeterministicFields,
     /// Whether `no-stuck-finalizer` is skipped.
     allows_stuck: bool,
@@ -31,6 +33,14 @@ pub(super) struct FaultFreeRuns {
 impl FaultFreeRuns {
     pub fn new(nondeterministic: NondeterministicFields, allows_stuck: bool) -> Self {
         Self { ends: BTreeMap::new(), nondeterministic, allows_stuck }
+    }
+
+    pub fn remember(&mut self, case: &Case<Step>, run: &Run) -> Result<(), Trouble> {
+        if let Some(end) = run.end(self.allows_stuck) {
+            self.ends
+                .insert(key(&workload(case, run), 0, Wait::Short)?, Some(Rc::new(end.clone())));
+        }
+        Ok(())
     }
 
     /// The [`Fact::Compared`] for `run`, if it met with a fault and can be compared.
@@ -175,9 +185,7 @@ impl FaultFreeRuns {
         seed: u64,
         wait: Wait,
     ) -> Result<Option<Rc<Snapshot>>, Trouble> {
-        let text =
-            serde_json::to_string(workload).map_err(|it| Trouble::new("encode a case", it))?;
-        let key = (text, seed, wait);
+        let key = key(workload, seed, wait)?;
         if let Some(end) = self.ends.get(&key) {
             return Ok(end.clone());
         }
@@ -196,6 +204,11 @@ impl FaultFreeRuns {
         self.ends.insert(key, end.clone());
         Ok(end)
     }
+}
+
+fn key(workload: &[Step], seed: u64, wait: Wait) -> Result<Key, Trouble> {
+    let text = serde_json::to_string(workload).map_err(|it| Trouble::new("encode a case", it))?;
+    Ok((text, seed, wait))
 }
 
 /// The changes that took place in `run`, each rescheduled for when the controller is idle.
@@ -233,4 +246,58 @@ fn other_orders(workload: &[Step]) -> Vec<Vec<Step>> {
     }
     let steps = |order: Vec<usize>| order.into_iter().map(|it| workload[it].clone()).collect();
     orders.into_iter().map(steps).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use crashloop_core::{Event, Happening};
+
+    use super::*;
+    use crate::{Action, Changed};
+
+    /// Counts its runs, each of which has no faults.
+    struct Counter(usize);
+
+    impl CaseRunner for Counter {
+        fn run(&mut self, _: &Case<Step>, _: Wait, _: bool) -> Result<Run, Trouble> {
+            self.0 += 1;
+            Ok(deletion(None))
+        }
+
+        fn is_exact(&self) -> bool {
+            false
+        }
+    }
+
+    fn lobby() -> ObjectName {
+        let [api_version, kind, namespace, name] =
+            ["a/v1", "Board", "default", "lobby"].map(String::from);
+        ObjectName { api_version, kind, namespace, name }
+    }
+
+    fn deletion(fault: Option<Fact>) -> Run {
+        let (action, object) = (Action::Delete, lobby());
+        let change = Changed { step: 0, action, object, mutation: None, refusal: None };
+        let end = Fact::Settled(Snapshot { objects: BTreeMap::new() });
+        let facts = [Some(Fact::Changed(change)), fault, Some(end)].into_iter().flatten();
+        let event =
+            |fact| Event { at: Duration::ZERO, lane: String::new(), what: Happening::Fact(fact) };
+        Run { events: facts.map(event).collect(), doubts: Vec::new() }
+    }
+
+    #[test]
+    fn a_remembered_run_is_not_made_again_unless_the_wait_is_long() {
+        let case = Case::new(vec![Step::delete(lobby())]);
+        let fault = Fact::Fired { step: 0, sort: "a fault".into(), words: "a fault".into() };
+        let faulted = deletion(Some(fault));
+        let mut runs = FaultFreeRuns::new(NondeterministicFields::default(), false);
+        runs.remember(&case, &deletion(None)).unwrap();
+        let mut runner = Counter(0);
+        for (wait, runs_made) in [(Wait::Short, 0), (Wait::Long, 1)] {
+            let compared = runs.compare(&mut runner, &case, &faulted, wait).unwrap();
+            assert_eq!((compared, runner.0), (Some(Fact::Compared(Vec::new())), runs_made));
+        }
+    }
 }

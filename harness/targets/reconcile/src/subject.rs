@@ -47,6 +47,11 @@ impl<R: CaseRunner> ControllerSubject<R> {
         self.fault_free.nondeterministic.in_words()
     }
 
+    /// Takes `run`, which met no fault, as the first that others with its changes are compared with.
+    pub fn remember_fault_free(&mut self, case: &Case<Step>, run: &Run) -> Result<(), Trouble> {
+        self.fault_free.remember(case, run)
+    }
+
     /// Makes the runs that `run` of `case` must be compared with.
     pub fn examine<'a>(
         &mut self,

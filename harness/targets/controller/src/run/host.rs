@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::activity::Expected;
 use super::options::{Profile, RunOptions};
 use super::proxy::{ProxyTarget, RETRY_MAX};
+use super::thresholds::IdleThresholds;
 use crate::cluster::{Backend, send};
 
 pub(super) const POLL: Duration = Duration::from_millis(4);
@@ -102,10 +103,7 @@ impl ProcessHost {
         let has_listed = lock(&self.target.activity).has_listed;
         loop {
             let (now, is_healed) = (Instant::now(), lock(&self.record).is_healed);
-            let mut thresholds = self.options.thresholds;
-            if is_healed && thresholds.quiet > FINAL_IDLE_MAX {
-                thresholds.rest = thresholds.rest.max(FINAL_IDLE_MAX);
-            }
+            let thresholds = self.thresholds_now();
             let (is_at_rest, is_waiting, is_throttled) = {
                 let activity = lock(&self.target.activity);
                 let gap = activity.throttling.gap;
@@ -131,6 +129,18 @@ impl ProcessHost {
             }
             tokio::time::sleep(POLL).await;
         }
+    }
+
+    fn thresholds_now(&self) -> IdleThresholds {
+        let (record, mut thresholds) = (lock(&self.record), self.options.thresholds);
+        if record.is_healed && thresholds.quiet > FINAL_IDLE_MAX {
+            thresholds.rest = thresholds.rest.max(FINAL_IDLE_MAX);
+        }
+        // The wait after the first change covers the warm-up, which need not be waited for twice.
+        if record.changes == 0 && !record.is_healed && self.rules.profile.starts_quietly {
+            thresholds.warm_up = thresholds.rest;
+        }
+        thresholds
     }
 
     pub fn expect(&self, request: Expected, within: Duration) {

@@ -24,6 +24,9 @@ pub(crate) struct Profile {
     pub always_computes: bool,
     /// The resources that it watches from its start, before any object exists.
     pub watched: BTreeSet<String>,
+    /// With no objects, it makes no request after those watches. So the first change can come while
+    /// its caches sync.
+    pub starts_quietly: bool,
 }
 
 impl Profile {
@@ -33,6 +36,7 @@ impl Profile {
         start_max: FIRST_START_MAX,
         always_computes: false,
         watched: BTreeSet::new(),
+        starts_quietly: false,
     };
 }
 
