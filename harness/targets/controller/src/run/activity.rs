@@ -22,8 +22,10 @@ pub(super) enum Expected {
     Reaction,
     /// A readiness probe that passes.
     Readiness,
-    /// Any request, after one that failed.
+    /// Any request to the API server, after one that failed.
     AnyRequest,
+    /// This request once more, after a 429. Other workers may go on while one sleeps.
+    Retry(String),
     /// Another request to an upstream.
     UpstreamRetry,
     /// A new list or watch of this resource.
@@ -38,6 +40,8 @@ pub(super) enum RequestKind {
     /// A list or a watch, after which a controller waits for its caches.
     ListOrWatch,
     Write,
+    /// A request to a mock. It is noted a moment late, perhaps after requests that followed it.
+    Upstream,
 }
 
 #[derive(Default)]
@@ -89,7 +93,10 @@ impl Activity {
     /// Notes a request as it begins. Polling is not progress, so a controller that polls can still
     /// count as idle.
     pub fn call(&mut self, call: String, kind: RequestKind, now: Instant) {
-        self.expected.remove(&Expected::AnyRequest);
+        if kind != RequestKind::Upstream {
+            self.expected.remove(&Expected::AnyRequest);
+        }
+        self.expected.remove(&Expected::Retry(call.clone()));
         self.unretried.remove(&call);
         self.throttling.note(&call, now);
         // However long a process takes to start, that is no pause in its work.
@@ -106,7 +113,7 @@ impl Activity {
         }
         let is_novel = match kind {
             RequestKind::Write => repeats.times <= NOVEL_WRITES_MAX,
-            RequestKind::Read | RequestKind::ListOrWatch => {
+            RequestKind::Read | RequestKind::ListOrWatch | RequestKind::Upstream => {
                 repeats.times == 1 || repeats.epoch != epoch
             }
         };
@@ -223,6 +230,21 @@ mod tests {
         assert!(activity.awaits_a_retry());
         activity.call("create secrets".into(), RequestKind::Write, now);
         assert!(!activity.awaits_a_retry());
+    }
+
+    #[test]
+    fn other_requests_do_not_end_the_wait_for_a_retry() {
+        for (expected, other) in [
+            (Expected::AnyRequest, RequestKind::Upstream),
+            (Expected::Retry("put".into()), RequestKind::Write),
+        ] {
+            let (mut activity, now) = (Activity::default(), Instant::now());
+            activity.expect(expected, now + 1000 * MS);
+            activity.call("post".into(), other, now);
+            assert!(activity.is_waiting(now));
+            activity.call("put".into(), RequestKind::Write, now);
+            assert!(!activity.is_waiting(now));
+        }
     }
 
     #[test]

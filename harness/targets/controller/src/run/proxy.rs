@@ -107,7 +107,11 @@ impl ProxyTarget {
             }
             429 | 500.. => {
                 let is_list = kind == RequestKind::ListOrWatch;
-                self.expect(Expected::AnyRequest, if is_list { REWATCH_MAX } else { RETRY_MAX });
+                let retry = match status {
+                    429 => Expected::Retry(request.clone()),
+                    _ => Expected::AnyRequest,
+                };
+                self.expect(retry, if is_list { REWATCH_MAX } else { RETRY_MAX });
                 lock(&self.activity).failed(request);
             }
             // A conflict is usually retried at once, but a controller may put that off too.

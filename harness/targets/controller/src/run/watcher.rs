@@ -85,7 +85,7 @@ impl ProcessHost {
         {
             let mut activity = lock(&self.target.activity);
             activity.fulfil(&Expected::UpstreamRetry);
-            activity.call(call.to_string(), RequestKind::Read, Instant::now());
+            activity.call(call.to_string(), RequestKind::Upstream, Instant::now());
         }
         if first_fault.is_some_and(|fault| fault.is_stall()) {
             let time_out = self.rules.settle.unwrap_or(STALL_MAX).min(STALL_MAX);
