@@ -12,6 +12,8 @@ pub struct Agenda<'a, S> {
     position: u64,
     /// The stages that are next, by index.
     turns: VecDeque<usize>,
+    /// Whether the stages get their shares in the first round too, instead of one case a turn.
+    has_shares_from_the_start: bool,
 }
 
 struct Stage<'a, S> {
@@ -24,11 +26,22 @@ struct Stage<'a, S> {
 
 impl<S> Default for Agenda<'_, S> {
     fn default() -> Self {
-        Self { stages: Vec::new(), first_round: 0, position: 0, turns: VecDeque::new() }
+        Self {
+            stages: Vec::new(),
+            first_round: 0,
+            position: 0,
+            turns: VecDeque::new(),
+            has_shares_from_the_start: false,
+        }
     }
 }
 
 impl<'a, S: 'a> Agenda<'a, S> {
+    /// For a subject so slow that the order within the first round matters.
+    pub fn with_shares_from_the_start() -> Self {
+        Self { has_shares_from_the_start: true, ..Self::default() }
+    }
+
     /// Adds a stage. `first_round` holds one case of each of its kinds. After all first rounds, it
     /// gets `share` cases of `rest` in each turn.
     pub fn add(
@@ -81,7 +94,8 @@ impl<'a, S: 'a> Agenda<'a, S> {
         while is_first_round || self.stages.iter().any(|stage| stage.rest.is_some()) {
             if self.turns.is_empty() {
                 for (index, stage) in self.stages.iter().enumerate() {
-                    let share = if is_first_round { 1 } else { stage.share.max(1) };
+                    let has_its_share = self.has_shares_from_the_start || !is_first_round;
+                    let share = if has_its_share { stage.share.max(1) } else { 1 };
                     self.turns.extend(std::iter::repeat_n(index, share));
                 }
             }

@@ -14,7 +14,11 @@ use std::time::{Duration, Instant};
 struct Listed(Agenda<'static, Add>, Vec<bool>);
 
 fn listed() -> Listed {
-    let (mut agenda, one) = (Agenda::default(), |number| vec![Add(number)]);
+    listed_in(Agenda::default())
+}
+
+fn listed_in(mut agenda: Agenda<'static, Add>) -> Listed {
+    let one = |number| vec![Add(number)];
     agenda.add("small numbers", [1, 2].map(one), [3, 4, 5, 6].map(one), 2);
     agenda.add("large numbers", [91].map(one), [92, 93].map(one), 1);
     Listed(agenda, Vec::new())
@@ -36,6 +40,14 @@ impl<S: Subject<Step = Add>> Strategy<S> for Listed {
     fn stages(&mut self, _: Duration) -> Vec<StageTally> {
         self.0.sizes(Duration::MAX)
     }
+}
+
+#[test]
+fn the_stages_can_have_their_shares_in_the_first_round_too() {
+    let mut agenda = listed_in(Agenda::with_shares_from_the_start()).0;
+    let order: Vec<u32> =
+        (0..).map_while(|at| agenda.case(at)).map(|it| it.case.steps[0].0).collect();
+    assert_eq!(order, [1, 2, 91, 3, 4, 92, 5, 6, 93]);
 }
 
 #[test]

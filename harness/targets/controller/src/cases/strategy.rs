@@ -61,7 +61,7 @@ impl<'a> Cases<'a> {
         search: &Search,
         times: &'a StageTimes,
     ) -> Self {
-        let mut agenda = Agenda::default();
+        let mut agenda = Agenda::with_shares_from_the_start();
         let (first_round, rest) = plan.mutants();
         let is_safe = |mutant: &Mutant| !redirects(mutant);
         let first_size = BATCH_MAX.min(first_round.len() + LIKELIEST);
