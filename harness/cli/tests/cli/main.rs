@@ -17,6 +17,7 @@ mod replay;
 mod run;
 mod secrets;
 mod soak;
+mod startup_races;
 mod stored;
 mod support;
 mod webhook;

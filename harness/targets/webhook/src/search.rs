@@ -132,7 +132,8 @@ impl Totals {
             // The rule of three: no failure in n tries puts the rate below 3/n, at 95%.
             let rate = (300.0 / cold_starts as f64).min(100.0);
             notes.note(format!(
-                "{all} held, which rules out a rate above {rate:.1}% (at 95%); --starts makes more"
+                "{all} held, which rules out a rate above {rate:.1}% (at 95%); --starts makes more. \
+                 A race between threads shows only while two cores are free."
             ));
         }
         let is_timed = search.time_max.is_some() && !setup.starts_are_extra;
