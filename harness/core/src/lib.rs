@@ -8,6 +8,7 @@
 mod agenda;
 mod attempt;
 pub mod baseline;
+mod calibration_crashes;
 mod case;
 mod check;
 mod choices;

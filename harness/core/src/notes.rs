@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::sync::{Arc, Mutex};
 
-use crate::lock;
+use crate::{Crash, lock};
 
 type Listener = dyn Fn(&str) + Send + Sync;
 
@@ -23,6 +23,7 @@ struct Said {
     notes: Vec<String>,
     figures: Vec<Figure>,
     plan: Option<String>,
+    calibration_crashes: Vec<Crash>,
 }
 
 /// One measurement.
@@ -108,6 +109,15 @@ impl Notes {
     /// A digest of the planned cases, if they were recorded.
     pub fn plan(&self) -> Option<String> {
         lock(&self.said).plan.clone()
+    }
+
+    /// Records the crashes that calibration met, for which the run has to account at its end.
+    pub fn crashed_in_calibration(&self, crashes: Vec<Crash>) {
+        lock(&self.said).calibration_crashes.extend(crashes);
+    }
+
+    pub(crate) fn calibration_crashes(&self) -> Vec<Crash> {
+        lock(&self.said).calibration_crashes.clone()
     }
 
     /// The notes so far, in order.

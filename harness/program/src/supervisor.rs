@@ -8,7 +8,7 @@ use crate::launch::{Endpoints, Launch, LaunchError};
 use crate::program::Program;
 use crate::upstream::Upstreams;
 use crashloop_core::{Crash, Cutoff, Impact};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 const STARTS_MAX: u32 = 10;
 const EXIT_OUTPUT_LINES: usize = 15;
 const LOG_LINES: usize = 40;
+const CAUSES_MAX: usize = 8;
 /// A process has outlived a new crash once it has been idle this long after it.
 const DYING_TIME: Duration = Duration::from_millis(150);
 /// The longest wait for that. Printing a backtrace or ending an interpreter takes the CPU a while.
@@ -35,6 +36,8 @@ pub struct Supervisor {
     survived: BTreeSet<String>,
     /// The last output of the processes that have ended in this case.
     earlier_output: String,
+    /// The first crash of each signature.
+    causes: BTreeMap<String, Crash>,
 }
 
 #[derive(Debug, Default)]
@@ -93,6 +96,7 @@ impl Supervisor {
             input: Input::default(),
             survived: BTreeSet::new(),
             earlier_output: String::new(),
+            causes: BTreeMap::new(),
         })
     }
 
@@ -222,6 +226,7 @@ impl Supervisor {
             self.survived.clear();
             self.stop();
         }
+        self.remember_crashes(&events);
         events
     }
 
@@ -230,7 +235,14 @@ impl Supervisor {
         let mut detected = Scanner::new(Arc::clone(&self.rules)).scan(text);
         // The response checks decide what an error text in a response means.
         detected.retain(|crash| !matches!(crash.kind, CrashKind::ErrorText | CrashKind::Pattern));
-        self.judge(detected, false)
+        let events = self.judge(detected, false);
+        self.remember_crashes(&events);
+        events
+    }
+
+    /// One crash of each cause so far, up to a few.
+    pub fn crashes_so_far(&self) -> Vec<Crash> {
+        self.causes.values().cloned().collect()
     }
 
     /// Its last output, for [`History::attach_log`](crashloop_core::History::attach_log).
@@ -245,6 +257,16 @@ impl Supervisor {
         match self.program.tail(EXIT_OUTPUT_LINES) {
             output if output.is_empty() => words,
             output => format!("{words}; its last output:\n{output}"),
+        }
+    }
+
+    fn remember_crashes(&mut self, events: &[ProgramEvent]) {
+        for event in events {
+            if let ProgramEvent::Crashed(crash) = event
+                && self.causes.len() < CAUSES_MAX
+            {
+                self.causes.entry(crash.signature()).or_insert_with(|| crash.clone());
+            }
         }
     }
 

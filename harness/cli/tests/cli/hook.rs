@@ -2,7 +2,7 @@
 
 use crate::support::{Project, Ran, is_full};
 use serde_json::json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const HOOKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../targets/metacontroller");
@@ -64,9 +64,13 @@ fn hook(project: &Project, arguments: &str) -> Ran {
     project.line(&format!("hook -f manifests.yaml {arguments}"))
 }
 
+fn small_hook() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_crashloop")).with_file_name("examples/small-hook")
+}
+
 /// Runs a command line that ends with the Rust example, which takes a flaw as its argument.
 fn on_small_hook(project: &Project, line: &str, flaw: &str) -> Ran {
-    let program = Path::new(env!("CARGO_BIN_EXE_crashloop")).with_file_name("examples/small-hook");
+    let program = small_hook();
     let mut arguments = Vec::from_iter(line.split_whitespace());
     arguments.extend(["--", program.to_str().unwrap(), flaw]);
     project.crashloop(&arguments)
@@ -132,6 +136,19 @@ fn an_edit_does_not_excuse_an_invalid_field_that_has_nothing_to_do_with_it() {
     (on_small_hook(&website(), "hook -f manifests.yaml --cases 60", "misspells-strategy").exits(1))
         .says("VIOLATED valid-writes")
         .says("with spec.replicas = 0");
+}
+
+#[test]
+fn a_crash_that_only_calibration_meets_keeps_the_run_from_passing() {
+    let project = with_manifests_changed("  replicas: 2\n", "");
+    let script = r#"test -e "$TMPDIR/ran" && exec "$1"; touch "$TMPDIR/ran"; exec "$1" "$2""#;
+    project.write("once.sh", script);
+    std::os::unix::fs::symlink(small_hook(), project.path("hook")).unwrap();
+    let program = "-- sh once.sh ./hook assumes-replicas";
+    let words = "the program crashed in calibration, but in no case";
+    hook(&project, &format!("--cases 4 {program}")).exits(3).says(words);
+    // Another shard may have the case that shows it.
+    hook(&project, &format!("--seed 1 --cases 4 --shard 1/2 {program}")).exits(0).says(words);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 use crate::support::{Project, is_full};
 use crate::webhook::{findings, says, with_manifests};
 use serde_json::Value;
+use std::time::Instant;
 
 /// The program of an incident, built as `./server`.
 fn incident(name: &str, flags: &[&str]) -> Project {
@@ -36,8 +37,13 @@ fn both_incidents_are_found_in_the_buggy_version() {
     let incidents =
         [("webhook-startup", 70, "nil pointer"), ("concurrent-register", 550, "concurrent map")];
     for (name, starts, words) in incidents {
-        let finding = found_in_cold_starts(&incident(name, &[]), starts, words);
-        println!("{name}: first in start {}, {}", finding["first_case"], finding["reproduction"]);
+        let project = incident(name, &[]);
+        let began = Instant::now();
+        found_in_cold_starts(&project, starts, words);
+        println!("{name}: {starts} cold starts in {:.1?}", began.elapsed());
+        for finding in findings(&project) {
+            println!("  {}, {}", finding["summary"], finding["reproduction"]);
+        }
     }
 }
 

@@ -58,6 +58,7 @@ pub fn search(
         let jobs = if copies.can_run_side_by_side { jobs } else { 1 };
         outcome.merge(search_rest(&calibration, &copies, first, search, origin, jobs)?);
     }
+    search.account_for_calibration(&mut outcome);
     search.notes.list("ignored nondeterministic fields", copies.nondeterministic.in_words());
     Ok(outcome)
 }
@@ -88,6 +89,7 @@ fn calibrate(
 ) -> Result<(Calibration, Copies, Controller), Error> {
     let mut runner = ProcessRunner::new(shared, Profile::UNKNOWN, cutoff)?;
     let calibration = Calibration::take(&mut runner, shared, lifecycles)?;
+    shared.notes.crashed_in_calibration(runner.crashes_so_far());
     let copies = Copies {
         shared: Arc::clone(shared),
         profile: runner.profile().clone(),

@@ -65,10 +65,12 @@ impl Hook {
         jobs: usize,
     ) -> Result<Outcome, HookError> {
         let start_time_max = START_TIME_MAX.max(search.time_max.unwrap_or_default());
-        search.in_parallel(jobs, |search| {
+        let mut outcome = search.in_parallel(jobs, |search| -> Result<Outcome, HookError> {
             let mut subject = self.start(search.cutoff(), start_time_max)?;
             Ok(search.explore(origin, &mut subject, &mut HookStrategy::new(&self.manifests))?)
-        })
+        })?;
+        search.account_for_calibration(&mut outcome);
+        Ok(outcome)
     }
 
     /// Runs the case of `finding` again, unless `stop` interrupts it.

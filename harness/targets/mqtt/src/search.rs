@@ -16,10 +16,12 @@ pub fn search(
     origin: &Origin,
     jobs: usize,
 ) -> Result<Outcome, Trouble> {
-    search.in_parallel(jobs, |job| {
+    let mut outcome = search.in_parallel(jobs, |job| {
         let mut agent = Agent::new(setup.clone(), recorder, job.notes.clone(), job.cutoff())?;
         job.explore(origin, &mut agent, &mut AgentStrategy::new(origin))
-    })
+    })?;
+    search.account_for_calibration(&mut outcome);
+    Ok(outcome)
 }
 
 /// Runs the case of `finding` again, unless `stop` interrupts it.

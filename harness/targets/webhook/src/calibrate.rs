@@ -4,6 +4,7 @@
 
 use crate::cases::smoke_steps;
 use crate::fact::Fact;
+use crate::manifests::Manifests;
 use crate::review::{RequestError, Response, Review, ReviewResult};
 use crate::run::{CaseLog, Chain, Exchange, Sender, Server, WebhookRunner};
 use crate::step::Step;
@@ -23,7 +24,9 @@ const OTHER_PORTS_PERIOD: Duration = Duration::from_millis(500);
 const EXITS_MAX: usize = 4;
 /// While a path fails, the program is started again within these bounds: the start may be to blame.
 const STARTS_MAX: usize = 8;
-const RESTARTING_TIME_MAX: Duration = Duration::from_millis(1500);
+const RESTARTING_TIME_MAX: Duration = Duration::from_secs(5);
+/// An absent path is asked for again in each cold start, so it needs fewer tries here.
+const RESTARTING_TIME_MAX_IF_ABSENT: Duration = Duration::from_millis(1500);
 const RESPONSE_TIME_MAX: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
@@ -74,9 +77,8 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
         }
         served_starts.push((log, runner.server.supervisor.log()));
         let mut errors = best.values().filter_map(|(_, result)| result.as_ref().err());
-        let may_be_the_start =
-            errors.any(|error| !matches!(error, RequestError::Protocol(_)) && !error.is_time_out());
-        if !may_be_the_start || began.elapsed() >= RESTARTING_TIME_MAX {
+        if !errors.any(|error| is_worth_another_start(error, served_starts.len(), began.elapsed()))
+        {
             break;
         }
     }
@@ -88,6 +90,22 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
     }
     fill_in_profile(runner, best);
     Ok(())
+}
+
+/// Whether a path that has had `error` in each of so many starts may yet respond in another.
+fn is_worth_another_start(error: &RequestError, starts: usize, spent: Duration) -> bool {
+    if error.is_absence() {
+        return spent < RESTARTING_TIME_MAX_IF_ABSENT;
+    }
+    // One start cannot tell a broken start from a bad request, however long it took.
+    may_be_a_broken_start(error) && (starts < 2 || spent < RESTARTING_TIME_MAX)
+}
+
+/// Whether a path that is there fails as one does that the start has left half set up.
+fn may_be_a_broken_start(error: &RequestError) -> bool {
+    let is_lasting =
+        matches!(error, RequestError::Protocol(_) | RequestError::Send(SendError::Tls(_)));
+    !(is_lasting || error.is_time_out() || error.is_absence())
 }
 
 /// Whether it is a race report or a runtime's abort, which no wrong flag or missing file explains.
@@ -142,6 +160,7 @@ fn send_smoke_requests(
     server.profile.absent.clear();
     let opened = Instant::now();
     let mut results = SmokeResults::new();
+    let mut has_broken_path = false;
     for step in steps {
         let guessed_kind = match step {
             Step::Convert(it) => Some(manifests.bundle.kind_of(&it.objects[0].mutant.sample))
@@ -151,14 +170,21 @@ fn send_smoke_requests(
         // A path that is only a guess is not waited for, once other paths have had their time.
         let waits_for_paths = guessed_kind.is_none() || manifests.hooks.is_empty();
         server.supervisor.mark_up();
-        let mut sender =
-            SmokeSender { server, log, opened, waits_for_paths, results: SmokeResults::new() };
+        let mut sender = SmokeSender {
+            server,
+            log,
+            opened,
+            waits_for_paths,
+            has_broken_path,
+            results: SmokeResults::new(),
+        };
         let mut chain = Chain { manifests, notes, sender: &mut sender };
         match step {
             Step::Admit(admission) => chain.admit(admission),
             Step::Convert(conversion) => chain.convert_one_way(conversion),
             _ => {}
         }
+        has_broken_path = sender.has_broken_path;
         let mut latest = sender.results;
         if let Some(kind) = guessed_kind
             && latest.values().any(|(_, result)| shows_a_wrong_guess(result))
@@ -175,6 +201,10 @@ fn send_smoke_requests(
         if has_hung || !server.is_running() {
             break;
         }
+        // The time is better spent on another start.
+        if has_broken_path && covers_every_path(&results, manifests) {
+            break;
+        }
     }
     if results.values().all(|(_, result)| result.is_ok()) && !log.has_crash() {
         server.supervisor.mark_up();
@@ -182,6 +212,12 @@ fn send_smoke_requests(
         server.supervisor.mark_for_restart();
     }
     results
+}
+
+fn covers_every_path(results: &SmokeResults, manifests: &Manifests) -> bool {
+    let hooks = manifests.hooks.iter().map(|hook| &hook.endpoint);
+    let converters = manifests.converters.iter().map(|converter| &converter.endpoint);
+    hooks.chain(converters).all(|endpoint| results.contains_key(&endpoint.path))
 }
 
 /// Whether the response to a conversion at a guessed path shows that nothing converts there.
@@ -201,6 +237,8 @@ struct SmokeSender<'a> {
     opened: Instant,
     /// Whether a path may take its time to appear.
     waits_for_paths: bool,
+    /// Whether a path has failed in this start for as long as it may.
+    has_broken_path: bool,
     results: SmokeResults,
 }
 
@@ -231,6 +269,8 @@ impl Sender for SmokeSender<'_> {
                 Err(error) if error.is_absence() => {
                     !self.waits_for_paths || sent - self.opened >= profile.settle_time(true)
                 }
+                // While another path was waited for, this one has had its time too.
+                Err(_) if self.has_broken_path => true,
                 Err(_) => sent - first_sent >= profile.settle_time(false),
             };
             // No check reads these, since the same requests are sent again as cases.
@@ -248,6 +288,7 @@ impl Sender for SmokeSender<'_> {
                 if is_running && result.as_ref().is_err_and(RequestError::is_absence) {
                     profile.absent.insert(review.path().to_owned());
                 }
+                self.has_broken_path |= result.as_ref().is_err_and(may_be_a_broken_start);
                 if result.is_ok() && !is_first {
                     profile.slowest_path = profile.slowest_path.max(first_sent.elapsed());
                 }

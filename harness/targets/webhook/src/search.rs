@@ -59,6 +59,7 @@ pub fn search(
         }
         Ok::<_, Trouble>(outcome)
     })?;
+    search.account_for_calibration(&mut outcome);
 
     let totals = lock(&totals);
     let cold_starts = outcome.tags.get(COLD_START).map_or(0, |tally| tally.cases);

@@ -92,6 +92,7 @@ impl<'a> Strategy<WebhookRunner<'a>> for WebhookStrategy<'a> {
         search: &Search,
     ) -> Result<(), Trouble> {
         calibrate(runner)?;
+        search.notes.crashed_in_calibration(runner.server.supervisor.crashes_so_far());
         let profile = &runner.server.profile;
         if profile.has_listened && runner.server.supervisor.down_reason().is_none() {
             let faults = runner.server.supervisor.upstreams().faults();

@@ -5,6 +5,7 @@
 //! | Argument | What it does |
 //! |---|---|
 //! | `none` | It is correct. |
+//! | `panics` | It panics in each reconcile. |
 //! | `needs-data` | It panics on a ConfigMap with no data. |
 //! | `never-retries` | It drops each error. |
 //! | `retries-late SECONDS` | It reports a failed write in a ConfigMap, and retries that much later. |
@@ -57,6 +58,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 async fn reconcile(map: Arc<ConfigMap>, context: Arc<Context>) -> Result<Action, kube::Error> {
     let (mode, namespace) = (context.mode.as_str(), map.namespace().unwrap_or_default());
     let data = match mode {
+        "panics" => panic!("the cache is not ready"),
         "needs-data" | "reads-data" => map.data.clone().expect("a ConfigMap has data"),
         _ => map.data.clone().unwrap_or_default(),
     };

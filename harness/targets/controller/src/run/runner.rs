@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crashloop_core::{Case, Cutoff, NoCrash, Notes, Trouble, lock};
+use crashloop_core::{Case, Crash, Cutoff, NoCrash, Notes, Trouble, lock};
 use crashloop_manifest::Kind;
 use crashloop_program::{Endpoints, Role, Supervisor, Upstreams};
 use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Run, Settings, Step, Wait};
@@ -112,6 +112,10 @@ impl ProcessRunner {
 
     pub fn profile(&self) -> &Profile {
         &self.rules.profile
+    }
+
+    pub fn crashes_so_far(&self) -> Vec<Crash> {
+        lock(&self.supervisor).crashes_so_far()
     }
 
     /// Applies the results of calibration.

@@ -97,6 +97,18 @@ fn a_controller_that_only_reads_is_searched_and_passes_only_checks_that_need_no_
 }
 
 #[test]
+fn a_crash_that_only_calibration_meets_keeps_the_run_from_passing() {
+    let mut setup = pausing(small(&["none"]), 1);
+    let script =
+        r#"test -e "$TMPDIR/ran" && exec "$0" "$@"; touch "$TMPDIR/ran"; exec "$0" panics"#;
+    setup.launch.command.splice(..0, ["sh", "-c", script].map(String::from));
+    let outcome = run(&setup, &only(&["no-crash"], cases(1, 2)));
+    assert_eq!(outcome.verdict(), Verdict::Inconclusive, "{outcome:#?}");
+    let doubts = outcome.doubts().join("\n");
+    assert!(doubts.contains("crashed in calibration, but in no case"), "{doubts}");
+}
+
+#[test]
 fn a_skipped_crash_does_not_hide_what_comes_of_it() {
     let search = only(&["settles"], for_one_finding(1));
     let finding = first_finding(&pausing(small(&["needs-data"]), 1), &search);

@@ -46,6 +46,7 @@ impl<'a> HookStrategy<'a> {
 impl<'a> Strategy<HookSubject<'a>> for HookStrategy<'a> {
     fn calibrate(&mut self, subject: &mut HookSubject, search: &Search) -> Result<(), Trouble> {
         self.profiles = calibrate(self.manifests, subject, search)?;
+        search.notes.crashed_in_calibration(subject.client.supervisor.crashes_so_far());
         if subject.client.supervisor.down_reason().is_some() {
             return Ok(());
         }

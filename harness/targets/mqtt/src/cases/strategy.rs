@@ -51,6 +51,7 @@ impl Strategy<Agent> for AgentStrategy<'_> {
             return Ok(());
         }
         self.recalibrate(agent, search)?;
+        search.notes.crashed_in_calibration(agent.testbed.supervisor.crashes_so_far());
         if let Some(profile) = &agent.profile {
             let upstream_faults = agent.testbed.supervisor.upstreams().faults();
             let plan = Plan::new(profile, upstream_faults, agent.testbed.setup.starts);

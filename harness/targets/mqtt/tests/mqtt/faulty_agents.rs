@@ -94,3 +94,16 @@ fn a_skipped_crash_does_not_hide_the_hang_that_follows_it() {
     assert_eq!(outcome.findings[0].check, "no-hang");
     assert!(outcome.findings[0].steps[0].ends_with("that is {}"), "{}", outcome.findings[0]);
 }
+
+#[test]
+fn a_crash_that_only_calibration_meets_keeps_the_run_from_passing() {
+    let samples = format!("{PLAIN}\n---\n{{topic: commands/lamp, payload: {{}}}}");
+    let mut setup = small_agent("panics-without-name", &samples);
+    let script =
+        r#"test -e "$TMPDIR/ran" && exec "$0" "$1" sound; touch "$TMPDIR/ran"; exec "$0" "$@""#;
+    setup.launch.command.splice(..0, ["sh", "-c", script].map(String::from));
+    let outcome = run(setup, &cases(1, 2));
+    assert_eq!(outcome.verdict(), Verdict::Inconclusive, "{outcome:#?}");
+    let [doubt] = &outcome.doubts()[..] else { panic!("{outcome:#?}") };
+    assert!(doubt.contains("crashed in calibration") && doubt.contains("no name"), "{doubt}");
+}

@@ -90,6 +90,20 @@ fn a_crash_in_a_start_that_is_no_case_is_reported_with_its_rate_over_all_starts(
     assert_eq!(finding.reproduction, Reproduction::Rate { reproduced: 1, tries: 3 });
 }
 
+#[test]
+fn a_path_that_only_the_start_of_calibration_breaks_is_blamed_on_that_start() {
+    // With two starts on record, the example takes its first for the third.
+    let record = "\"$TMPDIR/starts\"";
+    let script =
+        format!("test -e {record} && exec \"$0\"; printf xx > {record}; exec \"$0\" breaks-a-path");
+    let mut setup = command(&["sh", "-c", &script, &program()]);
+    // Waiting for the path then takes longer than all restarts may.
+    setup.settle = Some(Duration::from_secs(5));
+    let [finding] = &findings(&setup)[..] else { panic!("not one finding") };
+    assert!(finding.summary.contains("the hook has no logger"), "{finding}");
+    assert_eq!(finding.steps, ["a cold start"]);
+}
+
 fn in_100_ms(setup: &Setup) -> Explored {
     let mut budget = Search::new(1);
     budget.time_max = Some(Duration::from_millis(100));
