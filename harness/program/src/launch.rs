@@ -2,6 +2,7 @@
 
 use crate::crash::OutputRules;
 use crate::net::{CertificateError, Certificates};
+use crate::pod::Pod;
 use crashloop_manifest::ReadError;
 use std::io;
 use std::path::PathBuf;
@@ -32,6 +33,8 @@ pub struct Launch {
     pub service_account_token: Option<PathBuf>,
     /// How its output is read.
     pub rules: OutputRules,
+    /// What it would get from its Pod.
+    pub pod: Pod,
 }
 
 impl Launch {
@@ -47,6 +50,7 @@ impl Launch {
             ready: None,
             service_account_token: Some(SERVICE_ACCOUNT_TOKEN.into()),
             rules: OutputRules::default(),
+            pod: Pod::default(),
         }
     }
 
