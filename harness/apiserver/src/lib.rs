@@ -57,7 +57,7 @@ pub use object::{Key, Object};
 pub use rest::deletion_grace_seconds;
 pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
 #[cfg(feature = "loopback")]
-pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote};
+pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote, on_program_clock};
 pub use server::ApiServer;
 pub use status::Status;
 pub use store::Change;

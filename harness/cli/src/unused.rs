@@ -7,16 +7,20 @@ use crate::terminal;
 use clap::Command;
 
 /// A command, a flag, and why the command does not use the flag.
-const IGNORED: [(&str, &str, &str); 10] = [
+const IGNORED: [(&str, &str, &str); 14] = [
     ("controller", "tls", "it is for the broker of mqtt"),
     ("hook", "cluster", "a hook gets no API server"),
+    ("hook", "horizon", "only a controller's samples age"),
     ("hook", "starts", "a hook is not tested on cold starts"),
     ("hook", "tls", "a hook is called over plain HTTP"),
     ("mqtt", "cluster", "an MQTT agent gets no API server"),
+    ("mqtt", "horizon", "only a controller's samples age"),
     ("mqtt", "ready", "an MQTT agent is ready once it has connected"),
+    ("replay", "horizon", "a finding says how long it waits"),
     ("replay", "starts", "a finding says how often it is tried"),
     ("soak", "cases", "a soak is one case; give --duration"),
     ("soak", "jobs", "a soak is one case; give --publishers"),
+    ("webhook", "horizon", "only a controller's samples age"),
     ("webhook", "tls", "a webhook is always called over TLS"),
 ];
 /// The command itself refuses it, and says what to give in its place.

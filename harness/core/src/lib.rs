@@ -63,7 +63,7 @@ pub use lock::lock;
 pub use minimize::minimize;
 pub use moment::Moment;
 pub use no_crash::NoCrash;
-pub use notes::{Figure, Notes};
+pub use notes::{Figure, Notes, SavedNotes};
 pub use outcome::Outcome;
 pub use replay::{INTERRUPTED, Replay, ReplayError, discounted, replay, replay_until};
 pub use rule::Rule;

@@ -26,6 +26,10 @@ struct Said {
     calibration_crashes: Vec<Crash>,
 }
 
+/// The notes, figures and crashes of calibration at one moment.
+#[derive(Clone, Debug)]
+pub struct SavedNotes(Vec<String>, Vec<Figure>, Vec<Crash>);
+
 /// One measurement.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Figure {
@@ -62,9 +66,23 @@ impl Notes {
     /// Says now, and in the reports, what was assumed, learnt or left out.
     pub fn note(&self, note: impl Into<String>) {
         let note = note.into();
-        if self.say(&note) {
-            lock(&self.said).notes.push(note);
+        self.say(&note);
+        let notes = &mut lock(&self.said).notes;
+        if !notes.contains(&note) {
+            notes.push(note);
         }
+    }
+
+    /// What the reports would say now.
+    pub fn save(&self) -> SavedNotes {
+        let Said { notes, figures, calibration_crashes, .. } = &*lock(&self.said);
+        SavedNotes(notes.clone(), figures.clone(), calibration_crashes.clone())
+    }
+
+    /// Goes back to `saved`. A line that has been shown is not shown again.
+    pub fn restore(&self, saved: &SavedNotes) {
+        let said = &mut *lock(&self.said);
+        SavedNotes(said.notes, said.figures, said.calibration_crashes) = saved.clone();
     }
 
     /// One note that lists `things` after `heading`, unless there are none.
@@ -130,13 +148,11 @@ impl Notes {
         lock(&self.said).figures.clone()
     }
 
-    /// Returns whether the line is new.
-    fn say(&self, line: &str) -> bool {
+    fn say(&self, line: &str) {
         let is_new = lock(&self.said).lines.insert(line.to_owned());
         if is_new && let Some(listener) = &self.listener {
             listener(line);
         }
-        is_new
     }
 }
 

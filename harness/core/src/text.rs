@@ -101,6 +101,8 @@ pub fn timeline(moments: &[Moment]) -> String {
     let lanes: Vec<String> =
         moments.iter().map(|moment| abridge(&escape_controls(&moment.lane), 40)).collect();
     let width = lanes.iter().map(|lane| lane.chars().count()).max().unwrap_or(0);
+    let last_ms = moments.iter().map(|moment| moment.at_ms).max().unwrap_or(0);
+    let digits = format!("{:.1}", last_ms as f64 / 1000.0).len().max(5);
     let left_out = moments.len().saturating_sub(TIMELINE_HEAD + TIMELINE_TAIL);
     let mut table = String::new();
     for ((moment, lane), number) in moments.iter().zip(&lanes).zip(1..) {
@@ -113,7 +115,7 @@ pub fn timeline(moments: &[Moment]) -> String {
         let seconds = moment.at_ms as f64 / 1000.0;
         let _ = writeln!(
             table,
-            "{number:>3} {seconds:>5.1}s  {lane:<width$}  {}",
+            "{number:>3} {seconds:>digits$.1}s  {lane:<width$}  {}",
             escape_controls(&moment.text)
         );
     }

@@ -1,14 +1,27 @@
 //! The program to start, and the environment that it is given.
 
 use crate::crash::OutputRules;
-use crate::net::{CertificateError, Certificates};
+use crate::net::CertificateError;
 use crate::pod::Pod;
+use crashloop_core::Trouble;
 use crashloop_manifest::ReadError;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Where Kubernetes mounts a pod's credentials.
-const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+pub(crate) const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/// Whether the program gets a sandbox, or a virtual clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Where it works.
+    Auto,
+    /// It is an error if it cannot be had.
+    On,
+    /// Never.
+    #[default]
+    Off,
+}
 
 /// How the user wants the subject started. Placeholders work in the command, the variables' values
 /// and the template.
@@ -35,6 +48,10 @@ pub struct Launch {
     pub rules: OutputRules,
     /// What it would get from its Pod.
     pub pod: Pod,
+    /// Whether it gets network and mount namespaces of its own.
+    pub sandbox: Mode,
+    /// Whether the time in which it only waits is skipped.
+    pub clock: Mode,
 }
 
 impl Launch {
@@ -48,9 +65,11 @@ impl Launch {
             port: None,
             cert_dir: None,
             ready: None,
-            service_account_token: Some(SERVICE_ACCOUNT_TOKEN.into()),
+            service_account_token: Some(Path::new(SERVICE_ACCOUNT).join("token")),
             rules: OutputRules::default(),
             pod: Pod::default(),
+            sandbox: Mode::Off,
+            clock: Mode::Off,
         }
     }
 
@@ -58,30 +77,6 @@ impl Launch {
     pub fn name(&self) -> &str {
         self.command.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default()
     }
-}
-
-/// What crashloop has set up for the subject.
-#[derive(Clone, Debug, Default)]
-pub struct Endpoints {
-    /// Its certificates; by default, fresh ones.
-    pub certificates: Option<Certificates>,
-    /// The API server that its kubeconfig names. With none, the kubeconfig names no cluster.
-    pub api: Option<ApiAccess>,
-    /// The broker's port on 127.0.0.1.
-    pub broker_port: Option<u16>,
-    /// Each mock's name and URL.
-    pub upstreams: Vec<(String, String)>,
-}
-
-/// How to reach an API server.
-#[derive(Clone, Debug, Default)]
-pub struct ApiAccess {
-    /// Its URL, on loopback.
-    pub url: String,
-    /// Its CA's certificate, if it uses TLS.
-    pub ca_pem: Option<String>,
-    /// The bearer token.
-    pub token: String,
 }
 
 /// Why the subject could not be started.
@@ -105,6 +100,9 @@ pub enum LaunchError {
         /// With its braces.
         placeholder: String,
     },
+    /// The command has `{args}`, and no Deployment gives them.
+    #[error("the command uses {{args}}, which needs --deployment NAME")]
+    NoArgs,
     /// `--ready` is neither a path nor a URL on loopback.
     #[error("--ready {words:?}: {cause}")]
     Probe {
@@ -138,6 +136,16 @@ pub enum LaunchError {
     /// Certificates could not be made.
     #[error(transparent)]
     Certificates(#[from] CertificateError),
+    /// The system would not make a sandbox.
+    #[error(
+        "the system refuses new namespaces ({0}). On Ubuntu, allow them with `sysctl \
+         kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, user.max_user_namespaces must be \
+         above 0; in Docker, add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"
+    )]
+    NoNamespaces(io::Error),
+    /// The user insists on a virtual clock.
+    #[error("--clock virtual cannot be had: {0}")]
+    NoVirtualClock(String),
     /// The system would not run it.
     #[error("cannot start {program}: {cause}")]
     Spawn {
@@ -146,6 +154,12 @@ pub enum LaunchError {
         /// What the system said.
         cause: io::Error,
     },
+}
+
+impl From<LaunchError> for Trouble {
+    fn from(cause: LaunchError) -> Self {
+        Self::new("start the program", cause)
+    }
 }
 
 impl LaunchError {

@@ -20,11 +20,16 @@ mod blame;
 mod cert_dir;
 #[allow(unsafe_code, reason = "std has no fork")]
 mod cleaner;
+mod clock;
 mod crash;
+mod endpoints;
+mod environment;
 mod exit;
 mod failures;
+mod fallback;
 #[allow(unsafe_code, reason = "std has no fork, kill or poll")]
 mod guardian;
+mod in_cluster;
 mod launch;
 mod listeners;
 pub mod net;
@@ -33,21 +38,27 @@ mod placeholders;
 mod pod;
 mod probe;
 mod program;
+mod sandbox;
 mod serving;
 mod sockets;
 mod supervisor;
+mod tcp_table;
 mod temporary;
 mod upstream;
 mod work_dir;
 
 pub use blame::{Role, is_deliberate, is_excused};
+pub use clock::{Clock, Idle, Jump, Look, Obstacle};
 pub use crash::{
     CrashKind, DetectedCrash, OutputRules, crashes_in, is_runtime_error, rediagnose,
     runtime_error_in,
 };
+pub use endpoints::{ApiAccess, Endpoints};
+pub use environment::Environment;
 pub use exit::Exit;
 pub use failures::{Failure, FailureLog};
-pub use launch::{ApiAccess, Endpoints, Launch, LaunchError, leads_to_a_cluster};
+pub use fallback::{CleanRun, calibrate_where_it_works};
+pub use launch::{Launch, LaunchError, Mode, leads_to_a_cluster};
 pub use placeholders::without_placeholders;
 pub use pod::Pod;
 pub use program::Program;

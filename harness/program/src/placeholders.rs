@@ -33,6 +33,25 @@ impl Placeholders {
         Ok(filled + &text[done..])
     }
 
+    /// Fills in each word. A word `{args}` stands for all of `args`, which are used as they are.
+    pub fn fill_command(
+        &self,
+        words: &[String],
+        args: Option<&[String]>,
+    ) -> Result<Vec<String>, LaunchError> {
+        let mut command = Vec::new();
+        for word in words {
+            match args {
+                Some(args) if word == "{args}" && !command.is_empty() => {
+                    command.extend_from_slice(args)
+                }
+                None if word == "{args}" => return Err(LaunchError::NoArgs),
+                _ => command.push(self.fill(word, "the command")?),
+            }
+        }
+        Ok(command)
+    }
+
     /// The same facts, as the subject's environment has them.
     pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
         self.0.iter().filter_map(|(name, value)| {

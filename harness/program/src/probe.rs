@@ -1,7 +1,7 @@
 //! The subject's readiness probe. It is asked only on a port that the subject itself has opened.
 
 use crate::LaunchError;
-use crate::net::{Certificates, Client, Protocol};
+use crate::net::{Certificates, Client, Network, Protocol};
 use std::time::Duration;
 
 /// Where kubebuilder's scaffold serves its probes.
@@ -47,9 +47,10 @@ impl Probe {
 
     /// The status of the probe's response, or 0 if there was none. `None` if none of its ports is
     /// among `open`.
-    pub fn ask(&self, open: &[u16], certificates: &Certificates) -> Option<u16> {
+    pub fn ask(&self, network: &Network, open: &[u16], certificates: &Certificates) -> Option<u16> {
         let port = *self.ports.iter().find(|port| open.contains(port))?;
-        let client = Client::new(port).timeout(TIMEOUT).protocol(Protocol::Negotiated);
+        let client =
+            Client::new(port).network(network).timeout(TIMEOUT).protocol(Protocol::Negotiated);
         let mut client = if self.is_tls { client.tls(certificates) } else { client };
         Some(client.get(&self.path).map_or(0, |reply| reply.status().as_u16()))
     }

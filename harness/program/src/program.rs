@@ -2,26 +2,30 @@
 
 use crate::crash::OutputRules;
 use crate::guardian::Guardian;
-use crate::net::{Certificates, free_port};
+use crate::net::{Certificates, Network};
 use crate::output::Output;
 use crate::placeholders::Placeholders;
 use crate::probe::{self, Probe};
 use crate::work_dir::WorkDir;
-use crate::{DetectedCrash, Endpoints, Exit, Launch, LaunchError, sockets};
+use crate::{DetectedCrash, Endpoints, Environment, Exit, Launch, LaunchError, Look};
+use crate::{in_cluster, sockets};
 use crashloop_core::Cutoff;
 use std::io;
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const DYING_TIME_MAX: Duration = Duration::from_secs(1);
+/// Kubernetes' default grace period, which is given only as far as the clock can skip it.
+const GRACE: Duration = Duration::from_secs(30);
+/// The real time that a shutdown may cost.
+const SHUTDOWN_TIME_MAX: Duration = Duration::from_millis(50);
+const SHUTDOWN_POLL: Duration = Duration::from_millis(1);
 
 /// One copy of the subject, with its own ports and private folder. Dropping it stops it.
 #[derive(Debug)]
 pub struct Program {
-    // Declared first, so that the process has ended before its folder goes.
     guardian: Option<Guardian>,
     output: Option<Output>,
     command: Vec<String>,
@@ -34,6 +38,7 @@ pub struct Program {
     placeholders: Placeholders,
     cutoff: Option<Cutoff>,
     rules: Arc<OutputRules>,
+    environment: Environment,
     work_dir: WorkDir,
 }
 
@@ -44,18 +49,24 @@ impl Program {
         if let Some(token) = launch.service_account_token.as_ref().filter(|token| token.exists()) {
             return Err(LaunchError::ServiceAccount(token.clone()));
         }
-        let (port, probe_port) = choose_ports(launch.port, program)?;
+        let (environment, pod) = (endpoints.environment.clone(), &launch.pod);
+        let (port, probe_port) = choose_ports(&environment.network, launch.port, program)?;
         let certificates =
             endpoints.certificates.clone().map_or_else(|| Certificates::generate(&[]), Ok)?;
         let mut work_dir = WorkDir::new()?;
-        let cert_dir = work_dir.write_certificates(&certificates, launch.cert_dir.as_deref())?;
+        let cert_dir = work_dir.write_certificates(
+            &certificates,
+            launch.cert_dir.as_deref(),
+            environment.is_sandboxed(),
+        )?;
+        let api = endpoints.api.as_ref();
+        let namespace = if pod.is_from_deployment { pod.namespace() } else { "default" };
 
         let mut placeholders = Placeholders::default();
         placeholders.set("port", port);
         placeholders.set("probe_port", probe_port);
         placeholders.set("cert_dir", cert_dir.display());
-        placeholders
-            .set("kubeconfig", work_dir.write_kubeconfig(endpoints.api.as_ref())?.display());
+        placeholders.set("kubeconfig", work_dir.write_kubeconfig(api, namespace)?.display());
         if let Some(port) = endpoints.broker_port {
             placeholders.set("broker", format!("127.0.0.1:{port}"));
             placeholders.set("broker_host", "127.0.0.1");
@@ -68,20 +79,26 @@ impl Program {
             work_dir.write_template(template, &mut placeholders)?;
         }
 
-        let mut variables: Vec<_> = placeholders.variables().collect();
+        let mut variables = pod.env.clone();
+        variables.extend(placeholders.variables());
+        if let Some(sandbox) = environment.sandbox() {
+            let home = work_dir.path().join(".sandbox");
+            in_cluster::mount(sandbox, &home, launch, api, &certificates)?;
+            variables.extend(api.into_iter().flat_map(in_cluster::variables));
+        }
         variables.push(("TMPDIR".into(), work_dir.path().display().to_string()));
         // A trace that sat in a buffer would be tied to the wrong case.
         variables.push(("PYTHONUNBUFFERED".into(), "1".into()));
         for (name, value) in &launch.env {
             variables.push((name.clone(), placeholders.fill(value, &format!("--env {name}"))?));
         }
-        let command = launch.command.iter().map(|word| placeholders.fill(word, "the command"));
+        let command = placeholders.fill_command(&launch.command, pod.args.as_deref())?;
         let ready = launch.ready.as_ref().map(|words| placeholders.fill(words, "--ready"));
         let probe = ready.map(|words| Probe::parse(&words?, probe_port)).transpose()?;
         Ok(Self {
             guardian: None,
             output: None,
-            command: command.collect::<Result<_, _>>()?,
+            command,
             variables,
             folder: launch.folder.clone(),
             certificates,
@@ -91,6 +108,7 @@ impl Program {
             placeholders,
             cutoff: None,
             rules: Arc::new(launch.rules.clone()),
+            environment,
             work_dir,
         })
     }
@@ -126,22 +144,57 @@ impl Program {
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
+        if let Some(sandbox) = self.environment.sandbox() {
+            let folder = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref()))?;
+            sandbox.admit(&mut command, &folder)?;
+        }
         self.output = Some(Output::watch([stdout, stderr], &self.rules)?);
         let guardian =
             self.guardian.insert(Guardian::spawn(command, &self.work_dir.cleaner_pipes())?);
+        self.environment.clock.follow(Some(guardian.id()));
         self.cutoff.clone().map_or(Ok(()), |cutoff| guardian.kill_at(cutoff))
     }
 
     /// Kills it and all that it started, and waits until they are gone. Its output stays readable.
     pub fn stop(&mut self) {
+        self.environment.clock.follow(None);
         self.guardian = None;
+    }
+
+    /// Sends SIGTERM, and stops it once it would have to be waited for. Its output is forgotten.
+    pub fn shut_down(&mut self) {
+        let (clock, began) = (self.environment.clock.clone(), Instant::now());
+        let (limit, mut pause) = (clock.now() + GRACE, SHUTDOWN_POLL);
+        self.guardian.iter_mut().for_each(Guardian::terminate);
+        while self.guardian.is_some()
+            && self.wait(pause).is_none()
+            && began.elapsed() < SHUTDOWN_TIME_MAX
+            && clock.now() < limit
+        {
+            pause = SHUTDOWN_POLL;
+            // On a busy machine, the guardian may not even have passed the signal on.
+            if self.guardian.as_ref().is_some_and(Guardian::is_at_work) {
+                continue;
+            }
+            match clock.look() {
+                Look::Idle(idle) => {
+                    clock.jump(idle, limit, Duration::ZERO);
+                    pause = Duration::ZERO;
+                }
+                Look::Real(_) if !self.is_computing() => break,
+                Look::Real(_) | Look::Busy => {}
+            }
+        }
+        self.stop();
+        self.output = None;
     }
 
     /// Sends SIGTERM, as Kubernetes does, and stops it after `grace`. Says how it ended by itself.
     pub fn terminate(&mut self, grace: Duration) -> Option<Exit> {
-        let mut guardian = self.guardian.take()?;
-        guardian.terminate();
-        guardian.wait(grace)
+        self.guardian.as_mut()?.terminate();
+        let exit = self.wait(grace);
+        self.stop();
+        exit
     }
 
     /// Whether it was started, and has neither ended nor been stopped.
@@ -187,13 +240,18 @@ impl Program {
 
     /// The TCP ports on which it or its descendants listen now. Nothing is sent to find out.
     pub fn listening_ports(&self) -> Vec<u16> {
-        let ports = self.guardian.as_ref().map(|guardian| sockets::listening_ports(guardian.id()));
+        let network = &self.environment.network;
+        let ports = self.guardian.as_ref().map(|it| sockets::listening_ports(it.id(), network));
         ports.unwrap_or_default()
     }
 
     /// What its readiness probe says now; `None` if it was given none.
     pub fn is_ready(&self) -> Option<bool> {
-        let status = self.probe.as_ref()?.ask(&self.listening_ports(), &self.certificates);
+        let status = self.probe.as_ref()?.ask(
+            &self.environment.network,
+            &self.listening_ports(),
+            &self.certificates,
+        );
         Some(status.is_some_and(probe::passes))
     }
 
@@ -201,7 +259,8 @@ impl Program {
     /// `None` if it serves no such thing now.
     pub fn seems_ready(&self) -> Option<bool> {
         let probe = Probe::conventional(self.probe_port);
-        let status = probe.ask(&self.listening_ports(), &self.certificates)?;
+        let status =
+            probe.ask(&self.environment.network, &self.listening_ports(), &self.certificates)?;
         let is_unknown = (400..500).contains(&status) || status == 501;
         (!is_unknown).then(|| probe::passes(status))
     }
@@ -226,6 +285,11 @@ impl Program {
         self.probe_port
     }
 
+    /// Its network and its clock.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
     /// The certificates that it was given.
     pub fn certificates(&self) -> &Certificates {
         &self.certificates
@@ -237,10 +301,22 @@ impl Program {
     }
 }
 
-fn choose_ports(fixed: Option<u16>, program: &str) -> Result<(u16, u16), LaunchError> {
+impl Drop for Program {
+    /// The process has ended before its folder goes.
+    fn drop(&mut self) {
+        self.shut_down();
+    }
+}
+
+fn choose_ports(
+    network: &Network,
+    fixed: Option<u16>,
+    program: &str,
+) -> Result<(u16, u16), LaunchError> {
+    let free_port = || -> io::Result<u16> { Ok(network.listen(0)?.local_addr()?.port()) };
     let failed = |cause| LaunchError::Spawn { program: program.to_owned(), cause };
     // Held while the second is chosen, so that they differ.
-    let first = match (TcpListener::bind((Ipv4Addr::LOCALHOST, fixed.unwrap_or(0))), fixed) {
+    let first = match (network.listen(fixed.unwrap_or(0)), fixed) {
         (Err(cause), Some(port)) if cause.kind() == io::ErrorKind::AddrInUse => {
             return Err(LaunchError::PortInUse(port));
         }

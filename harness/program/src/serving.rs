@@ -1,10 +1,14 @@
 //! A program that serves requests: waiting for its port and its readiness probe.
 
-use crate::{Exit, Program};
+use crate::{Exit, Look, Program};
 use std::time::{Duration, Instant};
 
 const POLL_MIN: Duration = Duration::from_millis(1);
 const POLL_MAX: Duration = Duration::from_millis(20);
+/// A program that starts within this time is not looked at, which would disturb its races.
+const FIRST_LOOK: Duration = Duration::from_millis(50);
+/// The longest jump between two questions.
+const JUMP_MAX: Duration = Duration::from_millis(250);
 
 /// Why a program is not serving.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -44,38 +48,56 @@ impl Program {
         patience: Duration,
         mut serves: impl FnMut(&mut Self, u16) -> bool,
     ) -> Result<u16, Unserved> {
-        let (started, port, mut open) = (Instant::now(), self.port(), Vec::new());
+        let clock = self.environment().clock.clone();
+        let (started, port, mut open) = (clock.now(), self.port(), Vec::new());
         let found = self.poll(patience, |program| {
             open = program.listening_ports();
             let given = open.contains(&port).then_some(port);
             given.or_else(|| open.iter().copied().find(|other| serves(program, *other)))
         })?;
-        found.ok_or(Unserved::NeverListened { port, open, waited: started.elapsed() })
+        found.ok_or(Unserved::NeverListened { port, open, waited: clock.since(started) })
     }
 
     /// Waits until its readiness probe passes, if it was given one.
     pub fn await_ready(&mut self, patience: Duration) -> Result<(), Unserved> {
-        let started = Instant::now();
+        let clock = self.environment().clock.clone();
+        let started = clock.now();
         let passed = self.poll(patience, |it| (it.is_ready() != Some(false)).then_some(()))?;
-        passed.ok_or(Unserved::NeverReady(started.elapsed()))
+        passed.ok_or(Unserved::NeverReady(clock.since(started)))
     }
 
-    /// Asks `look` until it gives something, often at first. `None` when the time is up.
+    /// Asks `look` until it gives something, often at first. `None` when the time is up, on the
+    /// program's clock.
     pub fn poll<T>(
         &mut self,
         patience: Duration,
         mut look: impl FnMut(&mut Self) -> Option<T>,
     ) -> Result<Option<T>, Unserved> {
-        let started = Instant::now();
+        let clock = self.environment().clock.clone();
+        let (started, limit) = (Instant::now(), clock.now() + patience);
+        let mut jumped = started;
         loop {
             if let Some(found) = look(self) {
                 return Ok(Some(found));
             }
-            let exit = self.wait((started.elapsed() / 50).clamp(POLL_MIN, POLL_MAX));
+            let exit = self.wait((jumped.elapsed() / 50).clamp(POLL_MIN, POLL_MAX));
+            // Once the clock is ahead, a new process has to be put on it at once.
+            if (started.elapsed() >= FIRST_LOOK || !clock.skipped().is_zero())
+                && let Look::Idle(idle) = clock.look()
+            {
+                // It may have got there just before it came to rest.
+                if let Some(found) = look(self) {
+                    return Ok(Some(found));
+                }
+                // The question may have woken it.
+                let idle = if let Look::Idle(later) = clock.look() { later } else { idle };
+                clock.jump(idle, limit.min(clock.now() + JUMP_MAX), Duration::ZERO);
+                jumped = Instant::now();
+            }
             match exit {
                 _ if self.is_cut_off() => return Ok(None),
                 Some(exit) => return Err(Unserved::Ended(exit)),
-                None if started.elapsed() >= patience => return Ok(None),
+                None if clock.now() >= limit => return Ok(None),
                 None => {}
             }
         }

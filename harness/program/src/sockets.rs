@@ -2,22 +2,28 @@
 //! unrelated process.
 
 use crate::listeners::listeners;
+use crate::net::Network;
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::PathBuf;
 
 const PROCESSES_MAX: usize = 1024;
 
 /// The TCP ports on which descendants of `root` listen, in order.
-pub(crate) fn listening_ports(root: u32) -> Vec<u16> {
+pub(crate) fn listening_ports(root: u32, network: &Network) -> Vec<u16> {
     if !cfg!(target_os = "linux") {
         return ports_by_lsof(root);
     }
-    let inodes: BTreeSet<u64> = descendants(root).into_iter().flat_map(socket_inodes).collect();
+    let inodes: BTreeSet<u64> =
+        descendants(root).into_iter().flat_map(sockets_of).map(|(inode, _)| inode).collect();
     if inodes.is_empty() {
         return Vec::new();
     }
-    let ports: BTreeSet<u16> =
-        listeners().filter(|(_, inode)| inodes.contains(inode)).map(|(port, _)| port).collect();
+    let ports: BTreeSet<u16> = listeners(root, network)
+        .into_iter()
+        .filter(|(_, inode)| inodes.contains(inode))
+        .map(|(port, _)| port)
+        .collect();
     ports.into_iter().collect()
 }
 
@@ -33,14 +39,17 @@ pub(crate) fn resident_bytes(root: u32) -> Option<u64> {
 
 /// Whether a thread of a descendant of `root` is in state R or D. False where there is no `/proc`.
 pub(crate) fn is_computing(root: u32) -> bool {
-    let threads = |id| fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
-    descendants(root).into_iter().flat_map(threads).any(|thread| {
+    descendants(root).into_iter().any(is_process_computing)
+}
+
+pub(crate) fn is_process_computing(id: u32) -> bool {
+    fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten().any(|thread| {
         let stat = fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
         stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['R', 'D']))
     })
 }
 
-fn descendants(root: u32) -> Vec<u32> {
+pub(crate) fn descendants(root: u32) -> Vec<u32> {
     let mut found = vec![root];
     let mut next = 0;
     while next < PROCESSES_MAX
@@ -55,10 +64,12 @@ fn descendants(root: u32) -> Vec<u32> {
     found.split_off(1)
 }
 
-fn socket_inodes(process: u32) -> impl Iterator<Item = u64> {
+/// The inode of each socket of `process`, and the path of its descriptor.
+pub(crate) fn sockets_of(process: u32) -> impl Iterator<Item = (u64, PathBuf)> {
     fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten().filter_map(|fd| {
         let target = fs::read_link(fd.path()).ok()?;
-        target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
+        let inode = target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?;
+        Some((inode.parse().ok()?, fd.path()))
     })
 }
 

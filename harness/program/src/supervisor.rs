@@ -2,9 +2,10 @@
 
 use crate::blame::{self, Role};
 use crate::crash::{CrashKind, DetectedCrash, OutputRules, Scanner, exit_as_crash, without_stacks};
+use crate::endpoints::Endpoints;
 use crate::exit::Exit;
 use crate::failures::FailureLog;
-use crate::launch::{Endpoints, Launch, LaunchError};
+use crate::launch::{Launch, LaunchError};
 use crate::program::Program;
 use crate::upstream::Upstreams;
 use crashloop_core::{Crash, Cutoff, Impact};
@@ -137,6 +138,12 @@ impl Supervisor {
         self.health.is_up = false;
     }
 
+    /// The same, after a SIGTERM. Its output is forgotten.
+    pub fn shut_down(&mut self) {
+        self.program.shut_down();
+        self.health.is_up = false;
+    }
+
     /// Starts a fresh process and returns true, unless the present one is fit for the next case,
     /// the cutoff has come, or it has been given up on. Call it in a loop: wait for the new process,
     /// and call [`Supervisor::mark_up`] if it came up.
@@ -158,6 +165,8 @@ impl Supervisor {
 
     /// Says that the process is ready for cases.
     pub fn mark_up(&mut self) {
+        // This tells whether it can have the virtual clock, even if it is never waited for.
+        self.program.environment().clock.look();
         self.health.is_up = true;
         self.health.failed_starts = 0;
     }

@@ -42,16 +42,24 @@ impl WorkDir {
         &mut self,
         certificates: &Certificates,
         fixed: Option<&Path>,
+        is_sandboxed: bool,
     ) -> Result<PathBuf, LaunchError> {
         let private = self.path().join(SERVING_CERTS);
         certificates.write_to(&private).map_err(LaunchError::file("write to", &private))?;
         let Some(fixed) = fixed else { return Ok(private) };
         let fixed = std::path::absolute(fixed).map_err(LaunchError::file("find", fixed))?;
-        self.cert_dir = Some(CertDir::take(&fixed, certificates)?);
+        // A sandbox mounts them there instead.
+        if !is_sandboxed {
+            self.cert_dir = Some(CertDir::take(&fixed, certificates)?);
+        }
         Ok(fixed)
     }
 
-    pub fn write_kubeconfig(&self, api: Option<&ApiAccess>) -> Result<PathBuf, LaunchError> {
+    pub fn write_kubeconfig(
+        &self,
+        api: Option<&ApiAccess>,
+        namespace: &str,
+    ) -> Result<PathBuf, LaunchError> {
         let mut config = json!({
             "apiVersion": "v1", "kind": "Config", "clusters": [], "users": [], "contexts": [],
         });
@@ -61,7 +69,7 @@ impl WorkDir {
                 cluster["certificate-authority-data"] = BASE64_STANDARD.encode(pem).into();
             }
             let name = "crashloop";
-            let context = json!({ "cluster": name, "user": name, "namespace": "default" });
+            let context = json!({ "cluster": name, "user": name, "namespace": namespace });
             config["clusters"] = json!([{ "name": name, "cluster": cluster }]);
             config["users"] = json!([{ "name": name, "user": { "token": api.token } }]);
             config["contexts"] = json!([{ "name": name, "context": context }]);

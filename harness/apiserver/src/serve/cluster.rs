@@ -9,8 +9,9 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, stream};
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
+use super::time::Time;
 use crate::webhooks::{Attempt, Stop};
 use crate::{Answer, Api, ApiServer, Call, Event, Reply, Watch, WebhookCall};
 use crashloop_core::lock;
@@ -25,19 +26,24 @@ type Transport = dyn Fn(WebhookCall) -> BoxFuture<'static, Result<Bytes, String>
 #[derive(Clone)]
 pub struct Cluster {
     shared: Arc<(Mutex<ApiServer>, Notify)>,
-    clock: Option<fn() -> i64>,
+    time: Time,
     webhooks: Option<Arc<Transport>>,
 }
 
 impl Cluster {
     /// Shares `server`.
     pub fn new(server: ApiServer) -> Self {
-        Self { shared: Arc::new((Mutex::new(server), Notify::new())), clock: None, webhooks: None }
+        Self {
+            shared: Arc::new((Mutex::new(server), Notify::new())),
+            time: Time::default(),
+            webhooks: None,
+        }
     }
 
     /// Takes timestamps from `clock`, which gives seconds since 1970.
-    pub fn with_clock(self, clock: fn() -> i64) -> Self {
-        Self { clock: Some(clock), ..self }
+    pub fn with_clock(mut self, clock: fn() -> i64) -> Self {
+        self.time.timestamps = Some(clock);
+        self
     }
 
     /// Calls the webhooks that the stored configurations and definitions name. `transport` gives
@@ -54,8 +60,8 @@ impl Cluster {
     pub fn with<T>(&self, act: impl FnOnce(&mut ApiServer) -> T) -> T {
         let (server, changed) = &*self.shared;
         let mut server = lock(server);
-        if let Some(clock) = self.clock {
-            server.set_time(clock());
+        if let Some(seconds) = self.time.unix_seconds() {
+            server.set_time(seconds);
         }
         let revision = server.revision();
         let result = act(&mut server);
@@ -72,7 +78,7 @@ impl Cluster {
         match reply {
             Reply::Done(response) => Answer::Done(response),
             Reply::Watch(watch) => {
-                let deadline = watch.timeout().map(|timeout| Instant::now() + timeout);
+                let deadline = watch.timeout().map(|timeout| self.time.now() + timeout);
                 let feed =
                     Feed { cluster: self.clone(), reported: watch.revision(), watch, deadline };
                 let next = |mut feed: Feed| async { Some((feed.next().await?, feed)) };
@@ -90,6 +96,13 @@ impl Cluster {
         attempt.learn(call, answer.unwrap_or_else(|_| Err("context deadline exceeded".into())));
         Ok(())
     }
+}
+
+/// `cluster`, with its timestamps, watch timeouts and bookmarks on the clock of an outside program.
+#[cfg(feature = "loopback")]
+pub fn on_program_clock(mut cluster: Cluster, clock: &crashloop_program::Clock) -> Cluster {
+    cluster.time.program = Some(clock.clone());
+    cluster
 }
 
 impl Api for Cluster {
@@ -130,7 +143,7 @@ impl Feed {
     async fn next(&mut self) -> Option<Event> {
         let cluster = self.cluster.clone();
         let mut attempt = Attempt::new(self.watch.revision(), 0);
-        let bookmark_due = Instant::now() + BOOKMARK_PERIOD;
+        let bookmark_due = cluster.time.now() + BOOKMARK_PERIOD;
         loop {
             let mut changed = pin!(cluster.shared.1.notified());
             changed.as_mut().enable();
@@ -152,7 +165,7 @@ impl Feed {
                 changed.await;
                 continue;
             };
-            if timeout_at(wake, changed).await.is_err() {
+            if !cluster.time.comes_before(wake, changed).await {
                 let bookmark = cluster.with(|server| server.bookmark(&self.watch));
                 if !owes_bookmark {
                     return None;

@@ -99,7 +99,12 @@ impl ControlPlane {
         fs::write(tokens, format!("{token},admin,,system:masters\n"))?;
         etcd.start()?;
         api_server.start()?;
-        let address = Address { port, certificates: api_server.certificates().clone(), token };
+        let address = Address {
+            network: Default::default(),
+            port,
+            certificates: api_server.certificates().clone(),
+            token,
+        };
         let mut plane = Self { address, api_server, etcd };
         plane.wait_until_ready()?;
         let mut client = plane.client();

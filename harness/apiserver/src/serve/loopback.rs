@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::io;
 
 use bytes::Bytes;
-use crashloop_program::ApiAccess;
 use crashloop_program::net::websocket::Upgrade;
 use crashloop_program::net::{Certificates, Incoming, Server};
+use crashloop_program::{ApiAccess, Environment};
 use futures::StreamExt;
 use http::{Request, Response, header};
 use http_body_util::combinators::UnsyncBoxBody;
@@ -27,11 +27,24 @@ pub struct Loopback {
 impl Loopback {
     /// Starts serving on a free port, on a thread of its own.
     pub fn serve(api: impl Api) -> io::Result<Self> {
+        Self::serve_in(&Environment::default(), api)
+    }
+
+    /// The same, where a program in `environment` can reach it.
+    pub fn serve_in(
+        Environment { network, clock }: &Environment,
+        api: impl Api,
+    ) -> io::Result<Self> {
         let certificates = Certificates::generate(&[]).map_err(io::Error::other)?;
         let api = ApiService::new(api);
         let service = tower::service_fn(move |request| respond(api.clone(), request));
-        let server = Server::serve(Some(&certificates), service)?;
-        let address = Address { port: server.port(), certificates, token: "crashloop".into() };
+        let server = Server::serve_in(network, clock, Some(&certificates), service)?;
+        let address = Address {
+            network: network.clone(),
+            port: server.port(),
+            certificates,
+            token: "crashloop".into(),
+        };
         Ok(Self { address, _server: server })
     }
 

@@ -12,6 +12,7 @@ mod loopback;
 mod remote;
 mod secret;
 mod service;
+mod time;
 #[cfg(feature = "loopback")]
 mod whole_cluster;
 
@@ -23,6 +24,8 @@ use futures::stream::BoxStream;
 use http::Response;
 
 pub use self::cluster::Cluster;
+#[cfg(feature = "loopback")]
+pub use self::cluster::on_program_clock;
 #[cfg(feature = "loopback")]
 pub use self::control_plane::{ControlPlane, ControlPlaneError};
 #[cfg(feature = "loopback")]

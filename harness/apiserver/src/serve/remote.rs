@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use crashloop_program::ApiAccess;
-use crashloop_program::net::{Certificates, Client, Incoming, Lines, SendError, SharedClient};
+use crashloop_program::net::{
+    Certificates, Client, Incoming, Lines, Network, SendError, SharedClient,
+};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, stream};
 use http::{HeaderValue, Request, Response, header};
@@ -18,6 +20,7 @@ const REPLY_TIME_MAX: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone)]
 pub(super) struct Address {
+    pub network: Network,
     pub port: u16,
     pub certificates: Certificates,
     pub token: String,
@@ -72,7 +75,10 @@ pub struct Remote {
 
 impl Remote {
     pub(super) fn new(address: Address) -> Self {
-        let client = Client::new(address.port).tls(&address.certificates).timeout(REPLY_TIME_MAX);
+        let client = Client::new(address.port)
+            .network(&address.network)
+            .tls(&address.certificates)
+            .timeout(REPLY_TIME_MAX);
         Self { address, client }
     }
 

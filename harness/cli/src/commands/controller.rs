@@ -43,6 +43,7 @@ fn setup(options: &SubjectOptions, launch: Launch, manifests: Manifests) -> Setu
     setup.upstreams = options.upstream.clone();
     setup.is_real = options.cluster == ClusterKind::Real;
     setup.settle = options.settle;
+    setup.horizon = options.horizon;
     setup.starts = options.starts.unwrap_or(setup.starts);
     setup
 }

@@ -82,7 +82,7 @@ impl Tester {
                 None => (share, cases),
             }
         };
-        let jobs = subject.jobs(options, prepared.jobs_default);
+        let jobs = options.jobs.map_or(prepared.jobs_default, usize::from);
         let outcome = progress::during(status, || (prepared.explore)(search, &origin, jobs))?;
         session.add(&origin, outcome);
         if let Some(recorder) = &prepared.recorder {

@@ -1,13 +1,13 @@
 //! The flags that say how to start an outside program.
 
-use super::{SearchOptions, Variable, duration};
+use super::{Variable, duration};
 use crate::exit::Failure;
 use crate::unused;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use crashloop_core::{Origin, secrets};
 use crashloop_manifest::{Bundle, Secrets};
-use crashloop_program::{Launch, LaunchError, OutputRules};
+use crashloop_program::{Launch, LaunchError, Mode, OutputRules};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,10 +21,10 @@ pub struct SubjectOptions {
     /// A folder to render with `kubectl kustomize`; repeats
     #[arg(short = 'k', long, value_name = "DIR")]
     pub kustomize: Vec<PathBuf>,
-    /// The subject's port, if it is fixed; this means one job
+    /// The subject's port, if it is fixed; without a sandbox, this means one job
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     pub port: Option<u16>,
-    /// The subject's certificate folder, if it is fixed; what is there is put back afterwards
+    /// The subject's certificate folder, if it is fixed; your own files there are kept
     #[arg(long, value_name = "DIR")]
     pub cert_dir: Option<PathBuf>,
     /// A variable for the subject, with placeholders such as {port} filled in; K alone keeps its
@@ -46,6 +46,15 @@ pub struct SubjectOptions {
     /// The API server that the subject gets; `real` starts kube-apiserver and etcd
     #[arg(long, value_name = "KIND", value_enum, default_value_t)]
     pub cluster: ClusterKind,
+    /// Private network and mount namespaces for each job, with in-cluster configuration
+    #[arg(long, value_name = "MODE", value_enum, default_value_t)]
+    pub sandbox: SandboxMode,
+    /// `virtual` skips the time in which a Go program only waits
+    #[arg(long, value_name = "MODE", value_enum, default_value_t)]
+    pub clock: ClockMode,
+    /// How long the samples are left to age, in the program's time; 0s for not at all [default: 2h]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub horizon: Option<Duration>,
     /// A mock server that responds with the sample in FILE, then with mutations of it; repeats
     #[arg(long, value_name = "NAME=FILE", value_parser = upstream)]
     pub upstream: Vec<(String, PathBuf)>,
@@ -76,6 +85,22 @@ pub enum ClusterKind {
     Real,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    On,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum ClockMode {
+    #[default]
+    Auto,
+    Virtual,
+    Real,
+}
+
 impl SubjectOptions {
     /// How the subject is started.
     pub fn launch(&self) -> Result<Launch, Failure> {
@@ -92,6 +117,16 @@ impl SubjectOptions {
         launch.cert_dir = self.cert_dir.clone();
         launch.ready = self.ready.clone();
         launch.rules = self.rules();
+        launch.sandbox = match self.sandbox {
+            SandboxMode::Auto => Mode::Auto,
+            SandboxMode::On => Mode::On,
+            SandboxMode::Off => Mode::Off,
+        };
+        launch.clock = match self.clock {
+            ClockMode::Auto => Mode::Auto,
+            ClockMode::Virtual => Mode::On,
+            ClockMode::Real => Mode::Off,
+        };
         if self.allow_service_account {
             launch.service_account_token = None;
         }
@@ -134,12 +169,6 @@ impl SubjectOptions {
         Origin::new(command, Launch::new(&self.command).name())
     }
 
-    /// How many copies run side by side. Copies cannot share a fixed port or certificate folder.
-    pub fn jobs(&self, search: &SearchOptions, default: usize) -> usize {
-        let fixed = self.port.is_some() || self.cert_dir.is_some();
-        if fixed { 1 } else { search.jobs.map_or(default, usize::from) }
-    }
-
     /// What `replay` needs to start the subject of `command`. A finding holds its own inputs, but
     /// for the values of `secrets`.
     pub fn replay_arguments(&self, command: &str, secrets: &Secrets) -> Vec<String> {
@@ -165,6 +194,8 @@ impl SubjectOptions {
         flag("settle", self.settle.map(|settle| format!("{}ms", settle.as_millis())));
         flag("ready", self.ready.clone());
         flag("cluster", (self.cluster == ClusterKind::Real).then(|| "real".to_owned()));
+        flag("sandbox", unless_default(self.sandbox));
+        flag("clock", unless_default(self.clock));
         for (name, file) in &self.upstream {
             flag("upstream", Some(format!("{name}={}", path(file))));
         }
@@ -181,6 +212,11 @@ impl SubjectOptions {
         words.extend(self.command.iter().map(|word| secrets::hide_in_command(word)));
         words
     }
+}
+
+fn unless_default<T: ValueEnum + Default + PartialEq>(value: T) -> Option<String> {
+    let name = value.to_possible_value()?.get_name().to_owned();
+    (value != T::default()).then_some(name)
 }
 
 /// Standard input and `<(…)` cannot be read a second time.

@@ -1,6 +1,6 @@
 //! A blocking keep-alive client that can reach nothing but a port of 127.0.0.1.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use http::response::Parts;
@@ -9,8 +9,10 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tokio::runtime::Runtime;
 
+use crate::clock::Clock;
 use crate::net::connection::{Connection, Target};
-use crate::net::{Certificates, Protocol, SendError, gzip, redirect};
+use crate::net::waiting::within;
+use crate::net::{Certificates, Network, Protocol, SendError, gzip, redirect};
 
 /// As in Go's client.
 const REQUESTS_MAX: usize = 10;
@@ -20,6 +22,7 @@ const REQUESTS_MAX: usize = 10;
 #[derive(Debug)]
 pub struct Client {
     target: Target,
+    clock: Clock,
     timeout: Duration,
     reply_bytes_max: usize,
     follows_redirects: bool,
@@ -31,13 +34,33 @@ impl Client {
     /// A plain HTTP client, with a time-out of 10 s and a response limit of 16 MiB.
     pub fn new(port: u16) -> Self {
         Self {
-            target: Target { port, tls: None, protocol: Protocol::Negotiated },
+            target: Target {
+                network: Network::default(),
+                port,
+                tls: None,
+                protocol: Protocol::Negotiated,
+            },
+            clock: Clock::default(),
             timeout: Duration::from_secs(10),
             reply_bytes_max: 16 << 20,
             follows_redirects: false,
             connection: None,
             runtime: None,
         }
+    }
+
+    /// Connects to that port of `network`.
+    pub fn network(mut self, network: &Network) -> Self {
+        self.target.network = network.clone();
+        self.connection = None;
+        self
+    }
+
+    /// Counts its time-out on `clock`, and lets that jump while the program only waits. No other
+    /// client may have a request under way meanwhile, since the clock would not wait for that one.
+    pub fn clock(mut self, clock: &Clock) -> Self {
+        self.clock = clock.clone();
+        self
     }
 
     /// Uses TLS, and trusts only the CA of `certificates`.
@@ -82,10 +105,10 @@ impl Client {
     /// Sends a request and reads the whole response. Only the path and query of its URI are used. A
     /// request that accepts gzip gets its response decompressed.
     pub fn send(&mut self, mut request: Request<Bytes>) -> Result<Response<Bytes>, SendError> {
-        let began = Instant::now();
+        let began = self.clock.now();
         let mut sent = 0;
         loop {
-            let time_left = self.timeout.saturating_sub(began.elapsed());
+            let time_left = self.timeout.saturating_sub(self.clock.since(began));
             let response = match self.send_once(request.clone(), time_left) {
                 Err(SendError::TimedOut(_)) => return Err(SendError::TimedOut(self.timeout)),
                 result => result?,
@@ -114,7 +137,7 @@ impl Client {
         let target = &self.target;
         let slot = &mut self.connection;
         let bytes_max = self.reply_bytes_max;
-        let result = within(runtime, timeout, async {
+        let result = within(runtime, &self.clock, timeout, async {
             if let Some(connection) = slot
                 && !connection.is_usable().await
             {
@@ -152,7 +175,7 @@ impl Client {
     /// Sends a request on a connection of its own, and returns once the headers are in.
     pub fn stream(&self, request: Request<Bytes>) -> Result<Response<Lines>, SendError> {
         let runtime = new_runtime()?;
-        let (connection, response) = within(&runtime, self.timeout, async {
+        let (connection, response) = within(&runtime, &self.clock, self.timeout, async {
             let mut connection = Connection::open(&self.target).await?;
             let response = connection.send(&self.target, request).await?;
             Ok((connection, response))
@@ -184,7 +207,7 @@ impl Lines {
         let body = &mut self.body;
         let buffer = &mut self.buffer;
         let bytes_max = self.line_bytes_max;
-        within(&self.runtime, timeout, async {
+        within(&self.runtime, &Clock::default(), timeout, async {
             let mut searched = 0;
             loop {
                 let end = buffer[searched..].iter().position(|&b| b == b'\n').map(|i| searched + i);
@@ -222,13 +245,4 @@ async fn read_more(body: &mut Incoming, into: &mut BytesMut) -> Result<bool, Sen
 fn new_runtime() -> Result<Runtime, SendError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| SendError::Local(error.to_string()))
-}
-
-fn within<T>(
-    runtime: &Runtime,
-    timeout: Duration,
-    work: impl Future<Output = Result<T, SendError>>,
-) -> Result<T, SendError> {
-    let timed = runtime.block_on(async { tokio::time::timeout(timeout, work).await });
-    timed.unwrap_or(Err(SendError::TimedOut(timeout)))
 }

@@ -11,11 +11,12 @@ use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
+use socket2::{Domain, Type};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
+use tokio::net::{TcpSocket, TcpStream};
 use tokio_rustls::TlsConnector;
 
-use crate::net::SendError;
+use crate::net::{Network, SendError};
 
 /// Which version of HTTP a client speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -31,9 +32,20 @@ pub enum Protocol {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Target {
+    pub network: Network,
     pub port: u16,
     pub tls: Option<ClientConfig>,
     pub protocol: Protocol,
+}
+
+impl Target {
+    async fn connect(&self) -> std::io::Result<TcpStream> {
+        let socket = self.network.socket(Domain::IPV4, Type::STREAM, None)?;
+        socket.set_nonblocking(true)?;
+        TcpSocket::from_std_stream(socket.into())
+            .connect((Ipv4Addr::LOCALHOST, self.port).into())
+            .await
+    }
 }
 
 #[derive(Debug)]
@@ -44,8 +56,7 @@ pub(crate) enum Connection {
 
 impl Connection {
     pub async fn open(target: &Target) -> Result<Self, SendError> {
-        let address = (Ipv4Addr::LOCALHOST, target.port);
-        let socket = TcpStream::connect(address).await.map_err(SendError::connecting)?;
+        let socket = target.connect().await.map_err(SendError::connecting)?;
         // Polling a closed port can connect a socket to itself, when the kernel picks that port.
         if socket.local_addr().is_ok_and(|local| local.port() == target.port) {
             return Err(SendError::Refused);

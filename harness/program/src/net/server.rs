@@ -18,7 +18,8 @@ use tokio::sync::oneshot;
 use tokio_rustls::TlsAcceptor;
 use tower::{BoxError, Service, ServiceExt};
 
-use crate::net::Certificates;
+use crate::clock::Clock;
+use crate::net::{Certificates, Network};
 
 /// A larger request to a [`Server::handle`] handler is answered with 413.
 const REQUEST_BYTES_MAX: usize = 64 << 20;
@@ -34,6 +35,7 @@ pub struct Abort;
 pub struct Server {
     address: SocketAddr,
     scheme: &'static str,
+    clock: Clock,
     stop: Option<oneshot::Sender<()>>,
     thread: Option<thread::JoinHandle<()>>,
 }
@@ -76,8 +78,25 @@ impl Server {
         B: Body<Data = Bytes> + Send + 'static,
         B::Error: Into<BoxError>,
     {
+        Self::serve_in(&Network::default(), &Clock::default(), tls, service)
+    }
+
+    /// The same on `network`. `clock` makes no jump while the server is at work.
+    pub fn serve_in<S, B>(
+        network: &Network,
+        clock: &Clock,
+        tls: Option<&Certificates>,
+        service: S,
+    ) -> io::Result<Self>
+    where
+        S: Service<Request<Incoming>, Response = Response<B>> + Clone + Send + 'static,
+        S::Future: Send,
+        S::Error: Into<BoxError>,
+        B: Body<Data = Bytes> + Send + 'static,
+        B::Error: Into<BoxError>,
+    {
         let acceptor = tls.map(|tls| TlsAcceptor::from(Arc::new(tls.server_config())));
-        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let listener = network.listen(0)?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -86,7 +105,9 @@ impl Server {
             TcpListener::from_std(listener)?
         };
         let (stop, stopped) = oneshot::channel();
+        let its_clock = clock.clone();
         let thread = thread::Builder::new().name("crashloop-server".into()).spawn(move || {
+            its_clock.add_server_thread(address.port());
             runtime.spawn(async move {
                 loop {
                     match listener.accept().await {
@@ -101,7 +122,7 @@ impl Server {
             let _ = runtime.block_on(stopped);
         })?;
         let scheme = if tls.is_some() { "https" } else { "http" };
-        Ok(Self { address, scheme, stop: Some(stop), thread: Some(thread) })
+        Ok(Self { address, scheme, clock: clock.clone(), stop: Some(stop), thread: Some(thread) })
     }
 
     /// The port on 127.0.0.1.
@@ -121,6 +142,7 @@ impl Drop for Server {
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
+        self.clock.remove_server(self.port());
     }
 }
 

@@ -18,8 +18,12 @@ pub struct SharedClient(Arc<(Target, Mutex<Option<Connection>>)>);
 impl SharedClient {
     /// A client that trusts only the CA of `certificates`.
     pub fn new(port: u16, certificates: &Certificates) -> Self {
-        let target =
-            Target { port, tls: Some(certificates.client_config()), protocol: Protocol::Http2 };
+        let target = Target {
+            network: Default::default(),
+            port,
+            tls: Some(certificates.client_config()),
+            protocol: Protocol::Http2,
+        };
         Self(Arc::new((target, Mutex::new(None))))
     }
 

@@ -8,6 +8,7 @@ mod route;
 
 pub use fault::MockFault;
 
+use crate::environment::Environment;
 use crate::failures::{Failure, FailureLog};
 use crate::net::{Abort, Incoming, Server};
 use bytes::Bytes;
@@ -21,11 +22,9 @@ use route::Route;
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use tokio::sync::Notify;
 
 const CALLS_MAX: usize = 1000;
-/// How often a stalled response checks whether the stall is over.
-const STALL_POLL: Duration = Duration::from_millis(20);
 
 /// The running mocks. Each answers with its sample until a fault is injected. Dropping them stops them.
 #[derive(Debug, Default)]
@@ -43,17 +42,24 @@ struct Mock {
 }
 
 #[derive(Clone, Debug, Default)]
-struct State(Arc<Mutex<(Option<MockFault>, Vec<UpstreamCall>)>>);
+struct State {
+    fault_and_calls: Arc<Mutex<(Option<MockFault>, Vec<UpstreamCall>)>>,
+    /// Wakes the stalled responses when the fault changes.
+    injected: Arc<Notify>,
+}
 
 impl State {
     fn lock(&self) -> MutexGuard<'_, (Option<MockFault>, Vec<UpstreamCall>)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.fault_and_calls.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Upstreams {
     /// Serves each file, which is one body or a list of `method`, `path`, `status` and `body`.
-    pub fn serve(files: &[(String, PathBuf)]) -> Result<Self, UpstreamError> {
+    pub fn serve(
+        files: &[(String, PathBuf)],
+        environment: &Environment,
+    ) -> Result<Self, UpstreamError> {
         let mut upstreams = Self::default();
         for (name, file) in files {
             if upstreams.mocks.iter().any(|mock| mock.name == *name) {
@@ -69,7 +75,7 @@ impl Upstreams {
             upstreams.mocks.push(Mock {
                 name: name.clone(),
                 routes,
-                server: Server::serve(None, service)?,
+                server: Server::serve_in(&environment.network, &environment.clock, None, service)?,
             });
         }
         Ok(upstreams)
@@ -105,6 +111,7 @@ impl Upstreams {
     /// Changes the responses from now on. `None` puts the samples back, and ends any stall.
     pub fn inject(&self, mock_fault: Option<&MockFault>) {
         self.state.lock().0 = mock_fault.cloned();
+        self.state.injected.notify_waiters();
     }
 
     /// The requests received since this was last called; at most 1,000.
@@ -149,8 +156,12 @@ async fn answer(
         (None, Some(route)) if route.status >= 400 => failures.note(Failure::Status(route.status)),
         (None, Some(_)) => {}
     }
-    while matches!(change(), Some(Change::Stall)) {
-        tokio::time::sleep(STALL_POLL).await;
+    loop {
+        let injected = state.injected.notified();
+        if !matches!(change(), Some(Change::Stall)) {
+            break;
+        }
+        injected.await;
     }
     let (status, body): (_, Bytes) = match (route, first) {
         (None, _) => (404, "{}".into()),

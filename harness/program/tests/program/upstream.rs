@@ -13,7 +13,7 @@ fn serve(text: &str) -> Result<Upstreams, UpstreamError> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("broker.yaml");
     std::fs::write(&file, text).unwrap();
-    Upstreams::serve(&[("broker".to_owned(), file)])
+    Upstreams::serve(&[("broker".to_owned(), file)], &Default::default())
 }
 
 fn client(mocks: &Upstreams) -> Client {

@@ -1,9 +1,10 @@
 //! Calibration: the first runs, on healthy samples, which measure how the controller behaves.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crashloop_core::{Case, Notes};
-use crashloop_program::{MockFault, UpstreamCall};
+use crashloop_program::{CleanRun, MockFault, Mode, UpstreamCall};
 use crashloop_reconcile::{Fact, NEED_NO_WRITE, Plan, Run, When, checks_needing_a_write};
 
 use crate::run::{IdleThresholds, Observed, ProcessRunner, Profile, RunOptions, Shared};
@@ -48,8 +49,23 @@ impl Calibration {
         if !needing_a_write.is_empty() {
             options.reaction_max = Some(setup.settle.unwrap_or(REACTION_MAX));
         }
+        let environment = runner.environment.clone();
+        if setup.is_real && runner.is_virtual() {
+            environment.keep_real_clock("a real API server has its own", &setup.launch, notes)?;
+        }
         let (clean, first) = runner.run_case(&plan.clean(), options.clone())?;
         runner.adopt(first_impression(&clean, &first));
+        // Waits that suit a virtual clock would be slow for a program that keeps it from jumping.
+        let never_rests = first.never_rested.then(|| "the controller is never idle".to_owned());
+        let obstacle = environment.clock.obstacle();
+        let lasting =
+            obstacle.as_ref().filter(|_| first.obstacle.is_some()).map(ToString::to_string);
+        let passing = first.obstacle.as_ref().map(ToString::to_string).or(never_rests);
+        if let Some(reason) = lasting.or(passing.filter(|_| setup.launch.clock != Mode::On))
+            && runner.is_virtual()
+        {
+            environment.keep_real_clock(reason, &setup.launch, notes)?;
+        }
         calibration.has_own_ports = !first.own_ports.is_empty();
         notes.list("running one job, since the program listens on fixed ports", &first.own_ports);
         if !first.is_cut_off {
@@ -88,14 +104,34 @@ impl Calibration {
         let starts_quietly = starts_quietly(&clean);
         runner.adopt(Profile { starts_quietly, ..runner.profile().clone() });
         calibration.clean = clean;
-        notes.note(format!(
-            "at rest after {} ms idle, settled after {} ms more",
-            thresholds.rest.as_millis(),
-            thresholds.quiet.as_millis()
-        ));
+        if !runner.is_virtual() {
+            notes.note(format!(
+                "at rest after {} ms idle, settled after {} ms more",
+                thresholds.rest.as_millis(),
+                thresholds.quiet.as_millis()
+            ));
+        }
         calibration.mock_faults = reachable(runner.upstreams.faults(), &whole.upstream_calls);
         note_upstreams(setup, &whole.upstream_calls, notes);
         Ok(calibration)
+    }
+
+    /// What tells whether the controller does the same in a sandbox and outside.
+    pub fn clean_run(&self) -> CleanRun {
+        let mut results = BTreeMap::new();
+        for fact in self.lifecycles.iter().take(1).chain([&self.clean]).flat_map(Run::facts) {
+            match fact {
+                Fact::Settled(end) => results.extend(end.fields().map(|(it, is)| (it, is.into()))),
+                Fact::Called(call) if call.class.is_write() && call.code < Some(300) => {
+                    results.insert(format!("the request {}", call.words), String::new());
+                }
+                _ => {}
+            }
+        }
+        let has_run_well =
+            !self.lifecycles.is_empty() && !self.lifecycles.iter().any(Run::has_crashed);
+        let is_healthy = has_run_well && self.never_writes.is_none() && self.refusal.is_none();
+        CleanRun { is_healthy, has_hung: false, results }
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crashloop_core::{
     Cutoff, Figure, Finding, Notes, Origin, Outcome, Replay, Search, Shard, lock,
 };
+use crashloop_program::calibrate_where_it_works;
 use crashloop_reconcile::Plan;
 
 use crate::calibrate::Calibration;
@@ -13,11 +15,12 @@ use crate::cases::{Cases, FAULTS, MUTATIONS, StageTimes};
 use crate::run::{ProcessRunner, Profile, Shared};
 use crate::setup::NOT_FOR_PROGRAMS;
 use crate::step::Step;
-use crate::subject::{Controller, Copies, MUTATED};
+use crate::subject::{Controller, Copies, MUTATED, REAL_AGE_MAX};
 use crate::{Error, Setup};
 
 /// Shards compare the plans of up to so many cases.
 const CASES_COMPARED_MAX: u64 = 2000;
+const HORIZON_DEFAULT: Duration = Duration::from_secs(2 * 3600);
 
 /// Calibrates, runs the clean case, and if that holds, searches on up to `jobs` copies.
 pub fn search(
@@ -87,14 +90,24 @@ fn calibrate(
     lifecycles: usize,
     jobs: usize,
 ) -> Result<(Calibration, Copies, Controller), Error> {
-    let mut runner = ProcessRunner::new(shared, Profile::UNKNOWN, cutoff)?;
-    let calibration = Calibration::take(&mut runner, shared, lifecycles)?;
-    shared.notes.crashed_in_calibration(runner.crashes_so_far());
+    let (launch, notes) = (&shared.setup.launch, &shared.notes);
+    let ((runner, calibration), environment) =
+        calibrate_where_it_works(launch, notes, &cutoff, |environment| {
+            let mut runner =
+                ProcessRunner::new(shared, Profile::UNKNOWN, environment.clone(), cutoff.clone())?;
+            let calibration = Calibration::take(&mut runner, shared, lifecycles)?;
+            notes.crashed_in_calibration(runner.crashes_so_far());
+            let clean_run = calibration.clean_run();
+            Ok::<_, Error>(((runner, calibration), clean_run))
+        })?;
     let copies = Copies {
         shared: Arc::clone(shared),
         profile: runner.profile().clone(),
         nondeterministic: Default::default(),
-        can_run_side_by_side: jobs > 1 && !calibration.has_own_ports,
+        can_run_side_by_side: jobs > 1
+            && !calibration.has_own_ports
+            && environment.allows_copies(launch),
+        environment,
         long_waits: Arc::default(),
     };
     let controller = copies.with_runner(runner);
@@ -115,11 +128,13 @@ fn search_rest(
         plan.learn_agreed(&calibration.lifecycles);
         Ok(plan)
     };
+    let horizon = horizon(copies);
     let search = &search.after_one_case();
     let (times, first_runner) = (StageTimes::default(), Mutex::new(Some(first.into_runner())));
     if let Some(cases_max) = search.cases_max {
         let plan = plan()?;
-        let mut cases = Cases::new(&plan, &calibration.mock_faults, setup.starts, search, &times);
+        let mut cases =
+            Cases::new(&plan, &calibration.mock_faults, setup.starts, horizon, search, &times);
         let words = |position| {
             Vec::from_iter(cases.case_at(position).case.steps.iter().map(Step::to_string))
         };
@@ -141,7 +156,8 @@ fn search_rest(
             }
             None => copies.start(slice.cutoff())?,
         };
-        let mut cases = Cases::new(&plan, &calibration.mock_faults, setup.starts, slice, &times);
+        let mut cases =
+            Cases::new(&plan, &calibration.mock_faults, setup.starts, horizon, slice, &times);
         Ok(slice.explore(origin, &mut controller, &mut cases)?)
     })?;
     let faults = outcome.stages.iter().find(|it| it.name == FAULTS).map_or(0, |it| it.tried);
@@ -150,6 +166,23 @@ fn search_rest(
     }
     measure_rates(&search.notes, faults, &times, jobs);
     Ok(outcome)
+}
+
+/// How long the samples age. Zero leaves that case out.
+fn horizon(copies: &Copies) -> Duration {
+    match copies.shared.setup.horizon {
+        horizon if copies.environment.clock.is_virtual() => horizon.unwrap_or(HORIZON_DEFAULT),
+        Some(horizon) if horizon <= REAL_AGE_MAX => horizon,
+        Some(_) => {
+            let limit = humantime::format_duration(REAL_AGE_MAX);
+            let note = format!(
+                "the samples do not age: on the real clock, --horizon can be at most {limit}"
+            );
+            copies.shared.notes.note(note);
+            Duration::ZERO
+        }
+        None => Duration::ZERO,
+    }
 }
 
 /// How many mutated objects and fault plans were tried in a minute spent on each.

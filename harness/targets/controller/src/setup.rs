@@ -35,13 +35,23 @@ pub struct Setup {
     pub settle: Option<Duration>,
     /// How many bursts are sent to a process that is still starting.
     pub starts: u32,
+    /// How long the samples are left to age in one case, if the user has said.
+    pub horizon: Option<Duration>,
 }
 
 impl Setup {
     /// On the embedded API server, with no mocks.
     pub fn new(launch: Launch, manifests: Manifests) -> Self {
         let manifests = Arc::new(manifests);
-        Self { launch, manifests, upstreams: Vec::new(), is_real: false, settle: None, starts: 2 }
+        Self {
+            launch,
+            manifests,
+            upstreams: Vec::new(),
+            is_real: false,
+            settle: None,
+            starts: 2,
+            horizon: None,
+        }
     }
 
     /// How many copies to run unless the user says. Most of a case is the controller's own

@@ -8,7 +8,7 @@ use crashloop_core::{
     Case, Check, Copier, Cutoff, Event, Exhibit, Happening, History, NoCrash, Purpose, Subject,
     Trouble, lock,
 };
-use crashloop_program::MockFault;
+use crashloop_program::Environment;
 use crashloop_reconcile::{
     self as reconcile, ControllerSubject, Examined, Fact, NondeterministicFields, Outage, Run, Wait,
 };
@@ -16,9 +16,14 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::run::{IdleThresholds, LateWrite, Observed, ProcessRunner, Profile, RunOptions, Shared};
-use crate::step::Step;
+use crate::step::{Split, Step};
 
 pub(crate) const MUTATED: &str = "mutated objects";
+
+/// The real time that aging may cost while the clock cannot skip it.
+const AGING_TIME_MAX: Duration = Duration::from_secs(10);
+/// The longest that objects are left to age on the real clock.
+pub(crate) const REAL_AGE_MAX: Duration = Duration::from_secs(120);
 
 /// A check and a signature.
 type Cause = (&'static str, String);
@@ -35,6 +40,8 @@ pub(crate) struct Controller {
 pub(crate) struct Copies {
     pub shared: Arc<Shared>,
     pub profile: Profile,
+    /// That of the first copy. Each other copy gets one of the same kind.
+    pub environment: Environment,
     pub nondeterministic: NondeterministicFields,
     pub can_run_side_by_side: bool,
     pub long_waits: Arc<Mutex<LongWaits>>,
@@ -58,14 +65,13 @@ impl Copies {
     }
 
     pub fn start(&self, cutoff: Cutoff) -> Result<Controller, Error> {
-        Ok(self.with_runner(ProcessRunner::new(&self.shared, self.profile.clone(), cutoff)?))
+        Ok(self.with_runner(ProcessRunner::new(
+            &self.shared,
+            self.profile.clone(),
+            self.environment.another()?,
+            cutoff,
+        )?))
     }
-}
-
-/// One case, split into what acts on the cluster and what acts on a mock.
-struct Split {
-    case: Case<reconcile::Step>,
-    mock_fault: Option<MockFault>,
 }
 
 impl Controller {
@@ -84,8 +90,16 @@ impl Controller {
     }
 
     fn run_with(&mut self, split: &Split, options: RunOptions) -> Result<(Run, Observed), Trouble> {
-        let options = RunOptions { mock_fault: split.mock_fault.clone(), ..options };
+        let mut options = RunOptions { mock_fault: split.mock_fault.clone(), ..options };
+        if split.age > options.age {
+            options.age = split.age;
+            options.unskipped_max = self.is_virtual().then_some(AGING_TIME_MAX);
+        }
         self.subject.runner.run_case(&split.case, options)
+    }
+
+    fn is_virtual(&self) -> bool {
+        self.subject.runner.is_virtual()
     }
 
     fn suspicions(&self, examined: &Examined) -> BTreeSet<Cause> {
@@ -115,6 +129,12 @@ impl Controller {
             return Ok(());
         }
         tracing::info!("that looks wrong, so it is run again with longer waits");
+        if self.is_virtual() {
+            if !self.run_long(split, history)? && is_search {
+                self.record(split, &first, observed, true, history);
+            }
+            return Ok(());
+        }
         let (run, again) = self.run_with(split, RunOptions::new(second))?;
         let examined = self.subject.examine(&split.case, &run, Wait::Short)?;
         if again.is_cut_off || self.subject.runner.cutoff.has_come() {
@@ -135,8 +155,27 @@ impl Controller {
         Ok(())
     }
 
+    /// On a virtual clock, this run and those that it is compared with all go on for the same long
+    /// time, so their verdict is final. False if the cutoff came first.
+    fn run_long(&mut self, split: &Split, history: &mut History<Fact>) -> Result<bool, Trouble> {
+        let options = RunOptions::patient(self.steady(), self.copies.shared.setup.settle);
+        let (run, observed) = self.run_with(split, options)?;
+        let examined = self.subject.examine(&split.case, &run, Wait::Long)?;
+        if self.subject.runner.cutoff.has_come() {
+            return Ok(false);
+        }
+        if *history.purpose() == Purpose::Search {
+            self.reported.extend(self.suspicions(&examined));
+        }
+        self.record(split, &examined, observed, false, history);
+        Ok(true)
+    }
+
     /// Gives the controller all the time that a correct one needs.
     fn run_patiently(&mut self, split: &Split, history: &mut History<Fact>) -> Result<(), Trouble> {
+        if self.is_virtual() {
+            return self.run_long(split, history).map(drop);
+        }
         let late_write = LateWrite::new(self.copies.shared.setup.settle);
         let options = RunOptions { late_write: Some(late_write), ..RunOptions::new(self.steady()) };
         let (mut run, mut observed) = self.run_with(split, options)?;
@@ -244,8 +283,12 @@ impl Subject for Controller {
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
-        let (case, mock_fault) = Step::split(case);
-        let split = Split { case, mock_fault };
+        let split = Step::split(case);
+        if split.age > REAL_AGE_MAX && !self.is_virtual() {
+            let age = humantime::format_duration(split.age);
+            history.doubt(format!("the case waits for {age}, which needs the virtual clock"));
+            return Ok(());
+        }
         let thresholds = self.copies.profile.thresholds;
         match history.purpose() {
             Purpose::Search => {
@@ -276,7 +319,7 @@ impl Subject for Controller {
     }
 
     fn exhibits(&self, case: &Case<Step>) -> Vec<Exhibit> {
-        self.subject.exhibits(&Step::split(case).0)
+        self.subject.exhibits(&Step::split(case).case)
     }
 
     fn context(&self, _: &Case<Step>) -> Option<Value> {
@@ -284,7 +327,7 @@ impl Subject for Controller {
     }
 
     fn is_slow_to_confirm(&self) -> bool {
-        true
+        !self.is_virtual()
     }
 
     fn copier<'a>(&self) -> Option<Copier<'a, Self>> {

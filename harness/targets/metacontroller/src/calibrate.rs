@@ -10,6 +10,7 @@ use crashloop_apiserver::Phase;
 use crashloop_core::{Search, Trouble};
 use crashloop_manifest::json::Json;
 use crashloop_manifest::{Edit, Kind, Mutator, Path, Stage};
+use crashloop_program::CleanRun;
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -25,6 +26,9 @@ pub(crate) struct Profile<'a> {
     /// Why the run cannot pass, if the hook declines the sample.
     pub refusal: Option<String>,
     pub has_timed_out: bool,
+    pub has_accepted_response: bool,
+    /// The children that it ends up with.
+    pub children: Vec<Value>,
 }
 
 pub(crate) fn calibrate<'a>(
@@ -54,9 +58,26 @@ pub(crate) fn calibrate<'a>(
             related: related(manifests, &summary),
             refusal,
             has_timed_out: summary.has_timed_out,
+            has_accepted_response: summary.has_accepted_response,
+            children: summary.children.iter().map(|child| child.to_value()).collect(),
         });
     }
     Ok(profiles)
+}
+
+/// What tells whether the hook does the same in a sandbox and outside.
+pub(crate) fn clean_run(subject: &HookSubject, profiles: &[Profile]) -> CleanRun {
+    let supervisor = &subject.client.supervisor;
+    let children = profiles.iter().flat_map(|profile| &profile.children).map(|child| {
+        let mut content = child.clone();
+        content.remove("metadata");
+        (title_of(child), content.to_string())
+    });
+    CleanRun {
+        is_healthy: profiles.iter().all(|profile| profile.has_accepted_response),
+        has_hung: supervisor.down_reason().is_some() || profiles.iter().any(|it| it.has_timed_out),
+        results: children.collect(),
+    }
 }
 
 fn child_changes(lifecycle: Lifecycle, summary: &Summary) -> Vec<Step> {

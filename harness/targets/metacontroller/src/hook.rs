@@ -1,15 +1,19 @@
 //! A whole search of one hook, or the replay of one finding.
 
+use crate::calibrate::{Profile, calibrate, clean_run};
 use crate::cases::HookStrategy;
 use crate::input::{Declaration, Manifests};
 use crate::run::{HookClient, HookSubject};
-use crashloop_core::{Cutoff, Finding, Origin, Outcome, Replay, ReplayError, Search, Trouble};
+use crashloop_core::{
+    Cutoff, Finding, Origin, Outcome, Replay, ReplayError, Search, Trouble, lock,
+};
 use crashloop_program::{
-    Endpoints, Launch, LaunchError, Role, Supervisor, Unserved, UpstreamError, Upstreams,
+    Endpoints, Environment, Launch, LaunchError, Role, Supervisor, Unserved, UpstreamError,
+    Upstreams, calibrate_where_it_works,
 };
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 const SETTLE_DEFAULT: Duration = Duration::from_secs(1);
@@ -29,6 +33,8 @@ pub struct Hook {
     /// Each mock server's name, and the file of its responses.
     pub upstreams: Vec<(String, PathBuf)>,
 }
+
+type Calibrated<'a> = (HookSubject<'a>, Vec<Profile<'a>>);
 
 /// Why a hook could not be tested.
 #[derive(Debug, thiserror::Error)]
@@ -64,10 +70,16 @@ impl Hook {
         origin: &Origin,
         jobs: usize,
     ) -> Result<Outcome, HookError> {
-        let start_time_max = START_TIME_MAX.max(search.time_max.unwrap_or_default());
+        let (first, environment) = self.calibrated(search)?;
+        let jobs = if environment.allows_copies(&self.launch) { jobs } else { 1 };
+        let first = Mutex::new(Some(first));
         let mut outcome = search.in_parallel(jobs, |search| -> Result<Outcome, HookError> {
-            let mut subject = self.start(search.cutoff(), start_time_max)?;
-            Ok(search.explore(origin, &mut subject, &mut HookStrategy::new(&self.manifests))?)
+            let first = lock(&first).take();
+            let (mut subject, profiles) = match first {
+                Some(first) => first,
+                None => self.calibrate_in(&environment.another()?, search)?,
+            };
+            Ok(search.explore(origin, &mut subject, &mut HookStrategy::new(profiles))?)
         })?;
         search.account_for_calibration(&mut outcome);
         Ok(outcome)
@@ -75,15 +87,48 @@ impl Hook {
 
     /// Runs the case of `finding` again, unless `stop` interrupts it.
     pub fn replay(&self, finding: &Finding, stop: &Arc<AtomicBool>) -> Result<Replay, HookError> {
-        let mut subject = self.start(Cutoff::on(stop), START_TIME_MAX)?;
+        // A replay has no budget, and nobody reads its notes.
+        let mut settings = Search::new(finding.seed);
+        settings.stop = Arc::clone(stop);
+        let (calibrated, environment) = self.calibrated(&settings)?;
+        // The case gets a process that has seen nothing else.
+        drop(calibrated);
+        let environment = environment.another()?;
+        let mut subject = self.start(&environment, Cutoff::on(stop), START_TIME_MAX)?;
         Ok(crashloop_core::replay_until(finding, &mut subject, stop)?)
     }
 
+    /// The first copy of the program, and the environment that suits it.
+    fn calibrated(&self, search: &Search) -> Result<(Calibrated<'_>, Environment), HookError> {
+        calibrate_where_it_works(&self.launch, &search.notes, &search.cutoff(), |environment| {
+            let (subject, profiles) = self.calibrate_in(environment, search)?;
+            let clean_run = clean_run(&subject, &profiles);
+            Ok(((subject, profiles), clean_run))
+        })
+    }
+
+    fn calibrate_in(
+        &self,
+        environment: &Environment,
+        search: &Search,
+    ) -> Result<Calibrated<'_>, HookError> {
+        let start_time_max = START_TIME_MAX.max(search.time_max.unwrap_or_default());
+        let mut subject = self.start(environment, search.cutoff(), start_time_max)?;
+        let profiles = calibrate(&self.manifests, &mut subject, search)?;
+        Ok((subject, profiles))
+    }
+
     /// A program that runs but never listens is given up on, which makes the run inconclusive.
-    fn start(&self, cutoff: Cutoff, time_max: Duration) -> Result<HookSubject<'_>, HookError> {
-        let upstreams = Arc::new(Upstreams::serve(&self.upstreams)?);
+    fn start(
+        &self,
+        environment: &Environment,
+        cutoff: Cutoff,
+        time_max: Duration,
+    ) -> Result<HookSubject<'_>, HookError> {
+        let upstreams = Arc::new(Upstreams::serve(&self.upstreams, environment)?);
+        let endpoints = Endpoints { environment: environment.clone(), ..Endpoints::default() };
         let mut supervisor =
-            Supervisor::new(&self.launch, Role::Server, Endpoints::default(), upstreams, cutoff)?;
+            Supervisor::new(&self.launch, Role::Server, endpoints, upstreams, cutoff)?;
         supervisor.start()?;
         let endpoints = self.manifests.declarations.iter().flat_map(Declaration::endpoints);
         let ports = endpoints.map(|endpoint| endpoint.port).collect();

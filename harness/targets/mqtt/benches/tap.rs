@@ -69,7 +69,8 @@ fn bare(bytes: usize, messages: usize) -> Fallible<f64> {
 fn tapped(bytes: usize, messages: usize, recorder: &Recorder) -> Fallible<f64> {
     let folder = tempfile::tempdir()?;
     let setup = Setup::new(launch(folder.path(), bytes, messages)?);
-    let mut agent = Agent::new(setup, recorder, Notes::default(), Cutoff::default())?;
+    let mut agent =
+        Agent::new(setup, &Default::default(), recorder, Notes::default(), Cutoff::default())?;
     let mut search = Search::new(0);
     search.findings_max = 1;
     let outcome = search.run(&Origin::new("mqtt", "load"), &mut agent, |index, _| {

@@ -13,6 +13,7 @@ use crate::{Fact, Input, Recorder, Setup, Step, checks};
 use crashloop_core::{
     Case, Check, Cutoff, Exhibit, History, Judgement, Notes, Purpose, Subject, Trouble,
 };
+use crashloop_program::{CleanRun, Environment};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -35,16 +36,27 @@ impl Agent {
     /// into `recorder`, under the names in [`counts`](crate::counts).
     pub fn new(
         setup: Setup,
+        environment: &Environment,
         recorder: &Recorder,
         notes: Notes,
         cutoff: Cutoff,
     ) -> Result<Self, Trouble> {
         Ok(Self {
-            testbed: Testbed::new(setup, recorder, notes, cutoff)?,
+            testbed: Testbed::new(setup, environment, recorder, notes, cutoff)?,
             profile: None,
             earlier_steps: Vec::new(),
             leading_cases: BTreeMap::new(),
         })
+    }
+
+    /// After the first case: what tells whether the agent does the same in a sandbox and outside.
+    pub(crate) fn clean_run(&self) -> CleanRun {
+        let notes = self.profile.iter().flat_map(Profile::notes);
+        CleanRun {
+            is_healthy: self.profile.is_some(),
+            has_hung: self.testbed.supervisor.down_reason().is_some(),
+            results: notes.map(|note| (format!("whether {note}"), String::new())).collect(),
+        }
     }
 
     fn run_steps(&mut self, steps: &[Step], history: &mut History<Fact>, began: Instant) -> Flow {
@@ -95,7 +107,7 @@ impl Subject for Agent {
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
-        let began = Instant::now();
+        let began = self.testbed.clock.now();
         self.testbed.supervisor.begin_case();
         self.testbed.broker.forget_drops();
         let mut flow = self.run_steps(&case.steps, history, began);

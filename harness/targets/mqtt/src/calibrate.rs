@@ -6,7 +6,7 @@ use crate::good_message::GoodMessage;
 use crate::profile::{Probe, Profile};
 use crate::response::Response;
 use crate::run::{CaseRun, Flow, Heard, Waited};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// An agent has finished starting when its subscriptions have not changed for this long.
 const STEADY: Duration = Duration::from_millis(300);
@@ -28,11 +28,11 @@ const MODELS_MAX: usize = 3;
 pub(crate) fn calibrate(run: &mut CaseRun) -> Flow<Profile> {
     run.heard = Some(Vec::new());
     run.start()?;
-    let connected = Instant::now();
+    let connected = run.now();
     let mut profile = watch_start(run)?;
     let mut published = run.heard.replace(Vec::new()).unwrap_or_default();
     watch_idle(run, &mut profile)?;
-    profile.startup = connected.elapsed();
+    profile.startup = run.since(connected);
     published.extend(run.heard.take().unwrap_or_default());
     profile.messages = good_messages(run, &profile, &published);
     if !profile.messages.is_empty() {
@@ -67,12 +67,12 @@ fn watch_start(run: &mut CaseRun) -> Flow<Profile> {
         let samples = &run.testbed.setup.samples;
         samples.is_empty() || samples.iter().any(|it| run.reachable_topic(it.topic()).is_some())
     })?;
-    let started = Instant::now();
+    let started = run.now();
     loop {
         let filters = run.testbed.filters();
         let has_more = |run: &CaseRun| run.testbed.filters().len() > filters.len();
         if run.wait("another subscription", STEADY, has_more)? != Waited::Met
-            || started.elapsed() >= time_max
+            || run.since(started) >= time_max
         {
             let v5 = run.testbed.broker.has_v5_subscriber();
             return Ok(Profile { v5, filters, ..Profile::default() });
@@ -81,7 +81,7 @@ fn watch_start(run: &mut CaseRun) -> Flow<Profile> {
 }
 
 fn watch_idle(run: &mut CaseRun, profile: &mut Profile) -> Flow {
-    let started = Instant::now();
+    let started = run.now();
     let published = run.testbed.process.published;
     let has_published = |run: &CaseRun| run.testbed.process.published > published;
     if profile.filters.is_empty() {
@@ -91,7 +91,7 @@ fn watch_idle(run: &mut CaseRun, profile: &mut Profile) -> Flow {
     if !run.testbed.filters().is_empty() {
         run.listen(STEADY)?;
     }
-    profile.period = has_published(run).then(|| started.elapsed() + STEADY);
+    profile.period = has_published(run).then(|| run.since(started) + STEADY);
     profile.unprompted = run.heard.iter().flatten().map(|it| it.0.topic.clone()).collect();
     profile.is_brief = !run.testbed.process.is_running;
     if !profile.is_brief {
@@ -209,7 +209,7 @@ fn try_probe(
     let is_subscribed = |run: &CaseRun| run.testbed.filters().len() >= profile.filters.len();
     run.wait("its subscriptions", FIRST_PACKET_TIMEOUT, is_subscribed)?;
     run.heard = Some(Vec::new());
-    let sent = Instant::now();
+    let sent = run.now();
     let ticket = run.publish(&probe.input, 1);
     let is_response = |it: &(Response, Message)| !profile.unprompted.contains(&it.0.topic);
     let has_responded = |run: &CaseRun| run.heard.iter().flatten().any(is_response);
@@ -217,11 +217,11 @@ fn try_probe(
     let has_reacted = |run: &CaseRun| has_responded(run) || has_acknowledged(run);
     let mut latency = None;
     if run.wait("an acknowledgement", time_max, has_reacted)? == Waited::Met {
-        latency = Some(sent.elapsed());
+        latency = Some(run.since(sent));
     }
-    let time_left = time_max.saturating_sub(sent.elapsed());
+    let time_left = time_max.saturating_sub(run.since(sent));
     if run.wait("a response", time_left, has_responded)? == Waited::Met {
-        latency = Some(sent.elapsed());
+        latency = Some(run.since(sent));
     }
     run.listen(AFTER_A_RESPONSE)?;
     run.observe_process()?;

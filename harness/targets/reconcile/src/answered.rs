@@ -41,6 +41,9 @@ impl Shared {
         };
         let mut state = self.state();
         let written = write.map_or(Written::Nothing, |(status, object)| {
+            if self.settings.timeouts.allows_periodic_changes {
+                state.write_log.moving.note(self.host.now(), call, &object);
+            }
             state.write_log.write(Writer::Controller, call, status, &object, &self.settings.ignored)
         });
         // Watches routinely time out and are renewed, which is not worth showing in the history.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crashloop_core::text::abridge;
 
 use crate::fields::general;
-use crate::nondeterministic::{Field, NAME};
+use crate::nondeterministic::{EVERYTHING, Field, NAME};
 use crate::snapshot::Remaining;
 use crate::{Difference, Snapshot};
 
@@ -32,6 +32,7 @@ pub(crate) fn differences(
         let twins: Vec<_> = references.iter().filter_map(|it| it.objects.get(name)).collect();
         let differ = |how: &str, words| Difference { signature: format!("{kind} {how}"), words };
         match end.objects.get(name) {
+            _ if is_masked(masked, kind, EVERYTHING) => {}
             _ if is_masked(masked, kind, NAME) => {
                 // Objects with nondeterministic names can only be counted, once for each kind.
                 let is_first = counted.insert(kind);

@@ -198,6 +198,9 @@ impl FaultFreeRuns {
         let applied = run.changes().map(|change| change.step).filter(is_applied).count();
         let is_whole = applied == (0..workload.len()).filter(is_applied).count();
         let end = if is_whole { run.end(self.allows_stuck).cloned().map(Rc::new) } else { None };
+        if let (Some(end), Wait::Long) = (&end, wait) {
+            self.nondeterministic.add_moving(end);
+        }
         if self.ends.len() == CACHED_MAX {
             self.ends.clear();
         }
@@ -280,7 +283,7 @@ mod tests {
     fn deletion(fault: Option<Fact>) -> Run {
         let (action, object) = (Action::Delete, lobby());
         let change = Changed { step: 0, action, object, mutation: None, refusal: None };
-        let end = Fact::Settled(Snapshot { objects: BTreeMap::new() });
+        let end = Fact::Settled(Snapshot::default());
         let facts = [Some(Fact::Changed(change)), fault, Some(end)].into_iter().flatten();
         let event =
             |fact| Event { at: Duration::ZERO, lane: String::new(), what: Happening::Fact(fact) };

@@ -25,6 +25,11 @@ pub trait Host: Send + Sync {
         Box::pin(async {})
     }
 
+    /// False once waiting for [`Timeouts::age`] costs too much real time. Any sleep then ends.
+    fn can_age(&self) -> bool {
+        true
+    }
+
     /// Starts the controller. It need not be ready when this completes.
     fn start(&self) -> BoxFuture<'_, ()>;
 
@@ -79,4 +84,9 @@ pub struct Timeouts {
     pub busy_calls: usize,
     /// The controller has failed to settle if it makes a change this long after the faults healed.
     pub settle_max: Duration,
+    /// Whether changes with pauses between them, as of a periodic requeue, may go on for ever. Then
+    /// only those with no pause count towards `settle_max`.
+    pub allows_periodic_changes: bool,
+    /// The end state is not taken sooner than this after the faults have healed.
+    pub age: Duration,
 }

@@ -14,6 +14,9 @@ use crate::fields::general;
 /// If names are nondeterministic for a kind, only the number of its objects can be compared.
 pub(crate) const NAME: &str = "metadata.name";
 
+/// In the place of a path: objects of this kind come and go with time, so none can be compared.
+pub(crate) const EVERYTHING: &str = "all";
+
 /// A kind, and a path without its indices.
 pub(crate) type Field = (String, String);
 
@@ -37,6 +40,11 @@ impl NondeterministicFields {
 
     pub(crate) fn confirmed(&self) -> BTreeSet<Field> {
         lock(&self.0).confirmed.clone()
+    }
+
+    /// Takes in the fields that a long run with no faults kept changing.
+    pub(crate) fn add_moving(&self, run: &Snapshot) {
+        lock(&self.0).confirmed.extend(run.moving.iter().cloned());
     }
 
     /// Learns from runs of one workload. A field is confirmed as nondeterministic if `odd_runs_min`
@@ -103,7 +111,10 @@ mod tests {
             let fields = phase.iter().map(|it| ("status.phase".into(), it.to_string())).collect();
             let board =
                 Remaining { kind: "Board".into(), fields, is_ownerless: false, is_handled: true };
-            Snapshot { objects: [("Board default/lobby".into(), board)].into() }
+            Snapshot {
+                objects: [("Board default/lobby".into(), board)].into(),
+                ..Snapshot::default()
+            }
         };
         let (fields, ends) =
             (NondeterministicFields::default(), Vec::from_iter(phases.iter().map(end)));

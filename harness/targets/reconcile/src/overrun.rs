@@ -11,6 +11,7 @@ const CREATIONS_MAX: usize = 500;
 pub(super) fn is_overrun(state: &State) -> bool {
     let traffic = &state.traffic;
     traffic.is_hot
+        || state.is_healed && traffic.is_restless
         || !state.is_healed && traffic.calls > traffic.allowance(STEP_CALLS_MAX)
         || traffic.changes > traffic.allowance(CHANGES_MAX)
         || traffic.creations > traffic.allowance(CREATIONS_MAX)

@@ -44,10 +44,26 @@ impl StepExecutor<'_> {
     async fn has_settled(&mut self) -> bool {
         let proxy = self.proxy;
         let timeouts = &proxy.settings.timeouts;
-        let limit = proxy.host.now() + timeouts.settle_max;
-        let is_restless = |state: &State| is_overrun(state) || state.traffic.last_change > limit;
+        let began = proxy.host.now();
+        let limit = began + timeouts.settle_max;
+        proxy.state().write_log.moving.after =
+            Some(began + timeouts.age.max(timeouts.settle_max) / 2);
+        if !timeouts.age.is_zero() {
+            self.wait(|state, now| {
+                let is_of_use = !is_overrun(state) && !state.has_crashed && proxy.host.can_age();
+                if is_of_use { began + timeouts.age } else { now }
+            })
+            .await;
+        }
+        let is_restless = |state: &State| {
+            is_overrun(state)
+                || !timeouts.allows_periodic_changes && state.traffic.last_change > limit
+        };
         self.wait(|state, now| {
-            let settled_at = state.traffic.settled_at(timeouts);
+            let mut settled_at = state.traffic.settled_at(timeouts);
+            if timeouts.allows_periodic_changes {
+                settled_at = settled_at.min(limit).max(state.traffic.pauses_at);
+            }
             match state.life {
                 _ if is_restless(state) => now,
                 Life::Starting => settled_at.max(state.since + timeouts.start_max),

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::ObjectName;
 use crate::fields::{self, Aliases};
+use crate::nondeterministic::Field;
 use crate::stable_hash::StableHash;
 use crate::write_log::WriteLog;
 use crashloop_apiserver::Key;
@@ -17,6 +18,9 @@ use crashloop_manifest::json::Json;
 pub struct Snapshot {
     /// By a name that is the same in every run.
     pub(super) objects: BTreeMap<String, Remaining>,
+    /// The fields that were still changing in the second half of the last wait.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) moving: BTreeSet<Field>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,7 +57,7 @@ impl Snapshot {
             };
             (stable_name(object, &aliases), remaining)
         });
-        Self { objects: remaining.collect() }
+        Self { objects: remaining.collect(), moving: write_log.moving.found.clone() }
     }
 
     /// The first object or field in which two end states differ.
@@ -65,6 +69,13 @@ impl Snapshot {
                 let (path, _) = fields.find(|(path, it)| twin.fields.get(*path) != Some(it))?;
                 Some(format!("{path} of {name}"))
             })
+        })
+    }
+
+    /// Each field of each object, with its value.
+    pub fn fields(&self) -> impl Iterator<Item = (String, &str)> {
+        self.objects.iter().flat_map(|(name, object)| {
+            object.fields.iter().map(move |(path, value)| (format!("{path} of {name}"), &**value))
         })
     }
 

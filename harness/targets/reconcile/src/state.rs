@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use crate::checks::hot_loop;
 use crate::traffic::Traffic;
 use crate::write_log::WriteLog;
-use crate::{CallClass, Expiry, Fact, Host, NthCall, Outage, Settings, Step};
+use crate::{CallClass, Expiry, Fact, Host, NthCall, Outage, Settings, Step, Timeouts};
 use crashloop_apiserver::{Api, Call, Verb};
 
 pub(super) const CONTROLLER: &str = "controller";
@@ -147,6 +147,8 @@ impl FaultProxy {
         let is_skipped = |check: CheckInfo| skipped.iter().any(|name| name == check.name);
         let mut state = State { allows_crashes: is_skipped(NoCrash::INFO), ..State::default() };
         state.traffic.allows_hot_loops = is_skipped(hot_loop::INFO);
+        let Timeouts { allows_periodic_changes, settle_max, .. } = settings.timeouts;
+        state.traffic.streak_max = allows_periodic_changes.then_some(settle_max);
         Self(Arc::new(Shared {
             api: Box::new(api),
             host,
@@ -170,6 +172,9 @@ impl FaultProxy {
         }
         state.has_crashed = true;
         self.0.happened(CONTROLLER, Happening::Crash(crash));
+        if !self.0.settings.timeouts.age.is_zero() {
+            self.0.stir.notify_waiters();
+        }
     }
 
     /// Says that the controller ended by itself. It will be started again, as Kubernetes would.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::checks::hot_loop;
+use crate::streaks::{self, Streaks};
 use crate::write_log::Written;
 use crate::{Called, Fact, Timeouts};
 
@@ -17,6 +18,13 @@ pub(super) struct Traffic {
     pub objects: usize,
     /// The check is skipped, so a hot loop must not end the case.
     pub allows_hot_loops: bool,
+    /// Set if periodic changes are allowed: for how long changes may follow each other with no pause.
+    pub streak_max: Option<Duration>,
+    /// Whether they have done so for longer.
+    pub is_restless: bool,
+    /// When those that have done so for a while will have paused.
+    pub pauses_at: Duration,
+    streaks: Streaks,
     pub in_flight: usize,
     pub last_activity: Duration,
     pub last_change: Duration,
@@ -50,6 +58,8 @@ impl Traffic {
         self.changes = 0;
         self.idle_calls = 0;
         self.is_hot = false;
+        self.is_restless = false;
+        self.streaks.clear();
         self.has_just_failed = false;
         self.windows.clear();
     }
@@ -72,6 +82,9 @@ impl Traffic {
             self.changes = 0;
             self.windows.clear();
         }
+        if is_change {
+            self.count_streak(now, &call, written == Written::NewObject);
+        }
         let repeated = self.repeat(now, &call.words);
         let shown_max = match (is_change, call.class.is_list_or_watch()) {
             (true, _) => CHANGES_SHOWN_MAX,
@@ -86,6 +99,22 @@ impl Traffic {
         }
         facts.extend(repeated);
         facts
+    }
+
+    /// Where periodic changes are allowed, only those of one streak add up.
+    fn count_streak(&mut self, now: Duration, call: &Called, is_creation: bool) {
+        let Some(streak_max) = self.streak_max else { return };
+        let streak = self.streaks.add(now, call, is_creation);
+        if is_creation {
+            self.creations = streak.changes;
+        } else {
+            self.changes = streak.changes;
+        }
+        let lasted = now.saturating_sub(streak.began);
+        self.is_restless |= lasted > streak_max;
+        if lasted > streaks::PAUSE {
+            self.pauses_at = now + streaks::PAUSE;
+        }
     }
 
     fn repeat(&mut self, now: Duration, call: &str) -> Option<Fact> {

@@ -8,6 +8,7 @@ use http::{Response, StatusCode};
 use serde_json::Value;
 
 use crate::fields::{self, Aliases};
+use crate::moving::MovingFields;
 use crashloop_apiserver::{Call, Key, Verb};
 use crashloop_manifest::json::Json;
 
@@ -22,6 +23,7 @@ pub(super) struct WriteLog {
     pub uids: BTreeSet<String>,
     /// The highest `resourceVersion` seen.
     pub revision: u64,
+    pub moving: MovingFields,
     has_user_written: bool,
 }
 

@@ -103,6 +103,8 @@ impl<'a> World<'a> {
             Wait::Long => (minutes(65), minutes(11), 200),
         };
         let timeouts = Timeouts {
+            allows_periodic_changes: false,
+            age: Duration::ZERO,
             start_max: minutes(2),
             restart: seconds(1),
             rest: seconds(1),

@@ -4,16 +4,15 @@
 use bytes::Bytes;
 use crashloop_apiserver::{
     Answer, Api, Call, Cluster, ControlPlane, EventKind, Installation, Installed, Loopback,
-    WebhookCall, complete_cluster, disable_webhooks,
+    WebhookCall, complete_cluster, disable_webhooks, on_program_clock,
 };
 use crashloop_core::{Trouble, lock};
 use crashloop_manifest::Bundle;
-use crashloop_program::{ApiAccess, Failure, FailureLog, Upstreams};
+use crashloop_program::{ApiAccess, Environment, Failure, FailureLog, Upstreams};
 use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 /// How many revisions a watch may lag.
 const HISTORY_MAX: u64 = 10_000;
@@ -33,6 +32,7 @@ impl TestCluster {
         bundle: &Bundle,
         namespaces: &BTreeMap<String, Value>,
         upstreams: &Upstreams,
+        environment: &Environment,
         is_real: bool,
     ) -> Result<Self, Trouble> {
         let mut objects = objects(bundle, namespaces);
@@ -44,14 +44,14 @@ impl TestCluster {
         if is_real {
             let real = ControlPlane::start().map_err(trouble)?;
             load(&real, &installed);
-            let loopback =
-                Loopback::serve(watched(real.api(), &writes, failures)).map_err(trouble)?;
+            let loopback = Loopback::serve_in(environment, watched(real.api(), &writes, failures))
+                .map_err(trouble)?;
             return Ok(Self { loopback, writes, model: None, _real: Some(real) });
         }
         let allow = |call| futures::future::ready(Ok(allowed(&call))).boxed();
-        let model = Cluster::new(server).with_clock(now).with_webhooks(allow);
-        let loopback =
-            Loopback::serve(watched(model.clone(), &writes, failures)).map_err(trouble)?;
+        let model = on_program_clock(Cluster::new(server), &environment.clock).with_webhooks(allow);
+        let loopback = Loopback::serve_in(environment, watched(model.clone(), &writes, failures))
+            .map_err(trouble)?;
         let ca_pem = loopback.access().ca_pem.unwrap_or_default();
         model.with(|server| complete_cluster(server, &ca_pem));
         Ok(Self { loopback, writes, model: Some(model), _real: None })
@@ -160,8 +160,4 @@ fn allowed(call: &WebhookCall) -> Bytes {
     let request = review.remove("request").unwrap_or_default();
     review.insert("response".into(), json!({ "uid": request["uid"], "allowed": true }));
     Value::Object(review).to_string().into()
-}
-
-fn now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
 }

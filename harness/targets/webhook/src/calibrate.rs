@@ -10,10 +10,9 @@ use crate::run::{CaseLog, Chain, Exchange, Sender, Server, WebhookRunner};
 use crate::step::Step;
 use crashloop_core::{Crash, Trouble};
 use crashloop_program::net::SendError;
-use crashloop_program::{CrashKind, Failure, Unserved, crashes_in};
+use crashloop_program::{CleanRun, CrashKind, Failure, Unserved, crashes_in};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 /// Where controller-runtime serves unless it is told otherwise.
@@ -35,9 +34,9 @@ type SmokeResults = BTreeMap<String, (Arc<Review>, ReviewResult)>;
 
 /// Starts the program and fills in its profile, unless that has been done. A program that cannot
 /// be tested is given up on.
-pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
+pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<CleanRun, Trouble> {
     if runner.server.supervisor.starts() > 0 {
-        return Ok(());
+        return Ok(CleanRun::default());
     }
     let began = Instant::now();
     let steps = smoke_steps(runner.manifests);
@@ -46,7 +45,7 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
     let mut served_starts = Vec::new();
     for starts in 1..=STARTS_MAX {
         runner.server.start()?;
-        let mut log = CaseLog::new();
+        let mut log = CaseLog::new(&runner.server.clock);
         if let Err(unserved) = wait_until_serving(&mut runner.server, &mut log) {
             log.program_events(runner.server.supervisor.observe(Duration::ZERO));
             runner.keep_failed_start(&log, &runner.server.supervisor.log());
@@ -55,7 +54,7 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
                 supervisor.give_up(
                     supervisor.with_output(format!("the program is not serving: {unserved}")),
                 );
-                return Ok(());
+                return Ok(CleanRun { has_hung: true, ..CleanRun::default() });
             }
             exits += 1;
             if exits < EXITS_MAX || exits < starts || log.crashes().any(is_race) {
@@ -73,7 +72,7 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
             let reason =
                 log.doubts.pop().unwrap_or_else(|| "the run ended in calibration".to_owned());
             runner.server.supervisor.give_up(reason);
-            return Ok(());
+            return Ok(CleanRun::default());
         }
         served_starts.push((log, runner.server.supervisor.log()));
         let mut errors = best.values().filter_map(|(_, result)| result.as_ref().err());
@@ -88,8 +87,26 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<(), Trouble> {
             runner.keep_failed_start(&log, &output);
         }
     }
+    let clean_run = clean_run(&best);
     fill_in_profile(runner, best);
-    Ok(())
+    Ok(clean_run)
+}
+
+fn clean_run(smoke: &SmokeResults) -> CleanRun {
+    let errors = || smoke.values().filter_map(|(_, result)| result.as_ref().err());
+    let results = smoke.iter().map(|(path, (_, result))| {
+        let response = match result {
+            Ok(Response::Allowed { patched: Some(object), .. }) => object.to_string(),
+            result => result.as_ref().map_or_else(RequestError::to_string, Response::summary),
+        };
+        (format!("the response of {path}"), response)
+    });
+    CleanRun {
+        // An absent path may be another program's.
+        is_healthy: errors().all(RequestError::is_absence) && errors().count() < smoke.len(),
+        has_hung: errors().any(RequestError::is_time_out),
+        results: results.collect(),
+    }
 }
 
 /// Whether a path that has had `error` in each of so many starts may yet respond in another.
@@ -115,22 +132,22 @@ fn is_race(crash: &Crash) -> bool {
 }
 
 fn wait_until_serving(server: &mut Server, log: &mut CaseLog) -> Result<(), Unserved> {
-    let Server { supervisor, client, profile, .. } = server;
-    let began = Instant::now();
+    let Server { supervisor, client, clock, profile, .. } = server;
+    let began = clock.now();
     let mut last_tried = BTreeMap::new();
     let program = supervisor.program_mut();
     let port = program.await_port(profile.start_time_max, |program, port| {
         if port == CONVENTIONAL_PORT {
             return true;
         }
-        let last = last_tried.entry(port).or_insert_with(Instant::now);
-        if port == program.probe_port() || last.elapsed() < OTHER_PORTS_PERIOD {
+        let last = last_tried.entry(port).or_insert_with(|| clock.now());
+        if port == program.probe_port() || clock.since(*last) < OTHER_PORTS_PERIOD {
             return false;
         }
-        *last = Instant::now();
+        *last = clock.now();
         client.is_served_on(port)
     })?;
-    tracing::info!("the program listens on port {port} after {:.1?}", began.elapsed());
+    tracing::info!("the program listens on port {port} after {:.1?}", clock.since(began));
     profile.has_listened = true;
     client.reset(port);
     log.fact(Fact::Startup("the port is open".to_owned()));
@@ -143,7 +160,7 @@ fn wait_until_serving(server: &mut Server, log: &mut CaseLog) -> Result<(), Unse
         (passes != Some(false)).then_some(())
     })?;
     profile.heeds_conventional_probe = passed.is_some();
-    tracing::info!("the wait for readiness ended after {:.1?}", began.elapsed());
+    tracing::info!("the wait for readiness ended after {:.1?}", clock.since(began));
     // Like the kubelet, we close the connection after each probe.
     if was_probed {
         supervisor.failures().note(Failure::Connection);
@@ -158,7 +175,7 @@ fn send_smoke_requests(
 ) -> SmokeResults {
     let WebhookRunner { manifests, notes, server, .. } = runner;
     server.profile.absent.clear();
-    let opened = Instant::now();
+    let opened = server.clock.now();
     let mut results = SmokeResults::new();
     let mut has_broken_path = false;
     for step in steps {
@@ -252,10 +269,11 @@ impl Sender for SmokeSender<'_> {
     }
 
     fn send(&mut self, review: &Arc<Review>) -> Option<Response> {
-        let first_sent = Instant::now();
+        let clock = self.server.clock.clone();
+        let first_sent = clock.now();
         let mut is_first = true;
         loop {
-            let sent = Instant::now();
+            let sent = clock.now();
             let Exchange { result, events, .. } =
                 self.server.exchange(review, RESPONSE_TIME_MAX, self.log)?;
             let is_running = self.server.is_running();
@@ -279,7 +297,7 @@ impl Sender for SmokeSender<'_> {
                     result.as_ref().map_or_else(RequestError::to_string, Response::summary);
                 tracing::info!(
                     "calibrating: {review}: {summary}, after {:.1?}",
-                    first_sent.elapsed()
+                    clock.since(first_sent)
                 );
                 self.log.fact(Fact::Startup(format!("{review}: {summary}")));
             }
@@ -290,14 +308,14 @@ impl Sender for SmokeSender<'_> {
                 }
                 self.has_broken_path |= result.as_ref().is_err_and(may_be_a_broken_start);
                 if result.is_ok() && !is_first {
-                    profile.slowest_path = profile.slowest_path.max(first_sent.elapsed());
+                    profile.slowest_path = profile.slowest_path.max(clock.since(first_sent));
                 }
                 let smoke = (Arc::clone(review), result.clone());
                 self.results.entry(review.path().to_owned()).or_insert(smoke);
                 return result.ok();
             }
             is_first = false;
-            thread::sleep(RETRY_PAUSE);
+            clock.sleep(RETRY_PAUSE);
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::review::{Received, Review, UID};
 use bytes::Bytes;
 use crashloop_apiserver::review::{Endpoint, http_request};
 use crashloop_program::net::{Certificates, Client, Protocol, SendError};
-use crashloop_program::{Failure, FailureLog};
+use crashloop_program::{Clock, Environment, Failure, FailureLog};
 use http::Version;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -19,6 +19,7 @@ pub(crate) const CONNECTIONS: usize = 6;
 /// It notes each connection that it closes, since a correct server may log that as an exception.
 #[derive(Debug)]
 pub(crate) struct WebhookClient {
+    environment: Environment,
     port: u16,
     certificates: Certificates,
     failures: FailureLog,
@@ -30,10 +31,18 @@ pub(crate) struct WebhookClient {
 }
 
 impl WebhookClient {
-    pub fn new(port: u16, certificates: &Certificates, failures: &FailureLog) -> Self {
-        let client =
-            |protocol| Client::new(port).tls(certificates).protocol(protocol).follow_redirects();
+    pub fn new(
+        environment: &Environment,
+        port: u16,
+        certificates: &Certificates,
+        failures: &FailureLog,
+    ) -> Self {
+        let client = |protocol| {
+            let client = Client::new(port).network(&environment.network).clock(&environment.clock);
+            client.tls(certificates).protocol(protocol).follow_redirects()
+        };
         Self {
+            environment: environment.clone(),
             port,
             certificates: certificates.clone(),
             failures: failures.clone(),
@@ -54,7 +63,7 @@ impl WebhookClient {
 
     /// Closes its connections. The next request goes to `port`.
     pub fn reset(&mut self, port: u16) {
-        *self = Self::new(port, &self.certificates, &self.failures);
+        *self = Self::new(&self.environment, port, &self.certificates, &self.failures);
     }
 
     /// Waits no longer than the API server would, nor than `wait_max`.
@@ -95,9 +104,11 @@ impl WebhookClient {
             self.reset(self.port);
         }
         let (port, certificates, failures) = (self.port, &self.certificates, &self.failures);
+        // The clock cannot tell when all of these threads are waiting, so it does not jump.
+        let environment = &Environment { clock: Clock::default(), ..self.environment.clone() };
         let barrier = Barrier::new(CONNECTIONS);
         let run = |index: usize| {
-            let mut client = Self::new(port, certificates, failures);
+            let mut client = Self::new(environment, port, certificates, failures);
             if index % 2 == 1 {
                 let Self { negotiated, http1, .. } = &mut client;
                 mem::swap(negotiated, http1);
@@ -116,7 +127,7 @@ impl WebhookClient {
     /// Whether a server on `port` presents our certificate.
     pub fn is_served_on(&self, port: u16) -> bool {
         self.failures.note(Failure::Connection);
-        let client = Client::new(port).tls(&self.certificates);
+        let client = Client::new(port).network(&self.environment.network).tls(&self.certificates);
         client.timeout(Duration::from_millis(500)).get("/").is_ok()
     }
 }

@@ -9,6 +9,7 @@ use crate::strategy::{StartFailures, WebhookStrategy};
 use crate::traffic::Traffic;
 use crashloop_core::text::count;
 use crashloop_core::{Finding, Origin, Outcome, Replay, ReplayError, Search, Trouble, lock};
+use crashloop_program::{Environment, calibrate_where_it_works};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
@@ -30,9 +31,9 @@ pub fn search(
     mut jobs: usize,
 ) -> Result<Outcome, Trouble> {
     // Only a first copy can tell whether a second could run beside it.
-    let mut first = WebhookRunner::new(manifests, setup, search)?;
-    calibrate(&mut first)?;
-    if first.server.supervisor.down_reason().is_some() {
+    let (first, environment) = calibrated(manifests, setup, search)?;
+    if first.server.supervisor.down_reason().is_some() || !environment.allows_copies(&setup.launch)
+    {
         jobs = 1;
     }
     if jobs > 1
@@ -47,8 +48,10 @@ pub fn search(
     let totals = Mutex::new(Totals::default());
     let mut outcome = search.in_parallel(jobs, |job| {
         let calibrated = lock(&first).take();
-        let mut runner =
-            calibrated.map_or_else(|| WebhookRunner::new(manifests, setup, job), Ok)?;
+        let mut runner = match calibrated {
+            Some(runner) => runner,
+            None => WebhookRunner::new(manifests, setup, &environment.another()?, job)?,
+        };
         let mut strategy = WebhookStrategy::new(setup, job);
         let outcome = job.explore(origin, &mut runner, &mut strategy)?;
         let mut totals = lock(&totals);
@@ -84,9 +87,25 @@ pub fn replay(
     // A replay has no budget, and nobody reads its notes.
     let mut settings = Search::new(finding.seed);
     settings.stop = Arc::clone(stop);
-    let mut runner = WebhookRunner::new(&manifests, setup, &settings)?;
-    calibrate(&mut runner)?;
+    let (mut runner, _) = calibrated(&manifests, setup, &settings)?;
     crashloop_core::replay_until(finding, &mut runner, stop)
+}
+
+/// The first copy of the program, and the environment that suits it.
+fn calibrated<'a>(
+    manifests: &'a Manifests,
+    setup: &Setup,
+    search: &Search,
+) -> Result<(WebhookRunner<'a>, Environment), Trouble> {
+    let (launch, notes) = (&setup.launch, &search.notes);
+    calibrate_where_it_works(launch, notes, &search.cutoff(), |environment| {
+        if setup.real_cluster && environment.clock.is_virtual() {
+            environment.keep_real_clock("a real API server has its own", launch, notes)?;
+        }
+        let mut runner = WebhookRunner::new(manifests, setup, environment, search)?;
+        let clean_run = calibrate(&mut runner)?;
+        Ok((runner, clean_run))
+    })
 }
 
 impl Totals {

@@ -53,11 +53,13 @@ pub(crate) struct Cases<'a> {
 }
 
 impl<'a> Cases<'a> {
-    /// `starts` is how many bursts are sent to a process that is still starting.
+    /// `starts` is how many bursts are sent to a process that is still starting, and `horizon` how
+    /// long the samples age.
     pub fn new(
         plan: &'a Plan,
         mock_faults: &[(MockFault, usize)],
         starts: u32,
+        horizon: Duration,
         search: &Search,
         times: &'a StageTimes,
     ) -> Self {
@@ -84,6 +86,12 @@ impl<'a> Cases<'a> {
         // The lifecycle hides what a deletion leaves behind, by creating the object again.
         let lifecycles = [plan.lifecycle().steps, plan.deletion().steps].map(plain);
         agenda.add("lifecycles", lifecycles, Vec::<Planned<_>>::new(), 1);
+
+        if horizon.as_secs() > 0 {
+            let mut aging = Step::case(plan.clean().steps);
+            aging.steps.push(Step::Age(horizon.as_secs()));
+            agenda.add("aging", [vec![Entry::Case(aging)]], Vec::<Planned<_>>::new(), 1);
+        }
 
         let at_once =
             |copies| plan.burst(copies).into_iter().map(|it| it.at(When::AtOnce)).collect();

@@ -11,7 +11,10 @@ mod webhooks;
 
 use std::sync::Arc;
 
-use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster};
+use crashloop_apiserver::{
+    Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster, on_program_clock,
+};
+use crashloop_program::Clock;
 
 pub(crate) use self::install::Installation;
 use self::real::Real;
@@ -54,7 +57,7 @@ impl Source {
         }
     }
 
-    pub fn open(&mut self) -> Backend {
+    pub fn open(&mut self, clock: &Clock) -> Backend {
         match self {
             Self::Real(real) => Backend { api: Arc::new(real.api()), model: None },
             Self::Embedded { template, webhooks, runs } => {
@@ -64,9 +67,8 @@ impl Source {
                 let mut server = ApiServer::clone(template);
                 (0..*runs % 5).for_each(|_| install::pass_a_write(&mut server));
                 let webhooks = webhooks.clone();
-                let model = Cluster::new(server)
-                    .with_clock(|| jiff::Timestamp::now().as_second())
-                    .with_webhooks(move |call| {
+                let model =
+                    on_program_clock(Cluster::new(server), clock).with_webhooks(move |call| {
                         webhooks.ask(call.path, call.timeout, call.review.to_string().into())
                     });
                 Backend { api: Arc::new(model.clone()), model: Some(model) }

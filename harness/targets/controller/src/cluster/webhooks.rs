@@ -1,5 +1,6 @@
 //! Calling the subject's own webhooks. Of a configuration's address, only the path is used.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -22,9 +23,30 @@ const LISTEN_POLL: Duration = Duration::from_millis(10);
 const REPLY_WAIT_MAX: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
-pub(crate) struct Webhooks(pub Arc<Mutex<Supervisor>>);
+pub(crate) struct Webhooks {
+    supervisor: Arc<Mutex<Supervisor>>,
+    /// How many calls are under way.
+    calls: Arc<AtomicUsize>,
+}
+
+/// Counts as a call until its response has been taken.
+struct Calling(Arc<AtomicUsize>);
+
+impl Drop for Calling {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::SeqCst);
+    }
+}
 
 impl Webhooks {
+    pub fn new(supervisor: Arc<Mutex<Supervisor>>) -> Self {
+        Self { supervisor, calls: Arc::default() }
+    }
+
+    pub fn is_calling(&self) -> bool {
+        self.calls.load(Ordering::SeqCst) > 0
+    }
+
     /// The body of a successful response, or why there was none.
     pub fn ask(
         &self,
@@ -32,18 +54,24 @@ impl Webhooks {
         timeout: Duration,
         review: Bytes,
     ) -> BoxFuture<'static, Result<Bytes, String>> {
-        let webhooks = self.clone();
+        self.calls.fetch_add(1, Ordering::SeqCst);
+        let (webhooks, calling) = (self.clone(), Calling(Arc::clone(&self.calls)));
         let asking = tokio::task::spawn_blocking(move || webhooks.post(&path, timeout, review));
-        asking.map(|answer| answer.map_err(|cause| cause.to_string())?).boxed()
+        asking
+            .inspect(move |_| drop(calling))
+            .map(|answer| answer.map_err(|cause| cause.to_string())?)
+            .boxed()
     }
 
     fn post(&self, path: &str, timeout: Duration, review: Bytes) -> Result<Bytes, String> {
         let client = Client::new(self.port()?).protocol(Protocol::Negotiated).follow_redirects();
-        let mut client = client.tls(lock(&self.0).program().certificates()).timeout(REPLY_WAIT_MAX);
+        let client = client.network(&lock(&self.supervisor).program().environment().network);
+        let mut client =
+            client.tls(lock(&self.supervisor).program().certificates()).timeout(REPLY_WAIT_MAX);
         let request = http_request(path, timeout, review).map_err(|cause| cause.to_string())?;
         let reply = client.send(request);
         // We hang up after each request, and some servers log that as an error.
-        lock(&self.0).failures().note(Failure::Connection);
+        lock(&self.supervisor).failures().note(Failure::Connection);
         let reply = reply.map_err(|cause| cause.to_string())?;
         match reply.status().as_u16() {
             200..=206 => Ok(reply.into_body()),
@@ -55,7 +83,7 @@ impl Webhooks {
     fn port(&self) -> Result<u16, String> {
         let began = Instant::now();
         loop {
-            let mut supervisor = lock(&self.0);
+            let mut supervisor = lock(&self.supervisor);
             let program = supervisor.program_mut();
             if !program.is_running() {
                 return Err("no endpoints available for the service".to_owned());

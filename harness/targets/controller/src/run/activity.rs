@@ -55,6 +55,8 @@ pub(super) struct Activity {
     /// Idle time since the last progress, and since the last write or step.
     idle: Duration,
     since_write: Duration,
+    /// Idle time since any step, output or request, but for those of leases and watches.
+    pub quiet: Duration,
     is_after_list: bool,
     /// Each with the time at which we stop waiting for it.
     expected: BTreeMap<Expected, Instant>,
@@ -78,6 +80,7 @@ impl Activity {
         if self.serving == 0 {
             self.idle += time;
             self.since_write += time;
+            self.quiet += time;
         }
     }
 
@@ -85,6 +88,7 @@ impl Activity {
     pub fn reset(&mut self) {
         self.idle = Duration::ZERO;
         self.since_write = Duration::ZERO;
+        self.quiet = Duration::ZERO;
         self.throttling.restart();
         self.epoch += 1;
         self.calls.clear();
@@ -171,9 +175,15 @@ impl Activity {
         self.is_after_list = false;
     }
 
-    pub fn is_at_rest(&self, thresholds: &IdleThresholds, now: Instant) -> bool {
+    #[cfg(test)]
+    fn is_at_rest(&self, thresholds: &IdleThresholds, now: Instant) -> bool {
+        self.rests_at(thresholds, now) == now
+    }
+
+    /// When it will be at rest, if it stays idle.
+    pub fn rests_at(&self, thresholds: &IdleThresholds, now: Instant) -> Instant {
         let needed = if self.is_after_list { thresholds.warm_up } else { thresholds.rest };
-        self.idle >= needed && !self.is_waiting(now)
+        self.expected.values().copied().fold(now + needed.saturating_sub(self.idle), Instant::max)
     }
 
     pub fn is_spinning(&self, now: Instant) -> bool {

@@ -1,11 +1,12 @@
-//! The environment of one run: the real clock, the process, and the history.
+//! The environment of one run: the clock, the process, and the history.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use crashloop_apiserver::{Answer, Call};
 use crashloop_core::{Event, Happening, Trouble, lock};
-use crashloop_program::{Failure, Supervisor, UpstreamCall, Upstreams};
+use crashloop_program::{Failure, Obstacle, Supervisor, UpstreamCall, Upstreams};
 use crashloop_reconcile::{Effect, Fact, FaultProxy, Host, Outage, Step};
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -13,9 +14,10 @@ use serde_json::{Value, json};
 
 use super::activity::Expected;
 use super::options::{Profile, RunOptions};
+use super::pace::Pace;
 use super::proxy::{ProxyTarget, RETRY_MAX};
 use super::thresholds::IdleThresholds;
-use crate::cluster::{Backend, send};
+use crate::cluster::{Backend, Webhooks, send};
 
 pub(super) const POLL: Duration = Duration::from_millis(4);
 /// A wait is extended by at most this long, which is enough to detect a hot loop.
@@ -28,7 +30,10 @@ const FINAL_IDLE_MAX: Duration = Duration::from_millis(1200);
 
 pub(super) struct ProcessHost {
     pub this: Weak<Self>,
+    pub pace: Pace,
+    /// On the program's clock, like every time of a run.
     pub began: Instant,
+    pub webhooks: Webhooks,
     pub supervisor: Arc<Mutex<Supervisor>>,
     pub upstreams: Arc<Upstreams>,
     pub backend: Backend,
@@ -78,6 +83,15 @@ pub(super) struct Record {
     pub has_excused_a_trace: bool,
     pub awaited_a_retry: bool,
     pub has_outlasted_a_hold: bool,
+    /// What kept the clock from jumping when the process last came to rest.
+    pub obstacle_at_rest: Option<Obstacle>,
+    /// The signature of each crash, and each way in which it exited.
+    pub failures: BTreeSet<String>,
+    /// The first of them, if a timer had fired late before it.
+    pub failure_after_late_timer: Option<String>,
+    /// How long the samples had aged when the real time for that ran out.
+    pub aged_only: Option<Duration>,
+    pub healed_at: Duration,
 }
 
 impl ProcessHost {
@@ -89,34 +103,45 @@ impl ProcessHost {
         let host = self.this.upgrade();
         async move {
             let Some(host) = host else { return };
-            let began = Instant::now();
-            tokio::time::sleep(duration).await;
+            let (clock, could_age) = (&host.pace.clock, host.can_age());
+            let began = clock.now();
+            while clock.since(began) < duration && host.can_age() == could_age {
+                host.pace.pause(began + duration, duration).await;
+            }
             let reason = host.hold().await;
-            tracing::info!("waited {:.0?}: {reason}", began.elapsed());
+            tracing::info!("waited {:.0?}: {reason}", clock.since(began));
         }
         .boxed()
     }
 
     /// Waits until the process has finished its work, and says why the wait ended.
     async fn hold(&self) -> &'static str {
-        let began = Instant::now();
+        let clock = &self.pace.clock;
+        let began = clock.now();
         let has_listed = lock(&self.target.activity).has_listed;
         loop {
-            let (now, is_healed) = (Instant::now(), lock(&self.record).is_healed);
+            let (now, is_healed) = (clock.now(), lock(&self.record).is_healed);
             let thresholds = self.thresholds_now();
-            let (is_at_rest, is_waiting, is_throttled) = {
+            let (rests_at, is_waiting, is_throttled) = {
                 let activity = lock(&self.target.activity);
                 let gap = activity.throttling.gap;
                 let thresholds = thresholds.throttled(gap.unwrap_or_default());
                 // A loop is left to run until the check has counted enough of it.
                 let spins = is_healed && self.rules.checks_hot_loops && activity.is_spinning(now);
                 (
-                    activity.is_at_rest(&thresholds, now) && !spins,
+                    activity.rests_at(&thresholds, now).max(if spins { now + POLL } else { now }),
                     activity.is_waiting(now),
                     gap.is_some(),
                 )
             };
-            if is_at_rest {
+            let (is_idle, obstacle) = {
+                let pace = lock(&self.pace.state);
+                (pace.is_idle || !clock.is_virtual(), pace.obstacle.clone())
+            };
+            if rests_at == now && is_idle {
+                if lock(&self.supervisor).program_mut().is_running() {
+                    lock(&self.record).obstacle_at_rest = obstacle;
+                }
                 return "the controller is at rest";
             }
             if !lock(&self.supervisor).program_mut().is_running() {
@@ -127,7 +152,7 @@ impl ProcessHost {
                 lock(&self.record).has_outlasted_a_hold = true;
                 return "the controller does not come to rest";
             }
-            tokio::time::sleep(POLL).await;
+            self.pace.pause(rests_at.max(now + POLL), POLL).await;
         }
     }
 
@@ -144,10 +169,11 @@ impl ProcessHost {
     }
 
     pub fn expect(&self, request: Expected, within: Duration) {
-        lock(&self.target.activity).expect(request, Instant::now() + within);
+        lock(&self.target.activity).expect(request, self.pace.clock.now() + within);
     }
 
     fn heal(&self) {
+        lock(&self.pace.state).unskipped = Duration::ZERO;
         if self.options.mock_fault.as_ref().is_some_and(|fault| fault.is_transient()) {
             self.upstreams.inject(None);
             if lock(&self.record).has_met_mock_fault {
@@ -158,6 +184,7 @@ impl ProcessHost {
         let awaits_a_retry = {
             let mut record = lock(&self.record);
             record.is_healed = true;
+            record.healed_at = self.now();
             record.awaited_a_retry = awaits_a_retry || record.has_excused_a_trace;
             record.awaited_a_retry
         };
@@ -208,7 +235,18 @@ impl ProcessHost {
 
 impl Host for ProcessHost {
     fn now(&self) -> Duration {
-        self.began.elapsed()
+        self.pace.clock.since(self.began)
+    }
+
+    fn can_age(&self) -> bool {
+        let Some(unskipped_max) = self.options.unskipped_max else { return true };
+        let is_spent = lock(&self.pace.state).unskipped > unskipped_max;
+        let mut record = lock(&self.record);
+        if is_spent && record.is_healed {
+            let aged = self.now().saturating_sub(record.healed_at);
+            record.aged_only.get_or_insert(aged);
+        }
+        record.aged_only.is_none()
     }
 
     /// No wait ends while the process is at work.
@@ -249,6 +287,9 @@ impl Host for ProcessHost {
     }
 
     fn record(&self, event: Event<Fact>) {
+        if matches!(event.fact(), Some(Fact::Started | Fact::Changed(_))) {
+            lock(&self.pace.state).was_late = false;
+        }
         match event.fact() {
             Some(Fact::Started | Fact::Resumed(_)) => lock(&self.target.activity).reset(),
             Some(Fact::Changed(change)) => {

@@ -2,7 +2,10 @@
 
 mod activity;
 mod host;
+mod late_timers;
 mod options;
+mod pace;
+mod polling;
 mod proxy;
 mod runner;
 mod thresholds;

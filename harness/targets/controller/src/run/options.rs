@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crashloop_program::{MockFault, UpstreamCall};
+use crashloop_program::{MockFault, Obstacle, UpstreamCall};
 
 use super::thresholds::IdleThresholds;
 
 /// How long a process may stay idle before its first list or watch, while nothing is known of it.
 const FIRST_START_MAX: Duration = Duration::from_secs(45);
+/// Outlasts an hourly requeue, and three of controller-runtime's longest back-offs of 1000 s.
+const LONG_WAIT: Duration = Duration::from_secs(65 * 60);
 
 /// What calibration has learnt of a controller.
 #[derive(Clone, Debug)]
@@ -51,11 +53,25 @@ pub(crate) struct RunOptions {
     pub late_write: Option<LateWrite>,
     /// The signature of a crash after which nothing more is of interest.
     pub last_crash: Option<String>,
+    /// How long the run goes on at least, once the faults have healed.
+    pub age: Duration,
+    /// The real time after which that is cut short, if the clock cannot skip it.
+    pub unskipped_max: Option<Duration>,
+    /// Whether no timer may fire late, which makes a long wait slower.
+    pub keeps_timers_exact: bool,
 }
 
 impl RunOptions {
     pub fn new(thresholds: IdleThresholds) -> Self {
         Self { thresholds, ..Self::default() }
+    }
+
+    /// For a virtual clock: gives the controller all the time that a correct one needs. Time that
+    /// cannot be skipped is waited for as long as on the real clock.
+    pub fn patient(thresholds: IdleThresholds, settle: Option<Duration>) -> Self {
+        let age = LONG_WAIT.max(settle.unwrap_or_default());
+        let unskipped_max = Some(LateWrite::new(settle).after_failure);
+        Self { age, unskipped_max, ..Self::new(thresholds) }
     }
 }
 
@@ -99,4 +115,10 @@ pub(crate) struct Observed {
     /// Whether the cutoff ended the run, in which case it proves nothing.
     pub is_cut_off: bool,
     pub log: String,
+    /// What kept the clock from jumping when the process last came to rest.
+    pub obstacle: Option<Obstacle>,
+    /// The signature of each crash, and each way in which it exited.
+    pub failures: BTreeSet<String>,
+    /// The first of them, if a timer had fired late before it.
+    pub failure_after_late_timer: Option<String>,
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crashloop_apiserver::{Answer, Api, Call, Event, EventKind, Loopback, Verb};
 use crashloop_core::{Trouble, lock};
-use crashloop_program::{ApiAccess, Failure, FailureLog};
+use crashloop_program::{ApiAccess, Clock, Environment, Failure, FailureLog};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use serde_json::Value;
@@ -32,12 +32,13 @@ pub(super) struct ProxyTarget {
     pub api: Arc<dyn Api>,
     pub activity: Arc<Mutex<Activity>>,
     pub failures: FailureLog,
+    pub clock: Clock,
     /// The collections in which the controller has written a Lease.
     pub leases: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl ApiProxy {
-    pub fn start() -> Result<Self, Trouble> {
+    pub fn start(environment: &Environment) -> Result<Self, Trouble> {
         let (target, runtime) =
             (Arc::new(Mutex::new(None::<ProxyTarget>)), Arc::new(OnceLock::new()));
         let shared = (Arc::clone(&target), Arc::clone(&runtime));
@@ -49,7 +50,8 @@ impl ApiProxy {
             }
         };
         let doing = "serve the API on loopback";
-        let loopback = Loopback::serve(api).map_err(|cause| Trouble::new(doing, cause))?;
+        let loopback =
+            Loopback::serve_in(environment, api).map_err(|cause| Trouble::new(doing, cause))?;
         let _ = loopback.client().send(&Call::new("GET", "/readyz", &Value::Null));
         let runtime =
             runtime.get().cloned().ok_or_else(|| Trouble::new(doing, "no call arrives"))?;
@@ -91,8 +93,10 @@ impl ProxyTarget {
             }
             if verb == Verb::Watch {
                 activity.fulfil(&Expected::FirstWatch(resource));
+            } else {
+                activity.quiet = Duration::ZERO;
             }
-            activity.call(request.clone(), kind, Instant::now());
+            activity.call(request.clone(), kind, self.clock.now());
             is_rewatch
         };
         let answer = self.send(call).await;
@@ -158,7 +162,7 @@ impl ProxyTarget {
     }
 
     fn expect(&self, request: Expected, within: Duration) {
-        lock(&self.activity).expect(request, Instant::now() + within);
+        lock(&self.activity).expect(request, self.clock.now() + within);
     }
 }
 

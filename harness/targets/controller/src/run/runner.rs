@@ -3,17 +3,19 @@
 use std::mem::take;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crashloop_core::{Case, Crash, Cutoff, NoCrash, Notes, Trouble, lock};
 use crashloop_manifest::Kind;
-use crashloop_program::{Endpoints, Role, Supervisor, Upstreams};
+use crashloop_program::{Endpoints, Environment, Obstacle, Role, Supervisor, Upstreams};
 use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Run, Settings, Step, Wait};
 use futures::future::{Either, select};
 
 use super::activity::Expected;
 use super::host::{POLL, ProcessHost, Rules};
+use super::late_timers::LateTimers;
 use super::options::{LateWrite, Observed, Profile, RunOptions};
+use super::pace::Pace;
 use super::proxy::{ApiProxy, ProxyTarget, timed};
 use super::thresholds::IdleThresholds;
 use crate::cluster::{Installation, Source, Webhooks, validate_samples};
@@ -25,12 +27,14 @@ pub(crate) struct ProcessRunner {
     /// The objects of the manifests that could not be installed.
     pub left_out: Vec<ObjectName>,
     pub cutoff: Cutoff,
+    pub environment: Environment,
     /// How long the processes of its runs have taken to start.
     pub start_up: Duration,
     shared: Arc<Shared>,
     rules: Arc<Rules>,
     kinds: Vec<Kind>,
     supervisor: Arc<Mutex<Supervisor>>,
+    webhooks: Webhooks,
     source: Source,
     proxy: ApiProxy,
 }
@@ -44,12 +48,20 @@ pub(crate) struct Shared {
     longest_pause: Mutex<Option<Duration>>,
     /// The interval at which it sends requests, if it throttles itself.
     throttle_gap: Mutex<Duration>,
+    late_timers: Mutex<LateTimers>,
 }
 
 impl Shared {
     pub fn new(setup: &Setup, skipped: Vec<String>, notes: Notes) -> Arc<Self> {
         let (longest_pause, throttle_gap) = (Mutex::default(), Mutex::default());
-        Arc::new(Self { setup: setup.clone(), skipped, notes, longest_pause, throttle_gap })
+        Arc::new(Self {
+            setup: setup.clone(),
+            skipped,
+            notes,
+            longest_pause,
+            throttle_gap,
+            late_timers: Mutex::default(),
+        })
     }
 
     fn rules(&self, profile: Profile) -> Arc<Rules> {
@@ -63,9 +75,9 @@ impl Shared {
         })
     }
 
-    fn note_throttling(&self, gap: Duration) {
+    fn note_throttling(&self, gap: Duration, costs_time: bool) {
         let mut known = lock(&self.throttle_gap);
-        if known.is_zero() {
+        if known.is_zero() && costs_time {
             self.notes.note(format!(
                 "the controller seems to throttle itself to {:.0} requests a second, so each case \
                  takes longer; raise its client's QPS and burst to search faster",
@@ -77,13 +89,22 @@ impl Shared {
 }
 
 impl ProcessRunner {
-    pub fn new(shared: &Arc<Shared>, profile: Profile, cutoff: Cutoff) -> Result<Self, Error> {
+    pub fn new(
+        shared: &Arc<Shared>,
+        profile: Profile,
+        environment: Environment,
+        cutoff: Cutoff,
+    ) -> Result<Self, Error> {
         let setup = &shared.setup;
-        let upstreams = Arc::new(Upstreams::serve(&setup.upstreams)?);
+        let upstreams = Arc::new(Upstreams::serve(&setup.upstreams, &environment)?);
         let mut installation = Installation::new(&setup.manifests, &upstreams.urls())?;
         let left_out = take(&mut installation.left_out);
-        let proxy = ApiProxy::start()?;
-        let endpoints = Endpoints { api: Some(proxy.access()), ..Endpoints::default() };
+        let proxy = ApiProxy::start(&environment)?;
+        let endpoints = Endpoints {
+            environment: environment.clone(),
+            api: Some(proxy.access()),
+            ..Endpoints::default()
+        };
         let supervisor = Supervisor::new(
             &setup.launch,
             Role::Client,
@@ -92,14 +113,16 @@ impl ProcessRunner {
             cutoff.clone(),
         )?;
         let supervisor = Arc::new(Mutex::new(supervisor));
-        let webhooks = Webhooks(Arc::clone(&supervisor));
+        let webhooks = Webhooks::new(Arc::clone(&supervisor));
         let ca_pem = proxy.access().ca_pem.unwrap_or_default();
-        let source = Source::new(installation, webhooks, setup.is_real, &ca_pem)?;
+        let source = Source::new(installation, webhooks.clone(), setup.is_real, &ca_pem)?;
         validate_samples(&setup.manifests, source.control_plane())?;
         Ok(Self {
             upstreams,
             left_out,
             cutoff,
+            environment,
+            webhooks,
             start_up: Duration::ZERO,
             shared: Arc::clone(shared),
             rules: shared.rules(profile),
@@ -123,8 +146,34 @@ impl ProcessRunner {
         self.rules = self.shared.rules(profile);
     }
 
-    /// Runs `case` once, on a fresh cluster and a fresh process.
+    /// Whether the time in which the controller only waits is skipped.
+    pub fn is_virtual(&self) -> bool {
+        self.environment.clock.is_virtual()
+    }
+
+    /// Runs `case` on a fresh cluster and a fresh process.
     pub fn run_case(
+        &mut self,
+        case: &Case<Step>,
+        mut options: RunOptions,
+    ) -> Result<(Run, Observed), Trouble> {
+        options.keeps_timers_exact = lock(&self.shared.late_timers).are_ruled_out;
+        let (run, observed) = self.run_once(case, options.clone())?;
+        let failure = observed.failure_after_late_timer.clone();
+        let Some(failure) = failure.filter(|it| lock(&self.shared.late_timers).may_have_caused(it))
+        else {
+            return Ok((run, observed));
+        };
+        tracing::info!("that followed a late timer, so it is run again with none");
+        let (run, observed) =
+            self.run_once(case, RunOptions { keeps_timers_exact: true, ..options })?;
+        if !observed.is_cut_off {
+            lock(&self.shared.late_timers).learn(failure, &observed.failures, &self.shared.notes);
+        }
+        Ok((run, observed))
+    }
+
+    fn run_once(
         &mut self,
         case: &Case<Step>,
         mut options: RunOptions,
@@ -134,14 +183,19 @@ impl ProcessRunner {
         }
         let (case, throttle_gap) = (self.with_mock_urls(case), *lock(&self.shared.throttle_gap));
         options.thresholds = options.thresholds.throttled(throttle_gap);
-        let timeouts =
+        // Until the first run is over, the clock may yet turn out to be real.
+        if self.is_virtual() && self.rules.profile.has_started {
+            options.thresholds = options.thresholds.or_longer(IdleThresholds::VIRTUAL);
+        }
+        let mut timeouts =
             options.thresholds.timeouts(case.steps.len(), self.rules.start_max(), throttle_gap);
+        timeouts.age = options.age;
         let host = self.set_up(&case, options);
         let settings =
             Settings { kinds: self.kinds.clone(), ignored: Vec::new(), timeouts, latency: false };
         let api = Arc::clone(&host.target.api);
         let fault_proxy = FaultProxy::new(api, host.clone(), &case, settings, &self.shared.skipped);
-        let (played, own_ports) = self.proxy.runtime.block_on(async {
+        let (played, (own_ports, log)) = self.proxy.runtime.block_on(async {
             let playing = pin!(self.play(&host, fault_proxy));
             let played = match select(playing, pin!(host.watch(&self.cutoff))).await {
                 Either::Left((played, _)) => played,
@@ -156,7 +210,10 @@ impl ProcessRunner {
         }
         record.trouble.map_or(played, Err)?;
         if let Some(gap) = activity.throttling.gap {
-            self.shared.note_throttling(gap);
+            self.shared.note_throttling(gap, !self.is_virtual());
+        }
+        if record.aged_only.is_some() {
+            self.note_unskipped(lock(&host.pace.state).obstacle.as_ref());
         }
         let observed = Observed {
             pauses: activity.pauses,
@@ -167,11 +224,22 @@ impl ProcessRunner {
             awaits_a_write: activity.expects(&Expected::Reaction),
             awaited_a_retry: record.awaited_a_retry,
             is_cut_off: false,
-            log: record.log_at_crash.unwrap_or_else(|| lock(&self.supervisor).log()),
+            log: record.log_at_crash.unwrap_or(log),
+            obstacle: record.obstacle_at_rest,
+            failures: record.failures,
+            failure_after_late_timer: record.failure_after_late_timer,
         };
         let run = Run { events: record.events, doubts: record.doubts };
         self.start_up += run.start_up();
         Ok((run, observed))
+    }
+
+    fn note_unskipped(&self, obstacle: Option<&Obstacle>) {
+        let cause =
+            obstacle.map_or("the controller was never idle".to_owned(), Obstacle::to_string);
+        self.shared.notes.note(format!(
+            "a long wait was cut short, since its time could not be skipped: {cause}"
+        ));
     }
 
     fn with_mock_urls(&self, case: &Case<Step>) -> Case<Step> {
@@ -188,16 +256,20 @@ impl ProcessRunner {
         lock(&self.supervisor).begin_case();
         self.upstreams.take_calls();
         self.upstreams.inject(options.mock_fault.as_ref());
-        let (backend, activity) = (self.source.open(), Arc::default());
+        let clock = self.environment.clock.clone();
+        clock.rewind();
+        let (backend, activity) = (self.source.open(&clock), Arc::default());
         let api = Arc::new(timed(Arc::clone(&backend.api), &activity));
         let failures = self.upstreams.failures().clone();
         Arc::new_cyclic(|this| ProcessHost {
             this: this.clone(),
-            began: Instant::now(),
+            began: clock.now(),
+            pace: Pace::new(clock.clone()),
+            webhooks: self.webhooks.clone(),
             supervisor: Arc::clone(&self.supervisor),
             upstreams: Arc::clone(&self.upstreams),
             backend,
-            target: ProxyTarget { api, activity, failures, leases: Arc::default() },
+            target: ProxyTarget { api, activity, failures, clock, leases: Arc::default() },
             steps: case.steps.clone(),
             options,
             rules: Arc::clone(&self.rules),
@@ -222,26 +294,29 @@ impl ProcessRunner {
         Ok(())
     }
 
-    /// Ends the process and undoes the run. Returns the ports that it had opened by itself.
-    async fn tear_down(&self, host: &ProcessHost) -> Vec<u16> {
-        let mut own_ports = Vec::new();
+    /// Ends the process and undoes the run. Returns the ports that it had opened by itself, and its log.
+    async fn tear_down(&self, host: &ProcessHost) -> (Vec<u16>, String) {
+        // What it does as it shuts down is no part of the run.
+        self.proxy.point_at(None);
+        *lock(&host.fault_proxy) = None;
+        self.upstreams.inject(None);
+        let (mut own_ports, log) = (Vec::new(), lock(&self.supervisor).log());
         {
             let mut supervisor = lock(&self.supervisor);
-            if !self.rules.profile.has_started {
+            if !self.rules.profile.has_started && !self.environment.is_sandboxed() {
                 let program = supervisor.program();
                 own_ports = program.listening_ports();
                 own_ports.retain(|port| ![program.port(), program.probe_port()].contains(port));
             }
-            supervisor.stop();
+            supervisor.shut_down();
         }
-        self.proxy.point_at(None);
-        *lock(&host.fault_proxy) = None;
-        self.upstreams.inject(None);
         // The last requests of this process must not reach the next run.
-        tokio::time::sleep(POLL).await;
+        if !self.environment.clock.await_servers() {
+            tokio::time::sleep(POLL).await;
+        }
         let doubts = self.source.close(&host.backend).await;
         lock(&host.record).doubts.extend(doubts);
-        own_ports
+        (own_ports, log)
     }
 
     /// A fault-free run. For a confirmation, the first such run gets the full wait, and the rest
@@ -252,6 +327,9 @@ impl ProcessRunner {
         mut thresholds: IdleThresholds,
         wait: Wait,
     ) -> Result<Run, Trouble> {
+        if wait == Wait::Long && self.is_virtual() {
+            return Ok(self.run_case(case, RunOptions::patient(thresholds, self.rules.settle))?.0);
+        }
         if wait == Wait::Long {
             let seen = *lock(&self.shared.longest_pause);
             let quiet =

@@ -26,6 +26,9 @@ impl IdleThresholds {
     /// For a controller of which nothing is known.
     pub const UNKNOWN: Self = Self { rest: ms(300), warm_up: ms(600), quiet: ms(1000) };
 
+    /// The least on a virtual clock, where waiting costs next to nothing.
+    pub const VIRTUAL: Self = Self { rest: ms(300), warm_up: ms(600), quiet: STEADY_QUIET };
+
     /// With a margin over the pauses that were seen.
     pub fn with_margin(seen: Self) -> Self {
         let half_again = |seen: Duration| seen * 3 / 2;
@@ -79,6 +82,8 @@ impl IdleThresholds {
             quiet_when_busy: self.quiet,
             busy_calls: 1,
             settle_max: work + 3 * self.quiet,
+            allows_periodic_changes: true,
+            age: Duration::ZERO,
         }
     }
 }

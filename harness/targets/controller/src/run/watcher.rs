@@ -1,9 +1,9 @@
-//! Watching the process and the mocks while a case runs.
+//! Recording what the process does, and what it asks of the mocks, while a case runs.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crashloop_core::{Crash, Cutoff, Happening, Impact, Trouble, lock};
+use crashloop_core::{Crash, Happening, Impact, Trouble, lock};
 use crashloop_program::{Exit, ProgramEvent, UpstreamCall};
 use crashloop_reconcile::{Fact, Host};
 
@@ -19,39 +19,9 @@ const UPSTREAM_CALLS_SHOWN_MAX: usize = 6;
 const CRASHES_SHOWN_MAX: usize = 2;
 /// Just over the commonest time-out.
 const STALL_MAX: Duration = Duration::from_secs(11);
-/// Once the process has been idle this long, it is polled less often.
-const DOZE: Duration = Duration::from_secs(1);
 
 impl ProcessHost {
-    /// Returns only if the run must end early.
-    pub async fn watch(&self, cutoff: &Cutoff) {
-        let (mut last, mut was_idle) = (Instant::now(), false);
-        loop {
-            let is_dozing = lock(&self.target.activity).idle() > DOZE;
-            tokio::time::sleep(if is_dozing { 5 * POLL } else { POLL }).await;
-            let is_idle = self.rules.profile.always_computes
-                || !lock(&self.supervisor).program().is_computing();
-            if is_idle && was_idle {
-                lock(&self.target.activity).idle_for(last.elapsed());
-            }
-            was_idle = is_idle;
-            last = Instant::now();
-            self.upstreams.take_calls().into_iter().for_each(|call| self.called_upstream(call));
-            if self.look_at_process() {
-                // Reading a trace takes a while, during which no request was served.
-                was_idle = false;
-            }
-            self.ask_probe().await;
-            let record = lock(&self.record);
-            let is_over =
-                record.trouble.is_some() || !record.doubts.is_empty() || record.has_last_crash;
-            if is_over || cutoff.has_come() {
-                return;
-            }
-        }
-    }
-
-    async fn ask_probe(&self) {
+    pub async fn ask_probe(&self) {
         if lock(&self.target.activity).expects(&Expected::Readiness) {
             let supervisor = Arc::clone(&self.supervisor);
             let asking =
@@ -62,7 +32,7 @@ impl ProcessHost {
         }
     }
 
-    fn called_upstream(&self, call: UpstreamCall) {
+    pub fn called_upstream(&self, call: UpstreamCall) {
         let mut first_fault = None;
         if call.is_faulted && !std::mem::replace(&mut lock(&self.record).has_met_mock_fault, true) {
             first_fault = self.options.mock_fault.as_ref();
@@ -85,7 +55,8 @@ impl ProcessHost {
         {
             let mut activity = lock(&self.target.activity);
             activity.fulfil(&Expected::UpstreamRetry);
-            activity.call(call.to_string(), RequestKind::Upstream, Instant::now());
+            activity.quiet = Duration::ZERO;
+            activity.call(call.to_string(), RequestKind::Upstream, self.pace.clock.now());
         }
         if first_fault.is_some_and(|fault| fault.is_stall()) {
             let time_out = self.rules.settle.unwrap_or(STALL_MAX).min(STALL_MAX);
@@ -113,6 +84,7 @@ impl ProcessHost {
         }
         let is_its_fault = exit.is_none_or(|exit| self.could_start(exit));
         let has_any = !events.is_empty();
+        self.note_failures(&events);
         for event in events {
             match event {
                 ProgramEvent::Crashed(crash) if is_its_fault => self.crashed(crash),
@@ -135,6 +107,22 @@ impl ProcessHost {
             }
         }
         has_any
+    }
+
+    /// A crash, or else an exit, may have been caused by a timer that fired late.
+    fn note_failures(&self, events: &[ProgramEvent]) {
+        let failure = events.iter().find_map(|event| match event {
+            ProgramEvent::Crashed(crash) => Some(crash.signature()),
+            ProgramEvent::Exited(exit) => Some(format!("it {exit}")),
+            _ => None,
+        });
+        let Some(failure) = failure else { return };
+        let was_late = lock(&self.pace.state).was_late;
+        let mut record = lock(&self.record);
+        if was_late && record.failures.is_empty() {
+            record.failure_after_late_timer = Some(failure.clone());
+        }
+        record.failures.insert(failure);
     }
 
     /// False if the exit is a failure to start, which is not a finding. The run then ends.
@@ -204,10 +192,10 @@ impl ProcessHost {
         self.happened(CRASHLOOP, Happening::Fact(Fact::RestartAfterCrash));
         self.happened(CONTROLLER, Happening::Fact(Fact::Started));
         self.start().await;
-        let limit = Instant::now() + self.rules.start_max();
+        let limit = self.pace.clock.now() + self.rules.start_max();
         while !lock(&self.target.activity).has_listed
             && lock(&self.supervisor).program_mut().is_running()
-            && Instant::now() < limit
+            && self.pace.clock.now() < limit
         {
             self.sleep(POLL).await;
         }

@@ -2,8 +2,7 @@
 
 use super::random::random_case;
 use super::stages::{full_agenda, plain_agenda};
-use crate::calibrate::{Profile, calibrate};
-use crate::input::Manifests;
+use crate::calibrate::Profile;
 use crate::run::HookSubject;
 use crate::step::Step;
 use crashloop_core::{Agenda, Choices, Outcome, Planned, Search, StageTally, Strategy, Trouble};
@@ -16,15 +15,14 @@ const LISTED_ONLY_CASES: u64 = 1000;
 const RANDOM_PERIOD: u64 = 4;
 
 pub(crate) struct HookStrategy<'a> {
-    manifests: &'a Manifests,
     profiles: Vec<Profile<'a>>,
     faults: Vec<MockFault>,
     agenda: Agenda<'a, Step>,
 }
 
 impl<'a> HookStrategy<'a> {
-    pub fn new(manifests: &'a Manifests) -> Self {
-        Self { manifests, profiles: Vec::new(), faults: Vec::new(), agenda: Agenda::default() }
+    pub fn new(profiles: Vec<Profile<'a>>) -> Self {
+        Self { profiles, faults: Vec::new(), agenda: Agenda::default() }
     }
 
     /// Variations can show nothing if the hook declines every sample, or hangs on it.
@@ -45,7 +43,6 @@ impl<'a> HookStrategy<'a> {
 
 impl<'a> Strategy<HookSubject<'a>> for HookStrategy<'a> {
     fn calibrate(&mut self, subject: &mut HookSubject, search: &Search) -> Result<(), Trouble> {
-        self.profiles = calibrate(self.manifests, subject, search)?;
         search.notes.crashed_in_calibration(subject.client.supervisor.crashes_so_far());
         if subject.client.supervisor.down_reason().is_some() {
             return Ok(());

@@ -5,6 +5,7 @@ use crate::protocol::InvalidField;
 use crashloop_apiserver::{ApiServer, Call, Key, Object, Reply, erase_directly, store_directly};
 use crashloop_manifest::json::Json;
 use crashloop_manifest::{FieldError, Kind, SERVER_METADATA, Stage};
+use crashloop_program::Clock;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -33,9 +34,9 @@ impl Api {
         Self { server, assumed: BTreeSet::new(), writes: 0 }
     }
 
-    /// Hooks compare timestamps with their own clock, so the server's is the real one.
-    pub fn update_clock(&mut self) {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    /// Hooks compare timestamps with their own clock, so the server's is the same.
+    pub fn update_clock(&mut self, clock: &Clock) {
+        let now = clock.wall().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         self.server.set_time(now.as_secs() as i64);
     }
 

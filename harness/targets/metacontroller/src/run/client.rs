@@ -3,8 +3,8 @@
 use crate::input::Endpoint;
 use crashloop_core::Trouble;
 use crashloop_program::net::{Client, SendError};
-use crashloop_program::{Failure, Program, ProgramEvent, Supervisor, Unserved};
-use std::time::{Duration, Instant};
+use crashloop_program::{Clock, Failure, Program, ProgramEvent, Supervisor, Unserved};
+use std::time::Duration;
 
 /// How long a port that nobody named must be the hook's only one, before it gets a request.
 const OTHER_PORT_WAIT: Duration = Duration::from_secs(2);
@@ -29,6 +29,7 @@ pub(super) enum Delivery {
 #[derive(Debug)]
 pub(crate) struct HookClient {
     pub supervisor: Supervisor,
+    pub clock: Clock,
     /// Where a hook with a fixed port is expected.
     declared_ports: Vec<u16>,
     port: u16,
@@ -42,6 +43,7 @@ impl HookClient {
     pub fn new(supervisor: Supervisor, declared_ports: Vec<u16>, start_time_max: Duration) -> Self {
         Self {
             port: supervisor.program().port(),
+            clock: supervisor.program().environment().clock.clone(),
             supervisor,
             declared_ports,
             start_time_max,
@@ -53,7 +55,7 @@ impl HookClient {
     /// Waits until a process that has just been started listens and is ready.
     pub fn await_start(&mut self) -> Result<(), Unserved> {
         self.connection = None;
-        let began = Instant::now();
+        let began = self.clock.now();
         let mut other_port_seen = None;
         let serves = |program: &mut Program, port: u16| {
             if port == self.port || self.declared_ports.contains(&port) {
@@ -62,13 +64,18 @@ impl HookClient {
             // A metrics port may be opened before the one that serves the hooks.
             let probe = program.probe_port();
             port != probe
-                && other_port_seen.get_or_insert_with(Instant::now).elapsed() >= OTHER_PORT_WAIT
+                && self.clock.since(*other_port_seen.get_or_insert(self.clock.now()))
+                    >= OTHER_PORT_WAIT
                 && program.listening_ports().iter().all(|it| [port, probe].contains(it))
         };
         let program = self.supervisor.program_mut();
         self.port = program.await_port(self.start_time_max, serves)?;
         program.await_ready(self.start_time_max)?;
-        tracing::info!("the hook is ready on port {} after {:.1?}", self.port, began.elapsed());
+        tracing::info!(
+            "the hook is ready on port {} after {:.1?}",
+            self.port,
+            self.clock.since(began)
+        );
         self.supervisor.mark_up();
         Ok(())
     }
@@ -117,9 +124,9 @@ impl HookClient {
             .body(body.into())
             .map_err(|cause| trouble(cause.to_string()))?;
         self.supervisor.begin_input();
-        let began = Instant::now();
+        let began = self.clock.now();
         let sent = self.connection(timeout).send(request);
-        let took = began.elapsed();
+        let took = self.clock.since(began);
 
         let reason_to_end = match &sent {
             Ok(response) => self.foreign_redirect(endpoint, response),
@@ -196,7 +203,11 @@ impl HookClient {
         if self.connection.take_if(|(current, _)| *current != timeout).is_some() {
             self.supervisor.failures().note(Failure::Connection);
         }
-        let connect = || (timeout, Client::new(self.port).follow_redirects().timeout(timeout));
+        let connect = || {
+            let network = &self.supervisor.program().environment().network;
+            let client = Client::new(self.port).network(network).clock(&self.clock);
+            (timeout, client.follow_redirects().timeout(timeout))
+        };
         &mut self.connection.get_or_insert_with(connect).1
     }
 }

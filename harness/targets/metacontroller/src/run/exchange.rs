@@ -31,7 +31,7 @@ pub(super) fn exchange(
     let request = with_upstream_urls(context, request);
     context.summary.last_request.clone_from(&request);
     let (delivery, events) = context.client.send(endpoint, request, timeout)?;
-    context.cluster.api.update_clock();
+    context.cluster.api.update_clock(&context.client.clock);
     if let Delivery::Response { body, .. } = &delivery {
         learn_secrets_in_response(body);
     }

@@ -88,12 +88,13 @@ impl FinalizeWait {
         {
             return false;
         }
-        let waited = self.polling_since.get_or_insert_with(Instant::now).elapsed();
+        let clock = &context.client.clock;
+        let waited = clock.since(*self.polling_since.get_or_insert(clock.now()));
         if waited >= context.waits.finalize {
             tracing::info!("waited {waited:.1?} for the finalize hook, which is not done");
             return false;
         }
-        std::thread::sleep(RESYNC_INTERVAL);
+        clock.sleep(RESYNC_INTERVAL);
         true
     }
 }

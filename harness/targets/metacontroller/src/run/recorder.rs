@@ -3,7 +3,7 @@
 use crate::fact::Fact;
 use crate::write::Write;
 use crashloop_core::{Event, Happening, History};
-use crashloop_program::ProgramEvent;
+use crashloop_program::{Clock, ProgramEvent};
 use std::fmt::Display;
 use std::time::Instant;
 
@@ -16,12 +16,13 @@ pub(super) struct Recorder<'a> {
     pub history: &'a mut History<Fact>,
     /// Whether the syncs only repeat themselves. The timeline then leaves them out.
     pub is_repeating: bool,
+    clock: Clock,
     began: Instant,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(history: &'a mut History<Fact>) -> Self {
-        Self { history, is_repeating: false, began: Instant::now() }
+    pub fn new(history: &'a mut History<Fact>, clock: Clock) -> Self {
+        Self { history, is_repeating: false, began: clock.now(), clock }
     }
 
     pub fn fact(&mut self, lane: &str, fact: Fact) {
@@ -42,7 +43,7 @@ impl<'a> Recorder<'a> {
 
     pub fn note(&mut self, lane: &str, note: impl Display) {
         if !self.is_repeating {
-            self.history.note(self.began.elapsed(), lane, note);
+            self.history.note(self.clock.since(self.began), lane, note);
         }
     }
 
@@ -63,7 +64,7 @@ impl<'a> Recorder<'a> {
         for event in events {
             match event {
                 ProgramEvent::Crashed(crash) | ProgramEvent::LoggedError(crash) => {
-                    self.history.crash(self.began.elapsed(), lane, crash);
+                    self.history.crash(self.clock.since(self.began), lane, crash);
                 }
                 ProgramEvent::Excused(crash) => {
                     self.note(lane, format_args!("logs a request that really failed: {crash}"));
@@ -75,7 +76,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn record(&mut self, lane: &str, fact: Fact, is_shown: bool) {
-        let at = self.began.elapsed();
+        let at = self.clock.since(self.began);
         let event = Event { at, lane: lane.to_owned(), what: Happening::Fact(fact) };
         if is_shown {
             self.history.record(event);

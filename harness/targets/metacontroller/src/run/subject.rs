@@ -89,13 +89,14 @@ impl<'a> HookSubject<'a> {
 
         let template = self.templates.entry(controller.clone());
         let template = template.or_insert_with(|| self::template(manifests, declaration));
-        template.update_clock();
+        let clock = self.client.clock.clone();
+        template.update_clock(&clock);
         let full_waits = Waits { finalize: self.waits.finalize, ..Waits::default() };
         let mut context = Context {
             client: &mut self.client,
             cluster: Cluster::new(manifests, declaration, template.clone()),
             waits: if *history.purpose() == Purpose::Confirm { &full_waits } else { &self.waits },
-            recorder: Recorder::new(history),
+            recorder: Recorder::new(history, clock),
             changes: InputChanges::default(),
             summary: Summary::default(),
         };

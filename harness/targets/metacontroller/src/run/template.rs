@@ -18,7 +18,7 @@ pub(super) fn template(manifests: &Manifests, declaration: &Declaration) -> Api 
 
     let mut api = Api::new(Installation::new(&[&definitions, objects].concat(), &[]).server);
     api.server.set_background(Background::Manual);
-    api.update_clock();
+    api.update_clock(&Default::default());
     for (index, definition) in definitions.into_iter().enumerate() {
         let Ok(key) = api.server.key_of(&definition) else { continue };
         // A kind is served even if a real server would object to its group or its plural.

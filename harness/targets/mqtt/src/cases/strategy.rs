@@ -3,25 +3,25 @@
 use super::plan::Plan;
 use crate::{Agent, Fact, Step};
 use crashloop_core::{
-    Agenda, Case, Check, Choices, History, NoCrash, Origin, Outcome, Planned, Search, StageTally,
-    Strategy, Subject, Tally, Trouble,
+    Agenda, Case, Check, Choices, History, NoCrash, Outcome, Planned, Search, StageTally, Strategy,
+    Subject, Tally, Trouble,
 };
 use std::time::Duration;
 
 /// How often calibration is tried again after a clean run that failed. A crash may be a race.
 const RECALIBRATIONS_MAX: usize = 3;
 
-pub(crate) struct AgentStrategy<'a> {
-    origin: &'a Origin,
+pub(crate) struct AgentStrategy {
     clean_run: Outcome,
     /// `None` if there is nothing to try after the clean run.
     plan: Option<Plan>,
     agenda: Agenda<'static, Step>,
 }
 
-impl<'a> AgentStrategy<'a> {
-    pub fn new(origin: &'a Origin) -> Self {
-        Self { origin, clean_run: Outcome::default(), plan: None, agenda: Agenda::default() }
+impl AgentStrategy {
+    /// `clean_run` is the outcome of the agent's first case, which has no steps.
+    pub fn new(clean_run: Outcome) -> Self {
+        Self { clean_run, plan: None, agenda: Agenda::default() }
     }
 
     /// A failure in the clean run ends calibration, but must not hide what other cases would find.
@@ -43,9 +43,8 @@ impl<'a> AgentStrategy<'a> {
     }
 }
 
-impl Strategy<Agent> for AgentStrategy<'_> {
+impl Strategy<Agent> for AgentStrategy {
     fn calibrate(&mut self, agent: &mut Agent, search: &Search) -> Result<(), Trouble> {
-        self.clean_run = search.run_one(self.origin, agent, Case::new(Vec::new()))?;
         if self.clean_run.findings.len() >= search.findings_max {
             self.clean_run.cut_short = true;
             return Ok(());

@@ -4,6 +4,7 @@ use super::faults::{AckPace, Record};
 use super::socket::Socket;
 use crate::Fact;
 use crate::wire::{self, Ack, Connect, Defect, Publish, Version, encode};
+use crashloop_program::Clock;
 use std::collections::{HashMap, VecDeque};
 use std::time::Instant;
 
@@ -11,13 +12,14 @@ pub(super) struct Connection {
     pub socket: Socket,
     /// With the client identifier that was assigned, if it gave none.
     pub connect: Option<Box<Connect>>,
+    clock: Clock,
     aliases: HashMap<u16, String>,
     owed: VecDeque<(Instant, Ack, u16)>,
 }
 
 impl Connection {
-    pub fn new(socket: Socket) -> Self {
-        Self { socket, connect: None, aliases: HashMap::new(), owed: VecDeque::new() }
+    pub fn new(socket: Socket, clock: Clock) -> Self {
+        Self { socket, clock, connect: None, aliases: HashMap::new(), owed: VecDeque::new() }
     }
 
     pub fn version(&self) -> Option<Version> {
@@ -36,7 +38,7 @@ impl Connection {
     pub fn owe(&mut self, ack: Ack, id: u16, pace: AckPace) {
         let due = match (pace, self.owed.back()) {
             (AckPace::Gathered(_), Some((due, ..))) => *due,
-            (AckPace::Gathered(delay) | AckPace::Delayed(delay), _) => Instant::now() + delay,
+            (AckPace::Gathered(delay) | AckPace::Delayed(delay), _) => self.clock.now() + delay,
         };
         self.owed.push_back((due, ack, id));
     }
@@ -46,7 +48,7 @@ impl Connection {
     }
 
     pub fn send_acks_due(&mut self, record: &mut Record) {
-        let now = Instant::now();
+        let now = self.clock.now();
         while let Some((_, ack, id)) = self.owed.pop_front_if(|(due, ..)| *due <= now) {
             self.send(&encode::ack(ack, id), id, record);
         }

@@ -22,6 +22,7 @@ pub(crate) use routing::matches;
 use crate::wire::{Subscription, Version, encode};
 use crate::{Fact, Message};
 use connection::Connection;
+use crashloop_program::{Clock, Environment};
 use exchange::Exchange;
 use faults::Record;
 use mio::net::TcpListener;
@@ -31,7 +32,6 @@ use rustls::ServerConfig;
 use socket::Socket;
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,7 @@ pub(crate) struct FaultBroker {
     pub acknowledged: u64,
     /// Why a connection never got as far as MQTT.
     pub handshake_error: Option<String>,
+    clock: Clock,
     poll: Poll,
     events: Events,
     listener: TcpListener,
@@ -59,14 +60,22 @@ pub(crate) struct FaultBroker {
 
 impl FaultBroker {
     /// On `port`, or with 0 on any.
-    pub fn open(port: u16, tls: Option<ServerConfig>) -> io::Result<Self> {
+    pub fn open(
+        Environment { network, clock }: &Environment,
+        port: u16,
+        tls: Option<ServerConfig>,
+    ) -> io::Result<Self> {
         let poll = Poll::new()?;
-        let mut listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port).into())?;
+        let listener = network.listen(port)?;
+        listener.set_nonblocking(true)?;
+        clock.add_server(listener.local_addr()?.port());
+        let mut listener = TcpListener::from_std(listener);
         poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
         Ok(Self {
             pace: AckPace::PROMPT,
             acknowledged: 0,
             handshake_error: None,
+            clock: clock.clone(),
             poll,
             events: Events::with_capacity(64),
             listener,
@@ -85,11 +94,18 @@ impl FaultBroker {
         Ok(self.listener.local_addr()?.port())
     }
 
+    /// When it next has something to do, if nothing more arrives.
+    pub fn next_due(&self) -> Option<Instant> {
+        if self.has_work {
+            return Some(self.clock.now());
+        }
+        self.connections.values().filter_map(Connection::next_ack_due).min()
+    }
+
     /// Waits up to `wait_max` for something to do, does it, and says what happened.
     pub fn turn(&mut self, wait_max: Duration) -> io::Result<Vec<Fact>> {
-        let due = self.connections.values().filter_map(Connection::next_ack_due).min();
-        let wait = due.map_or(wait_max, |due| wait_max.min(due - Instant::now()));
-        let wait = if std::mem::take(&mut self.has_work) { Duration::ZERO } else { wait };
+        let wait = self.next_due().map_or(wait_max, |due| wait_max.min(due - self.clock.now()));
+        self.has_work = false;
         match self.poll.poll(&mut self.events, Some(wait)) {
             Err(cause) if cause.kind() != ErrorKind::Interrupted => return Err(cause),
             _ => {}
@@ -181,7 +197,7 @@ impl FaultBroker {
             let interest = Interest::READABLE | Interest::WRITABLE;
             self.poll.registry().register(&mut stream, Token(self.last_key), interest)?;
             if let Ok(socket) = Socket::new(stream, self.tls.as_ref()) {
-                self.connections.insert(self.last_key, Connection::new(socket));
+                self.connections.insert(self.last_key, Connection::new(socket, self.clock.clone()));
             }
         }
         Ok(())

@@ -17,7 +17,7 @@ struct Script {
 
 impl Script {
     fn subscribed(filter: &str) -> Self {
-        let broker = FaultBroker::open(0, None).unwrap();
+        let broker = FaultBroker::open(&Default::default(), 0, None).unwrap();
         let socket = TcpStream::connect(("127.0.0.1", broker.port().unwrap())).unwrap();
         let mut script = Self { broker, socket, incoming: BytesMut::new(), facts: Vec::new() };
         assert!(!script.connect());
@@ -173,7 +173,7 @@ fn a_client_is_told_why_it_is_refused_where_the_specification_has_a_code() {
     let nameless: &[u8] = b"\x10\x0c\0\x04MQTT\x04\0\0\0\0\0";
     let no_local = b"\x10\x0d\0\x04MQTT\x05\0\0\0\0\0\0\x82\x10\0\x01\0\0\x0a$share/g/#\x04";
     for (sent, last) in [(nameless, b"\x20\x02\0\x02"), (no_local, b"\xe0\x02\x82\0")] {
-        let mut broker = FaultBroker::open(0, None).unwrap();
+        let mut broker = FaultBroker::open(&Default::default(), 0, None).unwrap();
         let mut socket = TcpStream::connect(("127.0.0.1", broker.port().unwrap())).unwrap();
         socket.write_all(sent).unwrap();
         let is_malformed = |fact: Fact| matches!(fact, Fact::Malformed { .. });

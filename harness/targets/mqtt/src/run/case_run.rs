@@ -15,8 +15,6 @@ use std::fmt::Display;
 use std::io;
 use std::time::{Duration, Instant};
 
-const TURN_MAX: Duration = Duration::from_millis(2);
-const OBSERVE_EVERY: Duration = Duration::from_millis(10);
 const HEARD_MAX: usize = 256;
 const DRAIN_TURNS_MAX: usize = 1000;
 
@@ -75,7 +73,8 @@ pub(crate) struct CaseRun<'a> {
     /// Whether the history has the transcript of the present process.
     pub(super) has_transcript: bool,
     pub(super) began: Instant,
-    last_observed: Instant,
+    /// In real time.
+    pub(super) last_observed: Instant,
     is_recording: bool,
     stops_at_any_violation: bool,
 }
@@ -97,7 +96,7 @@ impl<'a> CaseRun<'a> {
             last_active: began,
             has_transcript: false,
             began,
-            last_observed: began,
+            last_observed: Instant::now(),
             is_recording: true,
             stops_at_any_violation: false,
         }
@@ -108,15 +107,24 @@ impl<'a> CaseRun<'a> {
         Self { stops_at_any_violation, ..self }
     }
 
+    /// The time on the agent's clock.
+    pub fn now(&self) -> Instant {
+        self.testbed.clock.now()
+    }
+
+    pub fn since(&self, earlier: Instant) -> Duration {
+        self.testbed.clock.since(earlier)
+    }
+
     pub fn note(&mut self, source: &str, note: impl Display) {
         if self.is_recording {
-            self.history.note(self.began.elapsed(), source, note);
+            self.history.note(self.since(self.began), source, note);
         }
     }
 
     pub fn record(&mut self, fact: Fact) {
         if self.is_recording {
-            self.history.fact(self.began.elapsed(), fact.lane(), fact);
+            self.history.fact(self.since(self.began), fact.lane(), fact);
         }
     }
 
@@ -124,7 +132,7 @@ impl<'a> CaseRun<'a> {
     pub fn record_quietly(&mut self, fact: Fact) {
         if self.is_recording {
             let lane = fact.lane().to_owned();
-            let event = Event { at: self.began.elapsed(), lane, what: Happening::Fact(fact) };
+            let event = Event { at: self.since(self.began), lane, what: Happening::Fact(fact) };
             self.history.record_quietly(&event);
         }
     }
@@ -148,43 +156,6 @@ impl<'a> CaseRun<'a> {
             self.testbed.supervisor.give_up(reason);
         }
         Err(Halt::Over)
-    }
-
-    /// Runs the broker until `is_met`, or the process ends, or `time_max` has passed.
-    pub fn wait(
-        &mut self,
-        what: impl Display,
-        time_max: Duration,
-        is_met: impl Fn(&Self) -> bool,
-    ) -> Flow<Waited> {
-        let started = Instant::now();
-        // If it was we who were held up, the agent's packets are waiting to be read.
-        let mut spare_turns = 2;
-        let (waited, why) = loop {
-            if is_met(self) {
-                break (Waited::Met, "done");
-            }
-            if !self.testbed.process.is_running {
-                break (Waited::Ended, "the process has ended");
-            }
-            if started.elapsed() >= time_max {
-                if spare_turns == 0 {
-                    break (Waited::TimedOut, "the time is up");
-                }
-                spare_turns -= 1;
-            }
-            self.turn(TURN_MAX.min(time_max.saturating_sub(started.elapsed())))?;
-            if self.last_observed.elapsed() >= OBSERVE_EVERY {
-                self.observe_process()?;
-            }
-        };
-        tracing::info!("waited {:.1?} of {time_max:.1?} for {what}: {why}", started.elapsed());
-        Ok(waited)
-    }
-
-    /// Runs the broker for `time`, or until the process ends.
-    pub fn listen(&mut self, time: Duration) -> Flow {
-        self.wait("whatever it publishes", time, |_| false).map(drop)
     }
 
     /// Polls the broker once.
@@ -236,7 +207,7 @@ impl<'a> CaseRun<'a> {
                 }
             };
             if self.is_recording {
-                self.history.crash(self.began.elapsed(), "agent", crash);
+                self.history.crash(self.since(self.began), "agent", crash);
             }
         }
         if self.testbed.supervisor.program().is_cut_off() {
@@ -279,8 +250,8 @@ impl<'a> CaseRun<'a> {
     }
 
     /// Says whether anything happened.
-    fn poll_broker(&mut self, wait_max: Duration) -> Flow<bool> {
-        let Testbed { broker, metrics, supervisor, .. } = &mut *self.testbed;
+    pub(super) fn poll_broker(&mut self, wait_max: Duration) -> Flow<bool> {
+        let Testbed { broker, clock, metrics, supervisor, .. } = &mut *self.testbed;
         let facts = broker.turn(wait_max)?;
         if facts.is_empty() {
             return Ok(false);
@@ -288,10 +259,10 @@ impl<'a> CaseRun<'a> {
         metrics.count(&facts, supervisor.program());
         // With no probe to time, latency is from an event's own time to its arrival.
         if self.profile.probes.is_empty() && self.profile.period.is_some() {
-            metrics.time_last_event(&facts);
+            metrics.time_last_event(&facts, clock.wall());
         }
         self.record_transcript();
-        let now = Instant::now();
+        let now = self.now();
         for fact in facts {
             self.track(&fact, now);
             if self.is_recording {
@@ -363,7 +334,7 @@ impl<'a> CaseRun<'a> {
     }
 
     /// Ends a run that has shown what it was looking for.
-    fn halt_if_decided(&self) -> Flow {
+    pub(super) fn halt_if_decided(&self) -> Flow {
         let is_decided = match self.history.purpose() {
             Purpose::Shrink { check, signature } => {
                 has_violation(self.history, |name, it| name == check && it.signature == *signature)

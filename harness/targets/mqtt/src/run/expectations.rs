@@ -60,7 +60,7 @@ impl CaseRun<'_> {
             if is_done(self) {
                 continue;
             }
-            let started = Instant::now();
+            let started = self.now();
             let what = format_args!("the agent to {expectation}");
             let is_over = |run: &Self| is_done(run) || run.injected.resets != resets;
             match self.wait(what, self.timeout(expectation), is_over)? {
@@ -70,8 +70,9 @@ impl CaseRun<'_> {
                 Waited::Met if self.injected.resets == resets => {}
                 _ => return Ok(()),
             }
+            let took = self.since(started);
             let longest = &mut self.testbed.observed.reconnect_time_max;
-            *longest = started.elapsed().max(*longest);
+            *longest = took.max(*longest);
         }
         if self.injected.resets_survived < resets {
             self.injected.resets_survived = resets;
@@ -111,7 +112,7 @@ impl CaseRun<'_> {
             if expected.is_some() { Expectation::Respond } else { Expectation::Acknowledge };
         self.note("probe", &probe.input);
         self.heard = Some(Vec::new());
-        let mut started = Instant::now();
+        let mut started = self.now();
         let ticket = self.publish(&probe.input, 1);
         let has_acknowledged =
             |run: &Self| !probe.is_acknowledged || run.testbed.broker.acknowledged >= ticket;
@@ -123,7 +124,7 @@ impl CaseRun<'_> {
         let mut is_first_try = true;
         let mut has_reconnected = false;
         loop {
-            let retry = RETRY_MIN.max(4 * self.profile.latency).max(started.elapsed() / 4);
+            let retry = RETRY_MIN.max(4 * self.profile.latency).max(self.since(started) / 4);
             let what = format_args!("the agent to {expectation}");
             match self.wait(what, retry, |run| has_acknowledged(run) && has_responded(run))? {
                 Waited::Met => break,
@@ -131,10 +132,10 @@ impl CaseRun<'_> {
                 // It has disconnected by its own choice, as it may.
                 Waited::TimedOut if !has_reconnected && !is_reachable(self) => {
                     self.await_connection()?;
-                    started = Instant::now();
+                    started = self.now();
                     has_reconnected = true;
                 }
-                Waited::TimedOut if started.elapsed() >= self.timeout(expectation) => {
+                Waited::TimedOut if self.since(started) >= self.timeout(expectation) => {
                     let unmet = if has_responded(self) {
                         Expectation::Acknowledge
                     } else {
@@ -156,7 +157,7 @@ impl CaseRun<'_> {
             is_first_try = false;
         }
         if is_first_try {
-            self.testbed.metrics.recorder.latency(started.elapsed());
+            self.testbed.metrics.recorder.latency(self.since(started));
         }
         self.record(Fact::Met(expectation));
         Ok(self.take_responses())
@@ -174,9 +175,9 @@ impl CaseRun<'_> {
             self.testbed.supervisor.mark_for_restart();
             return Ok(());
         }
-        let started = Instant::now();
+        let started = self.now();
         let is_recent = !self.injected.broker_fault
-            && self.testbed.process.last_published.is_some_and(|it| it.elapsed() < period);
+            && self.testbed.process.last_published.is_some_and(|it| self.since(it) < period);
         let has_published = |run: &Self| is_recent || run.testbed.process.published > published;
         match self.wait(
             "its next own message",
@@ -192,8 +193,8 @@ impl CaseRun<'_> {
 
     /// Records a time-out, unless something else explains it, and ends the case.
     fn unmet<T>(&mut self, expectation: Expectation, since: Instant, detail: String) -> Flow<T> {
-        let unmet = Fact::Unmet { expectation, waited: since.elapsed(), detail };
-        let at = self.began.elapsed();
+        let unmet = Fact::Unmet { expectation, waited: self.since(since), detail };
+        let at = self.since(self.began);
         // A crash comes first.
         self.observe_process()?;
         if self.testbed.broker.has_dropped() {

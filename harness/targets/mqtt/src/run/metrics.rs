@@ -3,7 +3,7 @@
 use crate::{Fact, Recorder};
 use crashloop_program::Program;
 use jiff::Timestamp;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 const MEMORY_EVERY: Duration = Duration::from_millis(250);
 /// An event's time that is older than this does not say when it was sent.
@@ -52,22 +52,23 @@ impl Metrics {
     }
 
     /// Records the time from the last event's own `time` to its arrival as a latency.
-    pub fn time_last_event(&self, facts: &[Fact]) {
+    pub fn time_last_event(&self, facts: &[Fact], now: SystemTime) {
         let last = facts.iter().rev().find_map(|fact| match fact {
             Fact::Published { event: Ok(event), .. } => Some(event),
             _ => None,
         });
-        if let Some(age) = last.and_then(|event| age(event.attribute("time")?)) {
+        if let Some(age) = last.and_then(|event| age(event.attribute("time")?, now)) {
             self.recorder.latency(age);
         }
     }
 }
 
-fn age(time: &str) -> Option<Duration> {
+fn age(time: &str, now: SystemTime) -> Option<Duration> {
     // A time in whole seconds is too coarse.
     if !time.contains('.') {
         return None;
     }
-    let age = Duration::try_from(Timestamp::now().duration_since(time.parse().ok()?)).ok()?;
+    let age = Duration::try_from(Timestamp::try_from(now).ok()?.duration_since(time.parse().ok()?))
+        .ok()?;
     (age < EVENT_AGE_MAX).then_some(age)
 }

@@ -7,6 +7,7 @@ mod process;
 mod start;
 mod steps;
 mod testbed;
+mod waiting;
 
 pub(crate) use case_run::{CaseRun, Flow, Halt, Heard, Waited};
 pub use metrics::counts;

@@ -14,6 +14,7 @@ const HINT: &str =
 impl CaseRun<'_> {
     /// Starts a fresh process on an empty broker, and waits for it to connect.
     pub fn start(&mut self) -> Flow {
+        // The budget is in real time.
         let began = Instant::now();
         self.spawn()?;
         let flow = self.await_first_connect();
@@ -22,7 +23,7 @@ impl CaseRun<'_> {
     }
 
     fn await_first_connect(&mut self) -> Flow {
-        let started = Instant::now();
+        let started = self.now();
         let time_max = START_TIMEOUT.max(self.testbed.setup.settle.unwrap_or_default());
         let waited = self.wait("its CONNECT", time_max, |run| {
             let process = &run.testbed.process;
@@ -32,7 +33,7 @@ impl CaseRun<'_> {
                 || run.testbed.broker.handshake_error.is_some()
         });
         let handshake_error = self.testbed.broker.handshake_error.take();
-        let seconds = started.elapsed().as_secs();
+        let seconds = self.since(started).as_secs();
         let timed_out = format!("the agent never connected in {seconds} s: {HINT}");
         let is_first = !self.testbed.observed.has_connected;
         if is_first && matches!(waited, Err(Halt::CutOff)) {
@@ -85,11 +86,11 @@ impl CaseRun<'_> {
     }
 
     fn await_readiness(&mut self, time_max: Duration) -> Flow {
-        let started = Instant::now();
+        let started = self.now();
         while self.testbed.process.is_running
             && self.testbed.supervisor.program().is_ready() == Some(false)
         {
-            if started.elapsed() >= time_max {
+            if self.since(started) >= time_max {
                 return self
                     .give_up("the agent connected, but its readiness probe never passed".into());
             }

@@ -7,7 +7,7 @@ use crate::response::Response;
 use crate::step::inputs;
 use crate::{Expectation, Fact, Input, Step};
 use crashloop_core::Purpose;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The agent is idle when it has been silent for about this long.
 const QUIET_MIN: Duration = Duration::from_millis(8);
@@ -133,8 +133,8 @@ impl CaseRun<'_> {
         let time_max = if has_backlog { BURST_TIME_MAX + quiet } else { 10 * quiet };
         self.heard = Some(Vec::new());
         // The first packet may take longer than the gaps between those that follow.
-        self.last_active = Instant::now() + 2 * QUIET_MIN;
-        self.wait("the agent to be idle", time_max, |run| run.last_active.elapsed() >= quiet)?;
+        self.last_active = self.now() + 2 * QUIET_MIN;
+        self.wait("the agent to be idle", time_max, |run| run.since(run.last_active) >= quiet)?;
         self.heard = None;
         Ok(())
     }

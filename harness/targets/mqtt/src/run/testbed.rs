@@ -6,7 +6,7 @@ use crate::fault_broker::FaultBroker;
 use crate::{Recorder, Setup};
 use crashloop_core::{Cutoff, Notes, Trouble};
 use crashloop_program::net::Certificates;
-use crashloop_program::{Endpoints, Role, Supervisor, Upstreams};
+use crashloop_program::{Clock, Endpoints, Environment, Role, Supervisor, Upstreams};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use std::time::Duration;
 pub(crate) struct Testbed {
     pub setup: Setup,
     pub supervisor: Supervisor,
+    pub clock: Clock,
     pub broker: FaultBroker,
     pub process: Process,
     pub metrics: Metrics,
@@ -36,6 +37,7 @@ impl Testbed {
     /// Starts the broker and the mocks, but not yet the agent.
     pub fn new(
         mut setup: Setup,
+        environment: &Environment,
         recorder: &Recorder,
         notes: Notes,
         cutoff: Cutoff,
@@ -50,10 +52,11 @@ impl Testbed {
         let port = setup.launch.port.take();
         let on_port = port.map(|port| format!(" on port {port}")).unwrap_or_default();
         let no_broker = |cause| Trouble::new(format!("start the broker{on_port}"), cause);
-        let broker = FaultBroker::open(port.unwrap_or(0), tls).map_err(no_broker)?;
-        let upstreams = Upstreams::serve(&setup.upstreams)
+        let broker = FaultBroker::open(environment, port.unwrap_or(0), tls).map_err(no_broker)?;
+        let upstreams = Upstreams::serve(&setup.upstreams, environment)
             .map_err(|cause| Trouble::new("start a mock", cause))?;
         let endpoints = Endpoints {
+            environment: environment.clone(),
             certificates: Some(certificates),
             broker_port: Some(broker.port().map_err(no_broker)?),
             ..Endpoints::default()
@@ -64,6 +67,7 @@ impl Testbed {
         Ok(Self {
             setup,
             supervisor,
+            clock: environment.clock.clone(),
             broker,
             process: Process::default(),
             metrics: Metrics::new(recorder),

@@ -67,8 +67,14 @@ fn a_publisher_that_has_finished_has_not_hung() {
     setup.settle = Some(Duration::from_secs(1));
     let steps =
         vec![Step::Listen { ms: 1500 }, Step::Reset { after_packets: 0, sessions_lost: false }];
-    let mut agent =
-        Agent::new(setup, &Recorder::start(&[]), Notes::default(), Cutoff::default()).unwrap();
+    let mut agent = Agent::new(
+        setup,
+        &Default::default(),
+        &Recorder::start(&[]),
+        Notes::default(),
+        Cutoff::default(),
+    )
+    .unwrap();
     let outcome =
         Search::new(1).run_one(&Origin::new("mqtt", "agent"), &mut agent, Case::new(steps));
     assert_held(&outcome.unwrap());

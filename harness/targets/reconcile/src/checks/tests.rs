@@ -35,7 +35,7 @@ fn settled(ownerless: &[(&str, &str)]) -> Fact {
             Remaining { kind: kind.to_string(), fields, is_ownerless: true, is_handled: true };
         (format!("{kind} default/{name}"), object)
     });
-    Fact::Settled(Snapshot { objects: objects.collect() })
+    Fact::Settled(Snapshot { objects: objects.collect(), ..Snapshot::default() })
 }
 
 fn restless() -> Fact {

@@ -13,6 +13,8 @@ use crate::{Action, Changed, Fact, FaultProxy, ObjectName, Outage, Step, When};
 
 /// This many exits with no step or failed request in between count as a crash loop.
 const EXITS_MAX: u32 = 3;
+/// The kubelet forgets earlier exits once a container has run for this long.
+const UPTIME_HEALTHY: Duration = Duration::from_secs(600);
 
 impl FaultProxy {
     /// Starts the controller, takes the steps, heals the faults and waits for it to settle. The
@@ -217,6 +219,9 @@ impl StepExecutor<'_> {
         if let Life::Dying { by_itself } = life {
             proxy.host.kill().await;
             proxy.announce(|state| state.life = Life::Down);
+            if proxy.host.now().saturating_sub(proxy.state().since) >= UPTIME_HEALTHY {
+                self.exits = 0;
+            }
             self.exits += u32::from(by_itself && !proxy.state().has_met_failure);
             if self.exits == EXITS_MAX {
                 self.is_over = true;

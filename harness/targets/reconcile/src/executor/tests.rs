@@ -58,6 +58,8 @@ impl Host for BusyHost {
 fn history(api: impl Api, proxy: &OnceLock<FaultProxy>) -> Vec<&'static str> {
     let brief = Duration::from_millis(10);
     let timeouts = Timeouts {
+        allows_periodic_changes: false,
+        age: Duration::ZERO,
         start_max: brief,
         restart: Duration::ZERO,
         rest: brief,

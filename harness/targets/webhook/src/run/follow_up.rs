@@ -13,8 +13,7 @@ use crashloop_manifest::FieldError;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A response that picks one of two values at random goes unnoticed once in 2 to this power.
 const REPEATS_MAX: usize = 14;
@@ -43,9 +42,9 @@ impl Sender for CaseRun<'_> {
         // Waiting for late writes is slow, so only the unchanged samples get that.
         let is_unchanged = step.object.mutant.edits.is_empty();
         let lag = if is_unchanged { WRITE_LAG_MAX } else { Duration::ZERO };
-        let cluster = self.cluster;
+        let (cluster, clock) = (self.cluster, self.server.clock.clone());
         let writes_within = |pause: Duration| {
-            thread::sleep(pause);
+            clock.sleep(pause);
             cluster.take_writes()
         };
         cluster.take_writes();
@@ -56,10 +55,10 @@ impl Sender for CaseRun<'_> {
                 break;
             }
             tracing::info!("repeating a dry run, to see whether it causes {writes:?}");
-            let began = Instant::now();
+            let began = clock.now();
             self.repeat(review)?;
             writes = &writes & &writes_within(lag);
-            writes = &writes - &writes_within(began.elapsed() * repeat);
+            writes = &writes - &writes_within(clock.since(began) * repeat);
         }
         self.log.fact(Fact::DryRun { review: Arc::clone(review), write: writes.pop_first() });
         Some(response)

@@ -5,7 +5,7 @@ use crate::checks;
 use crate::fact::Fact;
 use crate::review::Review;
 use crashloop_core::{Crash, Event, Happening, History, Impact};
-use crashloop_program::ProgramEvent;
+use crashloop_program::{Clock, ProgramEvent};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,6 +13,7 @@ const FAILING_REVIEWS_MAX: usize = 2;
 
 #[derive(Debug)]
 pub(crate) struct CaseLog {
+    clock: Clock,
     began: Instant,
     /// Each with whether a timeline shows it.
     events: Vec<(Event<Fact>, bool)>,
@@ -22,9 +23,10 @@ pub(crate) struct CaseLog {
 }
 
 impl CaseLog {
-    pub fn new() -> Self {
+    pub fn new(clock: &Clock) -> Self {
         Self {
-            began: Instant::now(),
+            clock: clock.clone(),
+            began: clock.now(),
             events: Vec::new(),
             tags: Vec::new(),
             fields: Vec::new(),
@@ -77,7 +79,7 @@ impl CaseLog {
     }
 
     fn push(&mut self, source: &str, what: Happening<Fact>, is_shown: bool) {
-        let event = Event { at: self.began.elapsed(), lane: source.to_owned(), what };
+        let event = Event { at: self.clock.since(self.began), lane: source.to_owned(), what };
         self.events.push((event, is_shown));
     }
 

@@ -20,7 +20,7 @@ use crashloop_core::{
     Trouble,
 };
 use crashloop_program::net::Certificates;
-use crashloop_program::{Endpoints, Role, Supervisor, Upstreams};
+use crashloop_program::{Endpoints, Environment, Role, Supervisor, Upstreams};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -79,12 +79,18 @@ impl RecentSteps {
 
 impl<'a> WebhookRunner<'a> {
     /// Serves what the program needs. Calibration makes its first start.
-    pub fn new(manifests: &'a Manifests, setup: &Setup, search: &Search) -> Result<Self, Trouble> {
-        let upstreams = Arc::new(Upstreams::serve(&setup.upstreams).map_err(trouble)?);
+    pub fn new(
+        manifests: &'a Manifests,
+        setup: &Setup,
+        environment: &Environment,
+        search: &Search,
+    ) -> Result<Self, Trouble> {
+        let upstreams = Arc::new(Upstreams::serve(&setup.upstreams, environment).map_err(trouble)?);
         let cluster = TestCluster::start(
             &manifests.bundle,
             &manifests.namespaces,
             &upstreams,
+            environment,
             setup.real_cluster,
         )?;
         let services: BTreeSet<&str> =
@@ -92,6 +98,7 @@ impl<'a> WebhookRunner<'a> {
         let names =
             Vec::from_iter(services.into_iter().filter(|it| it.ends_with(".svc") && it.is_ascii()));
         let endpoints = Endpoints {
+            environment: environment.clone(),
             certificates: Some(Certificates::generate(&names).map_err(trouble)?),
             api: Some(cluster.access()),
             ..Endpoints::default()
@@ -147,7 +154,7 @@ impl<'a> WebhookRunner<'a> {
     fn run_steps(&mut self, steps: &[Step], history: &History<Fact>) -> Result<CaseLog, Trouble> {
         let reports_crashes = history.has_check(NoCrash::INFO.name);
         if !self.ensure_up(reports_crashes)? {
-            return Ok(CaseLog::new());
+            return Ok(CaseLog::new(&self.server.clock));
         }
         self.server.supervisor.begin_case();
         let wait_max = match history.purpose() {
@@ -160,10 +167,10 @@ impl<'a> WebhookRunner<'a> {
         let (manifests, notes) = (self.manifests, &self.notes);
         let mut run = CaseRun {
             manifests,
+            log: CaseLog::new(&self.server.clock),
             server: &mut self.server,
             cluster: &self.cluster,
             varying: &mut self.varying,
-            log: CaseLog::new(),
             wait_max,
             reports_crashes,
             has_upstream_fault: false,
@@ -232,7 +239,7 @@ impl Subject for WebhookRunner<'_> {
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
         let is_cold_start = matches!(case.steps[..], [Step::Start]);
         let log = if self.server.is_cut_off() || self.server.supervisor.down_reason().is_some() {
-            CaseLog::new()
+            CaseLog::new(&self.server.clock)
         } else if is_cold_start {
             self.cold_start(history.has_check(NoCrash::INFO.name))?
         } else {

@@ -7,9 +7,9 @@ use crate::review::{Received, RequestError, Response, Review, ReviewResult};
 use crate::traffic::Traffic;
 use crashloop_core::Trouble;
 use crashloop_program::net::SendError;
-use crashloop_program::{ProgramEvent, Supervisor};
+use crashloop_program::{Clock, ProgramEvent, Supervisor};
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long a trace may lag behind the failed response that it explains.
 const TRACE_LAG_MAX: Duration = Duration::from_millis(250);
@@ -24,6 +24,7 @@ const EPHEMERAL_PORT_MIN: u16 = 32768;
 pub(crate) struct Server {
     pub supervisor: Supervisor,
     pub client: WebhookClient,
+    pub clock: Clock,
     pub profile: Profile,
     pub traffic: Traffic,
     /// The longest that a request has taken to get its response.
@@ -48,10 +49,12 @@ impl Server {
         let program = supervisor.program();
         Self {
             client: WebhookClient::new(
+                program.environment(),
                 program.port(),
                 program.certificates(),
                 supervisor.failures(),
             ),
+            clock: program.environment().clock.clone(),
             supervisor,
             profile,
             traffic: Traffic::default(),
@@ -76,6 +79,9 @@ impl Server {
     /// A port that it opens without being told to, and that a second copy could not.
     pub fn fixed_port(&self) -> Option<u16> {
         let program = self.supervisor.program();
+        if program.environment().is_sandboxed() {
+            return None;
+        }
         let mut open = program.listening_ports().into_iter().chain([self.client.port()]);
         let given = [program.port(), program.probe_port()];
         open.find(|port| *port < EPHEMERAL_PORT_MIN && !given.contains(port))
@@ -126,7 +132,7 @@ impl Server {
         log: &mut CaseLog,
     ) -> Option<Exchange> {
         self.supervisor.begin_input();
-        let began = Instant::now();
+        let began = self.clock.now();
         let received = self.client.send(review, wait_max);
         self.traffic.requests += 1;
         self.traffic.has_http2 |= self.client.has_http2();
@@ -140,7 +146,7 @@ impl Server {
                 return None;
             }
             Err(_) => {}
-            Ok(_) => self.slowest_response = self.slowest_response.max(began.elapsed()),
+            Ok(_) => self.slowest_response = self.slowest_response.max(self.clock.since(began)),
         }
         let result = review.read(&received);
         let events = self.events_after(review, &result);

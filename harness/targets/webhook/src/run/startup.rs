@@ -45,18 +45,19 @@ impl<'a> Startup<'a> {
             StartKind::Cold => server.profile.smoke_reviews.clone(),
             StartKind::Restart => server.profile.served_smoke_reviews(),
         };
-        Self { server, kind, log: CaseLog::new(), smoke_reviews, failed_when_ready: Errors::new() }
+        let log = CaseLog::new(&server.clock);
+        Self { server, kind, log, smoke_reviews, failed_when_ready: Errors::new() }
     }
 
     /// Waits until every path responds, or has had its time, and marks the process as up if all do.
     /// If it dies, that is only a crash, unless `reports_crashes` is false.
     pub fn watch(mut self, reports_crashes: bool) -> CaseLog {
-        let began = Instant::now();
+        let began = self.server.clock.now();
         let is_open = self.wait_for_port();
         let broken = if is_open { self.wait_for_paths() } else { self.all_refused() };
         tracing::info!(
             "the start took {:.1?}, and left {} paths broken",
-            began.elapsed(),
+            self.server.clock.since(began),
             broken.len()
         );
         if self.server.is_cut_off() {
@@ -86,8 +87,10 @@ impl<'a> Startup<'a> {
         } else if is_cold && !self.failed_when_ready.is_empty() {
             self.server.traffic.early_probes += 1;
         }
-        self.log
-            .fact(Fact::Started { broken: broken.into_iter().collect(), waited: began.elapsed() });
+        self.log.fact(Fact::Started {
+            broken: broken.into_iter().collect(),
+            waited: self.server.clock.since(began),
+        });
         self.log
     }
 
@@ -127,7 +130,7 @@ impl<'a> Startup<'a> {
     fn wait_for_paths(&mut self) -> Errors {
         self.log.fact(Fact::Startup("the port is open".to_owned()));
         let probe = self.probe();
-        let opened = Instant::now();
+        let opened = self.server.clock.now();
         // A path's time counts from the open port, and again from the probe's first pass.
         let mut since = opened;
         let mut broken = Errors::new();
@@ -139,11 +142,11 @@ impl<'a> Startup<'a> {
             let has_become_ready = probed == Some(true) && !is_ready;
             if has_become_ready {
                 is_ready = true;
-                since = Instant::now();
+                since = self.server.clock.now();
                 self.log.fact(Fact::Startup("the readiness probe passes".to_owned()));
             }
             // A path stays broken only if a request that began after its time was up still fails.
-            let sent_after = since.elapsed();
+            let sent_after = self.server.clock.since(since);
             let mut due = self.smoke_reviews.clone();
             due.retain(|it| is_first_round || has_become_ready || broken.contains_key(it.path()));
             let results = if is_first_round && self.kind == StartKind::Cold {
@@ -163,9 +166,9 @@ impl<'a> Startup<'a> {
 
             let profile = &self.server.profile;
             let is_starting = if profile.has_named_probe {
-                !is_ready && opened.elapsed() < profile.start_time_max
+                !is_ready && self.server.clock.since(opened) < profile.start_time_max
             } else {
-                probed == Some(false) && opened.elapsed() < profile.settle_time(true)
+                probed == Some(false) && self.server.clock.since(opened) < profile.settle_time(true)
             };
             let has_time = broken.iter().any(|(path, error)| {
                 sent_after
@@ -174,7 +177,12 @@ impl<'a> Startup<'a> {
             if !(is_starting || has_time) || self.server.is_cut_off() || !self.server.is_running() {
                 return broken;
             }
-            self.server.supervisor.program_mut().wait(RETRY_PAUSE.max(opened.elapsed() / 10));
+            let pause = RETRY_PAUSE.max(self.server.clock.since(opened) / 10);
+            if self.server.clock.is_virtual() {
+                self.server.clock.sleep(pause);
+            } else {
+                self.server.supervisor.program_mut().wait(pause);
+            }
         }
     }
 
@@ -192,7 +200,7 @@ impl<'a> Startup<'a> {
                 let profile = &mut self.server.profile;
                 profile.absent.remove(path);
                 if broken.remove(path).is_some() {
-                    profile.slowest_path = profile.slowest_path.max(since.elapsed());
+                    profile.slowest_path = profile.slowest_path.max(self.server.clock.since(since));
                     self.log.fact(Fact::Startup(format!("{path} responds")));
                 }
             }

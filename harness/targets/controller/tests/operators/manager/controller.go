@@ -2,14 +2,18 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
 const finalizer = "boards.example/unpublish"
@@ -19,6 +23,8 @@ type reconciler struct {
 	live  client.Reader
 	flaw  Flaw
 	pause time.Duration
+	// If set, each Board is looked at again after this long, and its status counts the times.
+	period time.Duration
 }
 
 func (r reconciler) setUp(manager ctrl.Manager) error {
@@ -29,7 +35,14 @@ func (r reconciler) setUp(manager ctrl.Manager) error {
 	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: r.deleted}); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(manager).For(&Board{}).Complete(r)
+	var options []builder.ForOption
+	if r.period > 0 {
+		// Otherwise each count would set off the next.
+		options = append(options, builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+			return update.ObjectOld.(*Board).Status.Visits == update.ObjectNew.(*Board).Status.Visits
+		}}))
+	}
+	return ctrl.NewControllerManagedBy(manager).For(&Board{}, options...).Complete(r)
 }
 
 func (r reconciler) deleted(object any) {
@@ -46,13 +59,17 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	case err != nil:
 		err = client.IgnoreNotFound(err)
 	case board.DeletionTimestamp.IsZero():
-		err = r.publish(ctx, &board)
+		if err = r.publish(ctx, &board); err == nil && r.period > 0 {
+			return r.visit(ctx, &board)
+		}
 	default:
 		err = r.unpublish(ctx, &board)
 	}
 	switch {
 	case r.flaw == spins:
 		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
+	case r.flaw == flips && err == nil:
+		return ctrl.Result{RequeueAfter: 300 * time.Millisecond}, nil
 	case r.flaw == neverRetries:
 		return ctrl.Result{}, nil
 	case r.pause > 0 && err != nil:
@@ -83,6 +100,9 @@ func (r reconciler) publish(ctx context.Context, board *Board) error {
 	child := page(board)
 	_, err := ctrl.CreateOrUpdate(ctx, r.Client, child, func() error {
 		child.Data = map[string]string{"notice": board.Spec.Notices[0]}
+		if r.flaw == flips {
+			child.Data["nonce"] = rand.Text()
+		}
 		if r.flaw.leavesChildToCollector() {
 			return ctrl.SetControllerReference(board, child, r.Scheme())
 		}
@@ -92,6 +112,17 @@ func (r reconciler) publish(ctx context.Context, board *Board) error {
 		return err
 	}
 	return r.report(ctx, board, "Published")
+}
+
+func (r reconciler) visit(ctx context.Context, board *Board) (ctrl.Result, error) {
+	if r.flaw == secondRequeue && time.Since(board.CreationTimestamp.Time) >= 2*r.period {
+		panic("the history of " + board.Name + " is full")
+	}
+	board.Status.Visits++
+	if err := r.Status().Update(ctx, board); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: r.period}, nil
 }
 
 func (r reconciler) unpublish(ctx context.Context, board *Board) error {

@@ -23,3 +23,4 @@ spec:
               type: object
               properties:
                 phase: {type: string}
+                visits: {type: integer}

@@ -18,6 +18,12 @@ const (
 	spins Flaw = "spins"
 	// neverRetries drops each error.
 	neverRetries Flaw = "never-retries"
+	// secondRequeue panics when it is requeued for the second time.
+	secondRequeue Flaw = "second-requeue"
+	// flips changes its ConfigMap for ever, too slowly for a hot loop.
+	flips Flaw = "flips"
+	// watchdog is no flaw, unless a timer of its own fires seconds late.
+	watchdog Flaw = "watchdog"
 	// noFinalizer is no flaw, but the twin of tombstone.
 	noFinalizer Flaw = "no-finalizer"
 )

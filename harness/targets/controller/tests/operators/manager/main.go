@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"flag"
 	"log"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,7 @@ import (
 func main() {
 	flaw := flag.String("flaw", "", "one of the flaws in flaws.go")
 	pause := flag.Duration("pause", 0, "how long to wait after an error, in place of the usual back-off")
+	period := flag.Duration("period", 0, "how often to look at each Board again")
 	portless := flag.Bool("portless", false, "serve no webhooks, probes or metrics, so that copies can run side by side")
 	flag.Parse()
 	ctrl.SetLogger(zap.New(zap.UseDevMode(true)))
@@ -44,13 +46,27 @@ func main() {
 	}
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), options)
 	check(err)
-	check(reconciler{manager.GetClient(), manager.GetAPIReader(), Flaw(*flaw), *pause}.setUp(manager))
+	check(reconciler{manager.GetClient(), manager.GetAPIReader(), Flaw(*flaw), *pause, *period}.setUp(manager))
 	if !*portless {
 		check(ctrl.NewWebhookManagedBy(manager, &Board{}).WithValidator(validator{}).Complete())
+	}
+	if Flaw(*flaw) == watchdog {
+		go watch()
 	}
 	check(manager.AddHealthzCheck("healthz", healthz.Ping))
 	check(manager.AddReadyzCheck("readyz", healthz.Ping))
 	check(manager.Start(ctrl.SetupSignalHandler()))
+}
+
+// watch ends the process if it is held up for several seconds.
+func watch() {
+	for {
+		began := time.Now()
+		time.Sleep(time.Second)
+		if time.Since(began) > 5*time.Second {
+			panic("the watchdog has timed out")
+		}
+	}
 }
 
 func check(err error) {

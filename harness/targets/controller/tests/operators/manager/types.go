@@ -20,7 +20,8 @@ type Board struct {
 		Refresh *metav1.Duration `json:"refresh,omitempty"`
 	} `json:"spec"`
 	Status struct {
-		Phase string `json:"phase,omitempty"`
+		Phase  string `json:"phase,omitempty"`
+		Visits int    `json:"visits,omitempty"`
 	} `json:"status"`
 }
 

@@ -1,0 +1,84 @@
+//! What Linux tells of a thread or a process, and the signals that the clock sends.
+
+use super::x86_64::TGKILL;
+use std::fs::{self, File};
+use std::io::Read;
+use std::time::Duration;
+
+/// What a thread is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// It runs, or waits for a core.
+    Running,
+    /// It is held at this address, by a page fault or a signal.
+    Held(u64),
+    /// It waits in the system call with this number and these arguments.
+    Blocked(u64, [u64; 6]),
+    /// It has ended, or we may not look at it.
+    Unknown,
+}
+
+pub(super) fn state(process: u32, thread: u32) -> State {
+    let mut buffer = [0; 256];
+    let file = File::open(format!("/proc/{process}/task/{thread}/syscall"));
+    let length = file.and_then(|mut file| file.read(&mut buffer)).unwrap_or(0);
+    parse(str::from_utf8(&buffer[..length]).unwrap_or_default()).unwrap_or(State::Unknown)
+}
+
+fn parse(line: &str) -> Option<State> {
+    let mut words = line.split_ascii_whitespace();
+    let first = words.next()?;
+    let mut numbers = words.filter_map(|it| u64::from_str_radix(it.get(2..)?, 16).ok());
+    Some(match first {
+        "running" => State::Running,
+        "-1" => State::Held(numbers.next_back()?),
+        number => State::Blocked(
+            number.parse().ok()?,
+            std::array::from_fn(|_| numbers.next().unwrap_or_default()),
+        ),
+    })
+}
+
+/// The letter that `ps` shows, such as `S` for asleep, `D` for the disk and `T` for stopped.
+pub(super) fn letter(process: u32, thread: u32) -> Option<char> {
+    let stat = fs::read_to_string(format!("/proc/{process}/task/{thread}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.chars().next()
+}
+
+/// Its threads, the oldest first.
+pub(super) fn threads(process: u32) -> Vec<u32> {
+    let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub(super) fn this_thread() -> Option<u32> {
+    fs::read_link("/proc/thread-self").ok()?.file_name()?.to_str()?.parse().ok()
+}
+
+/// The id of the newest thread of any process. While it stays the same, none has been started.
+pub(super) fn newest_id() -> Option<u32> {
+    fs::read_to_string("/proc/sys/kernel/ns_last_pid").ok()?.trim_end().parse().ok()
+}
+
+/// The CPU time of a process, to the nanosecond. While it stays the same, no thread has run.
+pub(super) fn process_cpu_time(process: u32) -> Duration {
+    cpu_time(!(process as i32) << 3 | 2)
+}
+
+/// The same for one of our own threads.
+pub(super) fn thread_cpu_time(thread: u32) -> Duration {
+    cpu_time(!(thread as i32) << 3 | 6)
+}
+
+fn cpu_time(clock: i32) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is a valid `timespec`, which stays zero if the call fails.
+    unsafe { libc::clock_gettime(clock as _, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// A signal to stop or to continue acts on the thread's whole process.
+pub(super) fn signal(process: u32, thread: u32, signal: i32) {
+    // SAFETY: a plain system call, which takes no memory.
+    unsafe { libc::syscall(TGKILL as _, process, thread, signal) };
+}

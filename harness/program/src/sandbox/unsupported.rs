@@ -1,0 +1,31 @@
+//! Only Linux has namespaces.
+
+use socket2::{Domain, Protocol, Socket, Type};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(Debug)]
+pub(crate) enum Sandbox {}
+
+impl Sandbox {
+    pub fn new() -> io::Result<Self> {
+        Err(io::Error::other("this is not Linux"))
+    }
+
+    pub fn socket(&self, _: Domain, _: Type, _: Option<Protocol>) -> io::Result<Socket> {
+        match *self {}
+    }
+
+    pub fn cover(&self, _: &Path, _: &Path, _: &[PathBuf]) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn admit(&self, _: &mut Command, _: &Path) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn has_failed_connections(&self) -> bool {
+        match *self {}
+    }
+}
