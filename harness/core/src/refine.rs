@@ -181,9 +181,10 @@ impl<'a, S: Subject> Refiner<'a, S> {
         let mut refined = finding.clone();
         refined.reproduction = Reproduction::Once;
         self.measure(&shrunk, &mut refined, &self.within(self.unsteady_time() / 4))?;
+        let is_wary = self.is_wary || self.subject.confirms_shrunk_cases();
         // A shrunk case that failed once by luck is worth less than the case that it came from.
         if !matches!(refined.reproduction, Reproduction::Rate { reproduced: 1.., .. })
-            || self.is_wary && !self.is_confirmed(&shrunk, finding)?
+            || is_wary && !self.confirm(&shrunk, &mut refined)?
         {
             return Ok(case);
         }
@@ -191,12 +192,18 @@ impl<'a, S: Subject> Refiner<'a, S> {
         Ok(shrunk)
     }
 
-    fn is_confirmed(&mut self, case: &Case<S::Step>, finding: &Finding) -> Result<bool, Trouble> {
+    /// Says whether `case` still fails with long waits. If so, `finding` shows that run.
+    fn confirm(&mut self, case: &Case<S::Step>, finding: &mut Finding) -> Result<bool, Trouble> {
         if finding.check == NoCrash::INFO.name {
             return Ok(true);
         }
         let attempt = self.attempt(case, Purpose::Confirm)?;
-        Ok(attempt.violation(&finding.check, &finding.signature).is_some())
+        let Some(violation) = attempt.violation(&finding.check, &finding.signature) else {
+            return Ok(false);
+        };
+        finding.set_violation(violation, attempt.log.as_deref());
+        finding.timeline = attempt.timeline;
+        Ok(true)
     }
 
     fn unsteady_time(&self) -> Duration {

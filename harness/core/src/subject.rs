@@ -45,6 +45,11 @@ pub trait Subject {
         false
     }
 
+    /// Whether a confirmation is so cheap that each shrunk case should get one.
+    fn confirms_shrunk_cases(&self) -> bool {
+        false
+    }
+
     /// A way to set up another copy on another thread, where a slow confirmation can wait. `None`
     /// if copies cannot run side by side. Such confirmations then come after the search.
     fn copier<'a>(&self) -> Option<Copier<'a, Self>>

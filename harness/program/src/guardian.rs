@@ -57,11 +57,6 @@ impl Guardian {
         self.exit
     }
 
-    /// Whether it has yet to finish with an order, or with the subject's exit.
-    pub fn is_at_work(&self) -> bool {
-        crate::sockets::is_process_computing(self.id())
-    }
-
     pub fn terminate(&mut self) {
         let _ = (&*self.line).write_all(&[TERMINATE]);
     }

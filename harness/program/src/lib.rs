@@ -40,6 +40,7 @@ mod probe;
 mod program;
 mod sandbox;
 mod serving;
+mod shutdown;
 mod sockets;
 mod supervisor;
 mod tcp_table;

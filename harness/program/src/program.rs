@@ -7,21 +7,16 @@ use crate::output::Output;
 use crate::placeholders::Placeholders;
 use crate::probe::{self, Probe};
 use crate::work_dir::WorkDir;
-use crate::{DetectedCrash, Endpoints, Environment, Exit, Launch, LaunchError, Look};
-use crate::{in_cluster, sockets};
+use crate::{DetectedCrash, Endpoints, Environment, Exit, Launch, LaunchError};
+use crate::{in_cluster, shutdown, sockets};
 use crashloop_core::Cutoff;
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const DYING_TIME_MAX: Duration = Duration::from_secs(1);
-/// Kubernetes' default grace period, which is given only as far as the clock can skip it.
-const GRACE: Duration = Duration::from_secs(30);
-/// The real time that a shutdown may cost.
-const SHUTDOWN_TIME_MAX: Duration = Duration::from_millis(50);
-const SHUTDOWN_POLL: Duration = Duration::from_millis(1);
 
 /// One copy of the subject, with its own ports and private folder. Dropping it stops it.
 #[derive(Debug)]
@@ -163,27 +158,8 @@ impl Program {
 
     /// Sends SIGTERM, and stops it once it would have to be waited for. Its output is forgotten.
     pub fn shut_down(&mut self) {
-        let (clock, began) = (self.environment.clock.clone(), Instant::now());
-        let (limit, mut pause) = (clock.now() + GRACE, SHUTDOWN_POLL);
-        self.guardian.iter_mut().for_each(Guardian::terminate);
-        while self.guardian.is_some()
-            && self.wait(pause).is_none()
-            && began.elapsed() < SHUTDOWN_TIME_MAX
-            && clock.now() < limit
-        {
-            pause = SHUTDOWN_POLL;
-            // On a busy machine, the guardian may not even have passed the signal on.
-            if self.guardian.as_ref().is_some_and(Guardian::is_at_work) {
-                continue;
-            }
-            match clock.look() {
-                Look::Idle(idle) => {
-                    clock.jump(idle, limit, Duration::ZERO);
-                    pause = Duration::ZERO;
-                }
-                Look::Real(_) if !self.is_computing() => break,
-                Look::Real(_) | Look::Busy => {}
-            }
+        if let Some(guardian) = &mut self.guardian {
+            shutdown::ask(guardian, &self.environment.clock);
         }
         self.stop();
         self.output = None;

@@ -13,8 +13,8 @@ pub const TESTER: Tester =
     Tester { name: "controller", checks, time_default: Duration::from_secs(60), prepare, replay };
 
 pub const AFTER_HELP: &str = "\
-The program finds the cluster through $KUBECONFIG. -f gives its CRDs, its webhook
-configurations, and healthy samples of what it handles.
+The program finds the cluster through $KUBECONFIG, or as it would in a Pod. -f gives its CRDs, its
+webhook configurations, and healthy samples of what it handles.
 
 Examples:
   crashloop controller -f config/crd -f config/webhook -f config/samples -- ./bin/manager

@@ -12,6 +12,7 @@ mod hook;
 mod init;
 mod mqtt;
 mod outputs;
+mod pod;
 mod released;
 mod replay;
 mod run;

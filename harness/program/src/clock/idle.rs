@@ -10,7 +10,7 @@ use super::task::{self, State};
 use super::x86_64;
 use crate::net::Network;
 use crate::sockets::descendants;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 /// What the program is doing.
@@ -37,8 +37,10 @@ pub(super) struct Watched {
     /// The guardian of the running program.
     root: Option<u32>,
     pub processes: Vec<Process>,
-    /// Our servers' ports, each with its thread unless that is the one that looks.
-    pub servers: BTreeMap<u16, Option<u32>>,
+    /// The ports that we serve.
+    pub ports: BTreeSet<u16>,
+    /// Our threads that talk to the program, but for the one that looks.
+    pub threads: BTreeSet<u32>,
     connections: Connections,
     /// The newest thread of the machine when `processes` was listed.
     listed_at: Option<u32>,
@@ -47,8 +49,8 @@ pub(super) struct Watched {
 impl Watched {
     pub fn new(network: &Network) -> Self {
         let connections = Connections::new(network);
-        let (processes, servers) = (Vec::new(), BTreeMap::new());
-        Self { root: None, processes, servers, connections, listed_at: None }
+        let (processes, ports, threads) = Default::default();
+        Self { root: None, processes, ports, threads, connections, listed_at: None }
     }
 
     pub fn follow(&mut self, root: Option<u32>) {
@@ -69,7 +71,8 @@ impl Watched {
             return Look::Real(Obstacle::NotGo);
         }
         // While the clock is right anyway, a start is left undisturbed, since its races depend on that.
-        if !offset.is_zero() && self.patch(offset) || has_changed || !self.are_servers_asleep() {
+        if !offset.is_zero() && self.patch(offset) || has_changed || !self.are_our_threads_asleep()
+        {
             return Look::Busy;
         }
         let (mut pollers, mut obstacle) = (Vec::new(), None);
@@ -85,9 +88,8 @@ impl Watched {
             }
         }
         let at = Instant::now();
-        let served = self.servers.keys().copied().collect();
         let ids = self.processes.iter().map(|process| process.id);
-        match (self.connections.is_any_in_flight(ids, &served), obstacle) {
+        match (self.connections.is_any_in_flight(ids, &self.ports), obstacle) {
             _ if self.cpu_time() != cpu_time => Look::Busy,
             (Err(obstacle), _) | (_, Some(obstacle)) => Look::Real(obstacle),
             (Ok(true), _) => Look::Busy,
@@ -98,7 +100,7 @@ impl Watched {
 
     /// Whether nothing has woken since `idle`.
     pub fn is_still(&self, idle: &Idle) -> bool {
-        self.are_servers_asleep()
+        self.are_our_threads_asleep()
             && self.processes.iter().all(Process::are_pollers_asleep)
             && self.cpu_time() == idle.cpu_time
     }
@@ -135,15 +137,15 @@ impl Watched {
         has_patched
     }
 
-    fn are_servers_asleep(&self) -> bool {
-        self.servers.values().flatten().all(|thread| {
+    fn are_our_threads_asleep(&self) -> bool {
+        self.threads.iter().all(|thread| {
             let state = task::state(std::process::id(), *thread);
             matches!(state, State::Blocked(number, _) if x86_64::is_epoll(number))
         })
     }
 
     fn cpu_time(&self) -> Duration {
-        let servers = self.servers.values().flatten().map(|thread| task::thread_cpu_time(*thread));
-        self.processes.iter().map(|it| task::process_cpu_time(it.id)).chain(servers).sum()
+        let ours = self.threads.iter().map(|thread| task::thread_cpu_time(*thread));
+        self.processes.iter().map(|it| task::process_cpu_time(it.id)).chain(ours).sum()
     }
 }

@@ -11,11 +11,14 @@ mod process;
 mod sleepers;
 #[allow(unsafe_code, reason = "std has no tgkill, and no CPU time of another process")]
 mod task;
+mod threads;
 mod vdso;
+mod waits;
 mod x86_64;
 
 pub use idle::{Idle, Look};
 pub use obstacle::Obstacle;
+pub(crate) use task::process_cpu_time;
 
 use crate::net::Network;
 use crashloop_core::lock;
@@ -34,9 +37,6 @@ const UNCERTAINTY_MAX: Duration = Duration::from_millis(20);
 const SLEEPER_LATENESS: Duration = Duration::from_millis(100);
 /// After so many jumps in a row that a timer was too close to, the program has a fast ticker.
 const CLOSE_TIMERS_MAX: u32 = 8;
-const SERVERS_TIME_MAX: Duration = Duration::from_secs(1);
-const PAUSE_MIN: Duration = Duration::from_micros(20);
-const PAUSE_MAX: Duration = Duration::from_millis(2);
 
 /// Clones share it. The default is the real clock, which never jumps.
 #[derive(Clone, Debug, Default)]
@@ -175,64 +175,20 @@ impl Clock {
         jump
     }
 
-    /// Lets `time` pass for the program, and returns sooner if it is idle meanwhile.
-    pub fn sleep(&self, time: Duration) {
-        let (until, mut busy_since) = (self.now() + time, Instant::now());
-        while let Some(left) = until.checked_duration_since(self.now()) {
-            if !self.is_virtual() {
-                return std::thread::sleep(left);
-            }
-            match self.look() {
-                Look::Idle(idle) => {
-                    self.jump(idle, until, Duration::ZERO);
-                    busy_since = Instant::now();
-                }
-                Look::Busy => std::thread::sleep(Self::pause(busy_since).min(left)),
-                Look::Real(_) => std::thread::sleep((5 * PAUSE_MAX).min(left)),
-            }
-        }
-    }
-
-    /// With no program running, waits until our servers have dealt with all that it had sent. False
-    /// if this clock cannot tell.
-    pub fn await_servers(&self) -> bool {
-        let began = Instant::now();
-        loop {
-            match self.look() {
-                Look::Idle(_) => return true,
-                Look::Busy if began.elapsed() < SERVERS_TIME_MAX => {
-                    std::thread::sleep(Self::pause(began))
-                }
-                _ => return false,
-            }
-        }
-    }
-
-    /// How long to wait before the next look at a program that has been busy since that real time.
-    /// Looking more often would take from it the core that it needs.
-    pub fn pause(busy_since: Instant) -> Duration {
-        (busy_since.elapsed() / 4).clamp(PAUSE_MIN, PAUSE_MAX)
-    }
-
     /// Why none of the processes that it has looked at could have the virtual clock, if so.
     pub fn obstacle(&self) -> Option<Obstacle> {
         let state = lock(&self.running()?.state);
         state.refusal.clone().or((!state.has_met_go).then_some(Obstacle::NotGo))
     }
 
-    /// Says that we serve `port`, from the thread that takes the looks. A connection to it then does
-    /// not keep the real clock.
-    pub fn add_server(&self, port: u16) {
-        self.with(|watched| watched.servers.insert(port, None));
+    /// Says that we serve `port`, so that a connection to it does not keep the real clock. Its thread
+    /// must be the one that takes the looks, or be added too.
+    pub fn add_port(&self, port: u16) {
+        self.with(|watched| watched.ports.insert(port));
     }
 
-    /// The same for a port that the calling thread serves, with tokio. No jump is made while it works.
-    pub(crate) fn add_server_thread(&self, port: u16) {
-        self.with(|watched| watched.servers.insert(port, task::this_thread()));
-    }
-
-    pub(crate) fn remove_server(&self, port: u16) {
-        self.with(|watched| watched.servers.remove(&port));
+    pub(crate) fn remove_port(&self, port: u16) {
+        self.with(|watched| watched.ports.remove(&port));
     }
 
     /// Says that the program now runs under the guardian `root`, or not at all.

@@ -61,7 +61,7 @@ pub(super) fn newest_id() -> Option<u32> {
 }
 
 /// The CPU time of a process, to the nanosecond. While it stays the same, no thread has run.
-pub(super) fn process_cpu_time(process: u32) -> Duration {
+pub(crate) fn process_cpu_time(process: u32) -> Duration {
     cpu_time(!(process as i32) << 3 | 2)
 }
 

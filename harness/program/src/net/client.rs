@@ -56,8 +56,8 @@ impl Client {
         self
     }
 
-    /// Counts its time-out on `clock`, and lets that jump while the program only waits. No other
-    /// client may have a request under way meanwhile, since the clock would not wait for that one.
+    /// Counts its time-out on `clock`, and lets that jump while the program only waits. Clients
+    /// that send at the same time must do so in [`Clock::concurrently`].
     pub fn clock(mut self, clock: &Clock) -> Self {
         self.clock = clock.clone();
         self

@@ -105,9 +105,10 @@ impl Server {
             TcpListener::from_std(listener)?
         };
         let (stop, stopped) = oneshot::channel();
+        clock.add_port(address.port());
         let its_clock = clock.clone();
         let thread = thread::Builder::new().name("crashloop-server".into()).spawn(move || {
-            its_clock.add_server_thread(address.port());
+            let _watched = its_clock.watch_this_thread();
             runtime.spawn(async move {
                 loop {
                     match listener.accept().await {
@@ -142,7 +143,7 @@ impl Drop for Server {
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
-        self.clock.remove_server(self.port());
+        self.clock.remove_port(self.port());
     }
 }
 

@@ -27,10 +27,10 @@ pub(super) fn within<T>(
 }
 
 async fn pass(clock: &Clock, time: Duration) {
-    if !clock.is_virtual() {
-        return tokio::time::sleep(time).await;
-    }
     let until = clock.now() + time;
+    if !clock.is_virtual() || Clock::is_this_thread_watched() {
+        return clock.sleep_until(until).await;
+    }
     tokio::time::sleep(FIRST_LOOK.min(time)).await;
     let mut jumped: Option<Instant> = None;
     loop {

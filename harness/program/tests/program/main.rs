@@ -2,9 +2,11 @@
 
 mod blame;
 mod cert_dir;
+mod clock;
 mod crashes;
 mod launching;
 mod net;
+mod sandbox;
 mod signatures;
 mod stopping;
 mod supervisor;

@@ -81,3 +81,25 @@ fn only_its_own_ports_are_listed() {
     let program = started(&launch);
     eventually("it listens", || program.listening_ports() == [program.port()]);
 }
+
+#[test]
+fn a_program_is_asked_to_stop_before_it_is_killed() {
+    let folder = tempfile::tempdir().unwrap();
+    let farewell = folder.path().join("farewell");
+    assert!(Command::new("mkfifo").arg(&farewell).status().unwrap().success());
+    // It has opened the pipe by the time it prints, so that the trap has next to nothing to do.
+    let mut launch =
+        shell("exec 3<> farewell; trap 'echo bye >&3; exit' TERM; echo up; read line <&3");
+    launch.folder = Some(folder.path().to_owned());
+    let mut program = started(&launch);
+    eventually("it is up", || program.tail(1) == "up");
+    let pipe = std::fs::File::open(&farewell).unwrap();
+    program.shut_down();
+    assert_eq!(std::io::read_to_string(pipe).unwrap(), "bye\n");
+
+    let mut deaf = started(&shell("trap '' TERM; echo $$; exec sleep 600"));
+    eventually("it is up", || !deaf.tail(1).is_empty());
+    let id = deaf.tail(1);
+    deaf.shut_down();
+    assert_eq!(alive(&id), 0);
+}

@@ -11,7 +11,7 @@ use crashloop_program::calibrate_where_it_works;
 use crashloop_reconcile::Plan;
 
 use crate::calibrate::Calibration;
-use crate::cases::{Cases, FAULTS, MUTATIONS, StageTimes};
+use crate::cases::{AGING, Cases, FAULTS, MUTATIONS, StageTimes};
 use crate::run::{ProcessRunner, Profile, Shared};
 use crate::setup::NOT_FOR_PROGRAMS;
 use crate::step::Step;
@@ -189,6 +189,9 @@ fn horizon(copies: &Copies) -> Duration {
 fn measure_rates(notes: &Notes, faults: u64, times: &StageTimes, jobs: usize) {
     let mutated = notes.figures().iter().find(|it| it.name == MUTATED).map_or(0.0, |it| it.value);
     notes.count("fault plans", faults);
+    if let Some(time) = lock(times).get(AGING) {
+        notes.measured(Figure::new("aging took", time.as_secs_f64(), "s"));
+    }
     for (name, stage, count) in
         [(MUTATED, MUTATIONS, mutated), ("fault plans", FAULTS, faults as f64)]
     {

@@ -128,6 +128,11 @@ impl Controller {
             self.record(split, &first, observed, false, history);
             return Ok(());
         }
+        // Short waits are exact on a virtual clock, and a shrunk case is confirmed in the end.
+        if self.is_virtual() && !is_search && !lock(&self.copies.long_waits).is_slow {
+            self.record(split, &first, observed, true, history);
+            return Ok(());
+        }
         tracing::info!("that looks wrong, so it is run again with longer waits");
         if self.is_virtual() {
             if !self.run_long(split, history)? && is_search {
@@ -164,8 +169,10 @@ impl Controller {
         if self.subject.runner.cutoff.has_come() {
             return Ok(false);
         }
+        let lasting = self.suspicions(&examined);
+        lock(&self.copies.long_waits).is_slow |= lasting.is_empty();
         if *history.purpose() == Purpose::Search {
-            self.reported.extend(self.suspicions(&examined));
+            self.reported.extend(lasting);
         }
         self.record(split, &examined, observed, false, history);
         Ok(true)
@@ -328,6 +335,10 @@ impl Subject for Controller {
 
     fn is_slow_to_confirm(&self) -> bool {
         !self.is_virtual()
+    }
+
+    fn confirms_shrunk_cases(&self) -> bool {
+        self.is_virtual()
     }
 
     fn copier<'a>(&self) -> Option<Copier<'a, Self>> {

@@ -4,12 +4,11 @@ use crate::review::{Received, Review, UID};
 use bytes::Bytes;
 use crashloop_apiserver::review::{Endpoint, http_request};
 use crashloop_program::net::{Certificates, Client, Protocol, SendError};
-use crashloop_program::{Clock, Environment, Failure, FailureLog};
+use crashloop_program::{Environment, Failure, FailureLog};
 use http::Version;
-use std::sync::Barrier;
+use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
-use std::{mem, thread};
 
 /// As many connections as the shortest listen queue in common use, Python's, holds.
 pub(crate) const CONNECTIONS: usize = 6;
@@ -104,24 +103,16 @@ impl WebhookClient {
             self.reset(self.port);
         }
         let (port, certificates, failures) = (self.port, &self.certificates, &self.failures);
-        // The clock cannot tell when all of these threads are waiting, so it does not jump.
-        let environment = &Environment { clock: Clock::default(), ..self.environment.clone() };
-        let barrier = Barrier::new(CONNECTIONS);
-        let run = |index: usize| {
+        let environment = &self.environment;
+        let new_client = |index: usize| {
             let mut client = Self::new(environment, port, certificates, failures);
             if index % 2 == 1 {
                 let Self { negotiated, http1, .. } = &mut client;
                 mem::swap(negotiated, http1);
             }
-            barrier.wait();
-            work(index, &mut client)
+            client
         };
-        thread::scope(|scope| {
-            let spawn = |index| scope.spawn(move || run(index));
-            let threads: Vec<_> = (0..CONNECTIONS).map(spawn).collect();
-            let joined = threads.into_iter().map(thread::ScopedJoinHandle::join);
-            joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-        })
+        environment.clock.concurrently(CONNECTIONS, |index| work(index, &mut new_client(index)))
     }
 
     /// Whether a server on `port` presents our certificate.

@@ -3,4 +3,4 @@
 mod batch;
 mod strategy;
 
-pub(crate) use strategy::{Cases, FAULTS, MUTATIONS, StageTimes};
+pub(crate) use strategy::{AGING, Cases, FAULTS, MUTATIONS, StageTimes};

@@ -17,6 +17,7 @@ use crate::manifests::redirects;
 use crate::step::Step;
 use crate::subject::Controller;
 
+pub(crate) const AGING: &str = "cases of aging";
 pub(crate) const FAULTS: &str = "single faults";
 pub(crate) const MUTATIONS: &str = "single mutations";
 /// The first batch also has so many of the likeliest mutations. A small batch is quick to shrink.
@@ -90,7 +91,7 @@ impl<'a> Cases<'a> {
         if horizon.as_secs() > 0 {
             let mut aging = Step::case(plan.clean().steps);
             aging.steps.push(Step::Age(horizon.as_secs()));
-            agenda.add("aging", [vec![Entry::Case(aging)]], Vec::<Planned<_>>::new(), 1);
+            agenda.add(AGING, [vec![Entry::Case(aging)]], Vec::<Planned<_>>::new(), 1);
         }
 
         let at_once =

@@ -8,3 +8,4 @@ mod operators;
 mod searches;
 mod small_cases;
 mod support;
+mod virtual_time;

@@ -68,7 +68,7 @@ impl FaultBroker {
         let poll = Poll::new()?;
         let listener = network.listen(port)?;
         listener.set_nonblocking(true)?;
-        clock.add_server(listener.local_addr()?.port());
+        clock.add_port(listener.local_addr()?.port());
         let mut listener = TcpListener::from_std(listener);
         poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
         Ok(Self {

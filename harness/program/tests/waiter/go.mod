@@ -1,0 +1,3 @@
+module crashloop.invalid/waiter
+
+go 1.16
