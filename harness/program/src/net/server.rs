@@ -1,11 +1,13 @@
 //! A loopback server on a thread of its own.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{io, thread};
 
 use bytes::Bytes;
+use futures::FutureExt;
 use http::{Request, Response, StatusCode};
 use http_body::Body;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -110,10 +112,14 @@ impl Server {
         let thread = thread::Builder::new().name("crashloop-server".into()).spawn(move || {
             let _watched = its_clock.watch_this_thread();
             runtime.spawn(async move {
+                let _closing = ShutDownOnDrop::new(&listener);
                 loop {
                     match listener.accept().await {
                         Ok((socket, _)) => {
-                            tokio::spawn(connection(socket, acceptor.clone(), service.clone()));
+                            let mut closing = ShutDownOnDrop::new(&socket);
+                            let serving = connection(socket, acceptor.clone(), service.clone());
+                            // One that has ended by itself may live on as a WebSocket.
+                            tokio::spawn(serving.map(move |()| closing.disarm()));
                         }
                         // Out of descriptors, most likely: wait for connections to close.
                         Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
@@ -150,6 +156,27 @@ impl Drop for Server {
 /// A port of 127.0.0.1 that was free a moment ago, for a program that cannot report its own.
 pub fn free_port() -> io::Result<u16> {
     Ok(std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+}
+
+/// Closing a socket is not enough while another thread forks: the fork holds a copy for a moment.
+struct ShutDownOnDrop(Option<socket2::Socket>);
+
+impl ShutDownOnDrop {
+    fn new(socket: &impl AsFd) -> Self {
+        Self(socket2::SockRef::from(socket).try_clone().ok())
+    }
+
+    fn disarm(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for ShutDownOnDrop {
+    fn drop(&mut self) {
+        if let Some(socket) = &self.0 {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
 }
 
 trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}

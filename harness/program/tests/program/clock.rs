@@ -22,7 +22,7 @@ fn build(go: &str, name: &str, flags: &[&str]) -> String {
     let mut command = Command::new(go);
     command.args(["build", "-o", &binary]).args(flags).current_dir(source());
     // These may not suit another version of Go.
-    command.env_remove("GOROOT").env_remove("GOFLAGS");
+    command.env_remove("GOROOT").env("GOFLAGS", "-mod=mod");
     assert!(command.status().unwrap().success());
     binary
 }
