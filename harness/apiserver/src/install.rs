@@ -9,6 +9,7 @@ use crashloop_manifest::json::Json;
 use serde_json::{Value, json};
 
 use crate::bootstrap::service_account_of;
+use crate::identity::{keep_pod_uid, with_owners};
 use crate::{ApiServer, Status};
 
 /// A model with manifests installed.
@@ -25,7 +26,7 @@ pub struct Installation {
 /// An object that the model accepted.
 #[derive(Clone, Debug)]
 pub struct Installed {
-    /// As it was sent.
+    /// As it was sent, but for the uids of its owners, which differ between servers.
     pub object: Value,
     /// Its place among the given objects. `None` for a Namespace or ServiceAccount that they need.
     pub index: Option<usize>,
@@ -117,10 +118,14 @@ impl Installation {
         }
         let collection = self.server.path_of(&object)?;
         let is_update = self.server.get(&self.server.key_of(&object)?).is_some();
+        let find =
+            |stub: &Value| Some(self.server.get(&self.server.key_of(stub).ok()?)?.to_value());
+        let owned = with_owners(&object, find);
         if is_update {
-            self.server.update(&object)?;
+            self.server.update(&owned)?;
         } else {
-            self.server.create(&object)?;
+            self.server.create(&owned)?;
+            keep_pod_uid(&mut self.server, &object);
         }
         self.installed.push(Installed { object, index: Some(index), collection, is_update });
         Ok(())

@@ -25,6 +25,7 @@ mod discovery;
 mod dispatch;
 mod event;
 mod fields;
+mod identity;
 mod install;
 mod kinds;
 mod layout;

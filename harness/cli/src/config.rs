@@ -71,13 +71,13 @@ pub fn complete(cli: &Command, mut arguments: Vec<OsString>) -> Result<Completed
     Ok(Completed { arguments, typed, in_own_table })
 }
 
-/// The manifests and the variables that the file gives `command`.
+/// The manifests, the Deployment and the variables that the file gives `command`.
 pub fn subject_of(cli: &Command, command: &str) -> Result<SubjectOptions, Failure> {
     let mut words = Vec::new();
     if let Some(path) = nearest() {
         let [mut settings, own] = File::read(path)?.settings(cli, command)?;
         settings.extend(own);
-        settings.retain(|id, _| ["files", "kustomize", "env"].contains(&id.as_str()));
+        settings.retain(|id, _| ["files", "kustomize", "deployment", "env"].contains(&id.as_str()));
         words.extend(settings.into_values().flatten());
     }
     let parser = SubjectOptions::augment_args(Command::new("").no_binary_name(true));

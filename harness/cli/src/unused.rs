@@ -7,12 +7,13 @@ use crate::terminal;
 use clap::Command;
 
 /// A command, a flag, and why the command does not use the flag.
-const IGNORED: [(&str, &str, &str); 10] = [
+const IGNORED: [(&str, &str, &str); 11] = [
     ("controller", "tls", "it is for the broker of mqtt"),
     ("hook", "cluster", "a hook gets no API server"),
     ("hook", "starts", "a hook is not tested on cold starts"),
     ("hook", "tls", "a hook is called over plain HTTP"),
     ("mqtt", "cluster", "an MQTT agent gets no API server"),
+    ("mqtt", "deployment", "its -f holds messages, not manifests; give variables with --env"),
     ("mqtt", "ready", "an MQTT agent is ready once it has connected"),
     ("replay", "starts", "a finding says how often it is tried"),
     ("soak", "cases", "a soak is one case; give --duration"),

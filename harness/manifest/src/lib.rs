@@ -19,13 +19,13 @@ mod validate;
 mod yaml;
 
 pub use builtin::{TOKEN_VOLUME_PREFIX, apply_service_account, types};
-pub use bundle::{Bundle, BundleError};
+pub use bundle::{Bundle, BundleError, count_as_installation};
 pub use diff::{Comparison, Difference, diff};
 pub use field_error::{Cause, FieldError};
 pub use kind::{CrdError, Kind, Refusal, Scale, Stage, excusing_errors_of};
 pub use mutate::{Edit, Malformed, Mutant, Mutator, malformed, sweep_in_rounds};
 pub use path::{Path, Segment};
-pub use quantity::same_quantity;
+pub use quantity::{quantity_in_units, same_quantity};
 pub use read::{
     Document, Problem, ReadError, Written, WrittenDocument, broken_link_notes, decode_text,
     json_members, read_bytes, read_path, read_str,

@@ -11,6 +11,13 @@ pub fn same_quantity(one: &str, other: &str) -> bool {
     Quantity::parse(one).zip(Quantity::parse(other)).is_some_and(|(a, b)| a.nanos == b.nanos)
 }
 
+/// How many of `unit` make `amount`, rounded up. `None` unless both are quantities, and neither is
+/// negative, and `unit` is not zero.
+pub fn quantity_in_units(amount: &str, unit: &str) -> Option<u128> {
+    let nanos = |text| u128::try_from(Quantity::parse(text)?.nanos).ok();
+    Some(nanos(amount)?.div_ceil(nanos(unit).filter(|unit| *unit > 0)?))
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Quantity {
     pub nanos: i128,

@@ -9,6 +9,8 @@ pub struct Pod {
     pub namespace: Option<String>,
     /// Whether the kubeconfig names that namespace too, and not `default`.
     pub is_from_deployment: bool,
+    /// The name of its ServiceAccount, if a Deployment says how it runs.
+    pub service_account: Option<String>,
     /// The container's variables. Those of crashloop and of `--env` come after them.
     pub env: Vec<(String, String)>,
     /// The container's arguments, for which a word `{args}` stands.
@@ -17,6 +19,9 @@ pub struct Pod {
     pub files: Vec<(PathBuf, Vec<u8>)>,
     /// The absolute paths of its volumes that are folders, which may be empty.
     pub folders: Vec<PathBuf>,
+    /// Those of `folders` whose Secret something like cert-manager would make or fill. They get
+    /// crashloop's serving certificates.
+    pub cert_dirs: Vec<PathBuf>,
 }
 
 impl Pod {

@@ -3,13 +3,15 @@
 use std::time::{Duration, Instant};
 
 use crashloop_manifest::json::Json;
+use crashloop_manifest::names::is_subdomain;
 use serde_json::Value;
 
 use super::whole_cluster::create;
 use super::{ControlPlane, Remote};
-use crate::Call;
 use crate::bootstrap::{delete_default, objects};
+use crate::identity::with_owners;
 use crate::install::Installed;
+use crate::{ApiServer, Call};
 
 const ESTABLISH_WAIT_MAX: Duration = Duration::from_secs(60);
 const ESTABLISH_POLL: Duration = Duration::from_millis(20);
@@ -20,6 +22,7 @@ impl Installed {
     pub fn load(&self, server: &ControlPlane) -> Result<(), String> {
         let client = &mut server.client();
         let Self { object, collection, .. } = self;
+        let object = &with_owners(object, |stub| get_builtin(client, stub));
         if self.is_update {
             let path = format!("{collection}/{}", object["metadata"]["name"].text());
             send(client, &Call::new("PUT", &path, object))?;
@@ -41,6 +44,13 @@ impl Installed {
         }
         Ok(())
     }
+}
+
+/// The stored object that `stub` names, if it is of a built-in kind.
+fn get_builtin(client: &mut Remote, stub: &Value) -> Option<Value> {
+    let collection = ApiServer::new().path_of(stub).ok()?;
+    let name = stub["metadata"]["name"].as_str().filter(|name| is_subdomain(name))?;
+    send(client, &Call::new("GET", &format!("{collection}/{name}"), &Value::Null)).ok()
 }
 
 fn wait_until_served(client: &mut Remote, spec: &Value) -> Result<(), String> {

@@ -22,8 +22,9 @@ Examples:
   crashloop controller -f deploy --upstream hook=reply.json -- ./manager -hook {upstream:hook}";
 
 fn prepare(Args { subject, .. }: &Args) -> Result<Prepared, Failure> {
-    let launch = subject.launch()?;
-    let (bundle, secrets) = subject.manifests()?;
+    let mut launch = subject.launch()?;
+    let (mut bundle, secrets) = subject.manifests()?;
+    launch.pod = subject.install_pod(&mut bundle)?;
     let upstreams: Vec<_> = subject.upstream.iter().map(|(name, _)| name.as_str()).collect();
     let setup = setup(subject, launch, Manifests::new(&bundle, &upstreams)?);
     let jobs_default = setup.jobs_default();

@@ -20,7 +20,8 @@ Examples:
   crashloop hook -k deploy -f examples/site.yaml --env PORT={port} -- node server.js";
 
 fn prepare(Args { subject, .. }: &Args) -> Result<Prepared, Failure> {
-    let (bundle, secrets) = subject.manifests()?;
+    let (mut bundle, secrets) = subject.manifests()?;
+    let subject = &SubjectOptions { pod: subject.pod_in(&mut bundle)?, ..subject.clone() };
     let hook = hook(Manifests::new(&bundle)?, subject)?;
     let notes = bundle.notes.iter().chain(hook.manifests.notes()).cloned().collect();
     let prepared =

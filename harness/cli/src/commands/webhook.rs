@@ -24,7 +24,8 @@ fn prepare(Args { search, subject }: &Args) -> Result<Prepared, Failure> {
     setup.starts = subject.starts;
     setup.starts_are_extra = search.time.is_none();
     let has_extra_work = setup.starts_are_extra && setup.starts.is_some();
-    let (bundle, secrets) = subject.manifests()?;
+    let (mut bundle, secrets) = subject.manifests()?;
+    setup.launch.pod = subject.install_pod(&mut bundle)?;
     let manifests = Manifests::for_cluster(bundle, setup.real_cluster)?;
     let notes = manifests.notes().to_vec();
     let prepared = Prepared::new(move |search, origin, jobs| {

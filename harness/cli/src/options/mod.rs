@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+mod deployment;
 mod findings;
 mod output;
 mod search;

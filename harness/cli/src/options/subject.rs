@@ -7,7 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use crashloop_core::{Origin, secrets};
 use crashloop_manifest::{Bundle, Secrets};
-use crashloop_program::{Launch, LaunchError, OutputRules};
+use crashloop_program::{Launch, LaunchError, OutputRules, Pod};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,6 +21,13 @@ pub struct SubjectOptions {
     /// A folder to render with `kubectl kustomize`; repeats
     #[arg(short = 'k', long, value_name = "DIR")]
     pub kustomize: Vec<PathBuf>,
+    /// Take the variables, volumes and namespace from this Deployment of the manifests; {args} is
+    /// its container's arguments
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub deployment: Option<String>,
+    /// What `replay` has read from that Deployment.
+    #[arg(skip)]
+    pub pod: Pod,
     /// The subject's port, if it is fixed; this means one job
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     pub port: Option<u16>,
@@ -87,6 +94,7 @@ impl SubjectOptions {
             let value = variable.value().ok_or_else(|| variable.missing())?;
             launch.env.push((variable.name.clone(), value));
         }
+        launch.pod = self.pod.clone();
         launch.template = self.template.clone();
         launch.port = self.port;
         launch.cert_dir = self.cert_dir.clone();
@@ -141,7 +149,7 @@ impl SubjectOptions {
     }
 
     /// What `replay` needs to start the subject of `command`. A finding holds its own inputs, but
-    /// for the values of `secrets`.
+    /// for the values of `secrets`, and it is not trusted with a Deployment.
     pub fn replay_arguments(&self, command: &str, secrets: &Secrets) -> Vec<String> {
         let path = |path: &Path| path.to_string_lossy().into_owned();
         let mut words = Vec::new();
@@ -152,7 +160,8 @@ impl SubjectOptions {
                 words.extend([format!("--{name}"), value]);
             }
         };
-        if !secrets.is_empty() {
+        flag("deployment", self.deployment.clone());
+        if !secrets.is_empty() || self.deployment.is_some() && command != "mqtt" {
             for file in self.files.iter().filter(|file| can_be_read_again(file)) {
                 flag("file", Some(path(file)));
             }
@@ -184,7 +193,7 @@ impl SubjectOptions {
 }
 
 /// Standard input and `<(…)` cannot be read a second time.
-fn can_be_read_again(path: &Path) -> bool {
+pub(super) fn can_be_read_again(path: &Path) -> bool {
     let is_descriptor = path.starts_with("/dev/fd") || path == Path::new("/dev/stdin");
     !is_descriptor && (path.is_file() || path.is_dir())
 }

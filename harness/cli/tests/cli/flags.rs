@@ -6,7 +6,7 @@ use crate::support::{Project, format_1};
 const IGNORED: [(&str, i32, &[&str]); 6] = [
     ("controller", 2, &["--tls"]),
     ("hook -f hook.yaml --time 1ms -- true", 3, &["--cluster real", "--starts 3", "--tls"]),
-    ("mqtt", 2, &["--cluster real", "--ready /readyz"]),
+    ("mqtt", 2, &["--cluster real", "--deployment agent", "--ready /readyz"]),
     ("replay none", 3, &["--starts 3"]),
     ("soak --duration 0", 3, &["--cases 3", "--jobs 2"]),
     ("webhook", 2, &["--tls"]),

@@ -5,6 +5,7 @@ mod cleanup;
 mod config;
 mod controller;
 mod deploy;
+mod deployment;
 mod docs;
 mod endings;
 mod flags;

@@ -9,7 +9,7 @@ use crate::json::Json;
 use crate::read::Document;
 
 /// With the value `sample` or `install`, this annotation overrules the guess.
-const ROLE: &str = "crashloop/role";
+pub(super) const ROLE: &str = "crashloop/role";
 
 const WORKLOADS: [&str; 5] = ["Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"];
 const ACCESS: [&str; 5] =

@@ -73,7 +73,7 @@ impl Bundle {
         Ok(())
     }
 
-    fn summary(&self, skipped: &[String]) -> Vec<String> {
+    pub(super) fn summary(&self, skipped: &[String]) -> Vec<String> {
         let groups = [
             (&self.crds, "CRD", ""),
             (&self.webhooks, "webhook configuration", ""),

@@ -4,6 +4,7 @@ mod error;
 mod install;
 mod kustomize;
 mod load;
+mod recount;
 mod spelling;
 
 use serde_json::Value;
@@ -12,6 +13,7 @@ use crate::json::Json;
 use crate::kind::Kind;
 use crate::read::Document;
 pub use error::BundleError;
+pub use recount::count_as_installation;
 
 /// The documents of `-f` and `-k`, by what they are for.
 #[derive(Clone, Debug, Default)]

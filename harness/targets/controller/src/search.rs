@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crashloop_core::{
     Cutoff, Figure, Finding, Notes, Origin, Outcome, Replay, Search, Shard, lock,
 };
-use crashloop_reconcile::Plan;
+use crashloop_reconcile::{Plan, WRITES_ACCEPTED};
 
 use crate::calibrate::Calibration;
 use crate::cases::{Cases, FAULTS, MUTATIONS, StageTimes};
@@ -43,11 +43,12 @@ pub fn search(
     if !calibration.blockers.is_empty() || search.cutoff().has_come() {
         return Ok(outcome);
     }
-    for reason in calibration.never_writes.iter().chain(&calibration.refusal) {
-        outcome.doubt(reason);
-    }
     let clean =
         search.run_one(origin, &mut first, Step::case(setup.manifests.plan()?.clean().steps))?;
+    // A refusal that is a finding needs no doubt beside it.
+    let is_found = clean.findings.iter().any(|it| it.check == WRITES_ACCEPTED.name);
+    let refusal = calibration.refusal.iter().filter(|_| !is_found);
+    calibration.never_writes.iter().chain(refusal).for_each(|reason| outcome.doubt(reason));
     // Any other case would fail in the same way, unless this was only advice.
     let has_failed = clean.findings.iter().any(|it| !it.advice) || search.is_stopped();
     // Every shard must know that it holds, and one must count it.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallClass, ObjectName, Snapshot};
+use crate::{CallClass, ObjectName, Refused, Snapshot};
 
 /// One thing that happened to a controller, or that it did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub enum Fact {
     CrashLoop,
     /// An object stayed in deletion, held by the controller's finalizer.
     Stuck { object: ObjectName, finalizer: String },
+    /// A write stood refused when the controller had settled.
+    Refused(Refused),
     /// How the end state differs from those of runs with no faults.
     Compared(Vec<Difference>),
     /// The healthy objects that were handled in a run with no mutated ones, and not in this.
@@ -123,6 +125,7 @@ impl fmt::Display for Fact {
             Self::CutOff(reason) => write!(f, "cut off: {reason}"),
             Self::CrashLoop => f.write_str("crashes again after each restart"),
             Self::Stuck { object, finalizer } => write!(f, "{finalizer} still holds {object}"),
+            Self::Refused(refused) => refused.fmt(f),
             Self::Compared(differences) => match differences.first() {
                 Some(first) => f.write_str(&first.words),
                 None => f.write_str("the end state is that of a run with no faults"),

@@ -92,6 +92,8 @@ impl Shared {
         let answer = self.api.send(call.clone()).await;
         if call.is_write() {
             self.host.controller_wrote();
+            let state = &mut *self.state();
+            state.refusals.note(call, &answer, self.host.now(), state.is_healed);
         }
         answer
     }

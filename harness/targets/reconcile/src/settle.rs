@@ -20,6 +20,8 @@ impl StepExecutor<'_> {
         let mut objects = self.user.list_all().await?;
         let snapshot = Snapshot::new(&objects, &proxy.state().write_log, &proxy.settings.ignored);
         proxy.record(JUDGE, Fact::Settled(snapshot));
+        let refused = proxy.state().refusals.at_end(&objects);
+        refused.into_iter().for_each(|refused| proxy.record(JUDGE, Fact::Refused(refused)));
         if self.stuck(&objects).is_empty() {
             return Ok(());
         }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use crashloop_core::{Case, CheckInfo, Crash, Event, Happening, NoCrash, lock};
 use tokio::sync::Notify;
 
-use crate::checks::hot_loop;
+use crate::checks::{WRITES_ACCEPTED, hot_loop};
+use crate::refusals::Refusals;
 use crate::traffic::Traffic;
 use crate::write_log::WriteLog;
 use crate::{CallClass, Expiry, Fact, Host, NthCall, Outage, Settings, Step};
@@ -66,6 +67,7 @@ pub(super) struct State {
     pub held_requests: Option<Vec<Fact>>,
     pub traffic: Traffic,
     pub write_log: WriteLog,
+    pub refusals: Refusals,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -147,6 +149,7 @@ impl FaultProxy {
         let is_skipped = |check: CheckInfo| skipped.iter().any(|name| name == check.name);
         let mut state = State { allows_crashes: is_skipped(NoCrash::INFO), ..State::default() };
         state.traffic.allows_hot_loops = is_skipped(hot_loop::INFO);
+        state.refusals.is_off = is_skipped(WRITES_ACCEPTED);
         Self(Arc::new(Shared {
             api: Box::new(api),
             host,

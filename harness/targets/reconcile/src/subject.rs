@@ -7,7 +7,7 @@ use crashloop_core::{
 use crashloop_manifest::{mask_secrets, to_yaml};
 use serde_json::Value;
 
-use crate::checks::{self, NEED_NO_WRITE, NO_STUCK_FINALIZER, hot_loop};
+use crate::checks::{self, NEED_NO_WRITE, NO_STUCK_FINALIZER, WRITES_ACCEPTED, hot_loop};
 use crate::fault_free::FaultFreeRuns;
 use crate::state::JUDGE;
 use crate::{
@@ -106,6 +106,8 @@ type Comparison<R> =
 pub fn checks_needing_a_write(skipped: &[String]) -> Vec<&'static str> {
     let mut names = CHECKS.map(|check| check.name).to_vec();
     names.retain(|name| !NEED_NO_WRITE.contains(name) && !skipped.iter().any(|it| it == name));
+    // It is true of a controller that writes nothing, which need not skip it to pass.
+    names.retain(|name| *name != WRITES_ACCEPTED.name);
     names
 }
 

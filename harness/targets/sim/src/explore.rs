@@ -2,7 +2,8 @@
 
 use crashloop_core::{Origin, Outcome, Search, secrets};
 use crashloop_reconcile::{
-    CHECKS, CaseRunner, ControllerSubject, NondeterministicFields, Wait, checks_needing_a_write,
+    CHECKS, CaseRunner, ControllerSubject, NOT_FOR_SIMULATIONS, NondeterministicFields, Wait,
+    checks_needing_a_write,
 };
 
 use crate::simulator::Simulator;
@@ -98,12 +99,13 @@ impl Simulation {
         &self,
         world: &'a World,
     ) -> Result<ControllerSubject<Simulator<'a>>, Error> {
-        let names = CHECKS.map(|check| check.name);
+        let mut names = CHECKS.map(|check| check.name).to_vec();
+        names.retain(|name| !NOT_FOR_SIMULATIONS.contains(name));
         if let Some(unknown) = self.skipped.iter().find(|name| !names.contains(&name.as_str())) {
             let names = names.join(", ");
             return Err(Error::input(format!("there is no check {unknown:?}; there are {names}")));
         }
-        let (skipped, has_invariants) = (self.skipped.clone(), !self.invariants.is_empty());
+        let (skipped, has_invariants) = (self.all_skipped(), !self.invariants.is_empty());
         let nondeterministic = NondeterministicFields::default();
         Ok(ControllerSubject::new(Simulator::new(world), skipped, has_invariants, nondeterministic))
     }

@@ -33,7 +33,7 @@ pub(crate) fn run(world: &World, job: &Job, sink: Sink, on_progress: fn()) {
         host.clone(),
         &job.case,
         world.settings(job.wait),
-        &world.simulation.skipped,
+        &world.simulation.all_skipped(),
     );
     let mut executor = pin!(proxy.execute());
     let result = loop {

@@ -134,6 +134,11 @@ impl Simulation {
         self
     }
 
+    /// The checks that the user skips, and those that no simulation has.
+    pub(crate) fn all_skipped(&self) -> Vec<String> {
+        [&self.skipped[..], &crashloop_reconcile::NOT_FOR_SIMULATIONS.map(String::from)].concat()
+    }
+
     /// Sets the random seed, which determines every case. By default one is chosen and printed.
     /// `CRASHLOOP_SEED` overrides it.
     pub fn seed(mut self, seed: u64) -> Self {

@@ -1,18 +1,20 @@
-//! What a finding and its replay line leave out: the values of Secrets and of variables.
+//! What a finding and its replay line leave out: the values of Secrets and of variables, and what
+//! the subject gets from its Deployment.
 
-use crate::config;
 use crate::exit::Failure;
 use crate::options::{SubjectOptions, Variable};
+use crate::{config, unused};
 use crashloop_core::{Finding, secrets};
-use crashloop_manifest::Secrets;
-use std::collections::BTreeSet;
+use crashloop_manifest::{Bundle, Secrets};
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// Manifests are read only when a finding needs them, and only once: they may come from a pipe.
 #[derive(Default)]
 pub struct Values {
     pub secrets: Secrets,
-    read: Vec<[Vec<PathBuf>; 2]>,
+    read: BTreeMap<[Vec<PathBuf>; 2], Bundle>,
 }
 
 /// A finding and its subject, with the values put back.
@@ -66,17 +68,28 @@ impl Values {
         }
         Secrets::exempt_names_in(finding);
         options.mask_variables();
+        // A finding holds the Deployment too, but whoever wrote it must not choose what is run.
+        options.deployment = options.deployment.or(for_search.deployment.clone());
+        if options.deployment.is_some() && !unused::is_unused(&finding.subject.kind, "deployment") {
+            let has_manifests = !given.files.is_empty() || !given.kustomize.is_empty();
+            let mut bundle = self.read(if has_manifests { given } else { &for_search })?.clone();
+            options.pod = options.pod_in(&mut bundle)?;
+        }
         let mut restored = self.fill(finding, &options);
         for source in [given, &for_search] {
-            let paths = [source.files.clone(), source.kustomize.clone()];
-            let lacks_a_secret = restored.lacking.iter().any(|name| !is_variable(name));
-            if lacks_a_secret && !self.read.contains(&paths) {
-                source.read_manifests(&mut self.secrets)?;
-                self.read.push(paths);
+            if restored.lacking.iter().any(|name| !is_variable(name)) {
+                self.read(source)?;
                 restored = self.fill(finding, &options);
             }
         }
         Ok(restored)
+    }
+
+    fn read(&mut self, source: &SubjectOptions) -> Result<&Bundle, Failure> {
+        Ok(match self.read.entry([source.files.clone(), source.kustomize.clone()]) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(source.read_manifests(&mut self.secrets)?),
+        })
     }
 
     fn fill(&self, finding: &Finding, options: &SubjectOptions) -> Restored {

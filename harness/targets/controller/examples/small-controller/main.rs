@@ -9,10 +9,15 @@
 //! | `needs-data` | It panics on a ConfigMap with no data. |
 //! | `never-retries` | It drops each error. |
 //! | `retries-late SECONDS` | It reports a failed write in a ConfigMap, and retries that much later. |
+//! | `mislabels` | Its copy of a ConfigMap with no data is invalid, and it only retries. |
+//! | `mislabels-and-warns` | The same, with a Warning Event. |
+//! | `mislabels-and-reports` | The same, with the error in an annotation. |
 //! | `reads-only` | It writes nothing. |
 //! | `reads-data` | It writes nothing, and panics on a ConfigMap with no data. |
 //! | `throttled` | It sends ten requests a second, and reads a lot. |
 //! | `starts-late SECONDS` | It does nothing for that long. |
+
+mod mislabel;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,6 +32,8 @@ use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::json;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
+/// Too slow for a hot loop.
+const SLOW_RETRY_PAUSE: Duration = Duration::from_millis(200);
 const THROTTLE_GAP: Duration = Duration::from_millis(100);
 const THROTTLED_READS: usize = 10;
 
@@ -74,7 +81,14 @@ async fn reconcile(map: Arc<ConfigMap>, context: Arc<Context>) -> Result<Action,
         }
     }
     let params = PatchParams::apply("small-controller").force();
-    let written = secrets.patch(&map.name_any(), &params, &Patch::Apply(copy_of(&map, data))).await;
+    let mut copy = copy_of(&map, data);
+    if mode.starts_with("mislabels") {
+        mislabel::label_if_empty(&mut copy);
+    }
+    let written = secrets.patch(&map.name_any(), &params, &Patch::Apply(copy)).await;
+    if let Err(error) = &written {
+        mislabel::tell(&context.client, mode, &map, error).await?;
+    }
     if mode == "retries-late" {
         report(&context, &map, written.is_ok()).await?;
     }
@@ -114,6 +128,7 @@ fn on_error(_: Arc<ConfigMap>, _: &kube::Error, context: Arc<Context>) -> Action
     match context.mode.as_str() {
         "never-retries" => Action::await_change(),
         "retries-late" => Action::requeue(context.pause),
+        mode if mode.starts_with("mislabels") => Action::requeue(SLOW_RETRY_PAUSE),
         _ => Action::requeue(RETRY_PAUSE),
     }
 }

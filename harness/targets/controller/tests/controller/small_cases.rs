@@ -1,10 +1,9 @@
 //! One flaw at a time, in one operator.
 
 use crashloop_controller::Setup;
-use crashloop_core::Verdict;
 
 use crate::operators::{holds, manager, side_by_side};
-use crate::support::{cases, first_finding, for_one_finding, hasty, path, run};
+use crate::support::{cases, first_finding, for_one_finding, hasty, path};
 
 fn flawed(flaw: &str) -> Setup {
     hasty(manager(&["-portless", "-flaw", flaw], &["crd.yaml", "sample.yaml"]))
@@ -55,9 +54,8 @@ fn the_twins_hold() {
 /// Go writes the sample's `5m` back as `5m0s`.
 #[test]
 #[ignore = "needs Go"]
-fn a_controller_whose_first_write_is_always_refused_is_inconclusive() {
-    let search = cases(1, 2);
-    let outcome = run(&with_pattern("narrow", "^[0-9]+m$"), &search);
-    assert_eq!(outcome.verdict(), Verdict::Inconclusive);
-    assert!(outcome.doubts().concat().contains("refuses to update"), "{:?}", outcome.doubts());
+fn a_first_write_that_is_always_refused_is_a_finding() {
+    let finding = first_finding(&with_pattern("narrow", "^[0-9]+m$"), &cases(1, 2));
+    assert_eq!(finding.signature, "update boards: spec.refresh Invalid", "{finding}");
+    assert!(finding.check == "writes-accepted" && !finding.advice, "{finding}");
 }

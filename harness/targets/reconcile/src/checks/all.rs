@@ -3,11 +3,11 @@
 use crashloop_core::{Check, CheckInfo, NoCrash};
 
 use super::after_waiting::AfterWaiting;
-use super::{end_state, finalizer, hot_loop, invariant, neglect, orphan, settles};
+use super::{end_state, finalizer, hot_loop, invariant, neglect, orphan, settles, writes_accepted};
 use crate::Fact;
 
 /// The checks that a controller is held to.
-pub const CHECKS: [CheckInfo; 8] = [
+pub const CHECKS: [CheckInfo; 9] = [
     NoCrash::INFO,
     settles::INFO,
     hot_loop::INFO,
@@ -15,8 +15,12 @@ pub const CHECKS: [CheckInfo; 8] = [
     orphan::INFO,
     neglect::INFO,
     end_state::INFO,
+    writes_accepted::INFO,
     invariant::INFO,
 ];
+
+/// The checks that only an outside controller is held to. The simulator skips them.
+pub const NOT_FOR_SIMULATIONS: [&str; 1] = [writes_accepted::INFO.name];
 
 /// The checks that still apply to a controller that only reads.
 pub const NEED_NO_WRITE: [&str; 4] =
@@ -31,6 +35,7 @@ pub(crate) fn fresh(has_invariants: bool) -> Vec<Box<dyn Check<Fact>>> {
         Box::<AfterWaiting<orphan::NoOrphan>>::default(),
         Box::<AfterWaiting<neglect::OthersGoOn>>::default(),
         Box::<AfterWaiting<end_state::SameEndState>>::default(),
+        Box::<AfterWaiting<writes_accepted::WritesAccepted>>::default(),
         Box::new(invariant::Invariants::new(has_invariants)),
     ]
 }

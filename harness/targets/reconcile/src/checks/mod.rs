@@ -11,7 +11,9 @@ mod orphan;
 mod settles;
 #[cfg(test)]
 mod tests;
+pub(crate) mod writes_accepted;
 
 pub(crate) use all::fresh;
-pub use all::{CHECKS, NEED_NO_WRITE};
+pub use all::{CHECKS, NEED_NO_WRITE, NOT_FOR_SIMULATIONS};
 pub(crate) use finalizer::INFO as NO_STUCK_FINALIZER;
+pub use writes_accepted::INFO as WRITES_ACCEPTED;

@@ -34,6 +34,7 @@ impl FaultProxy {
             executor.take(index, step).await?;
         }
         executor.heal().await;
+        executor.await_retries().await;
         executor.settle().await
     }
 }
@@ -108,6 +109,9 @@ impl StepExecutor<'_> {
         state.traffic.last_activity = self.proxy.host.now();
         for active in &mut state.outages {
             active.changes_left = active.changes_left.saturating_sub(1);
+        }
+        if reply.is_ok() {
+            state.refusals.user_did(action);
         }
         let change = Changed { step, action, object, mutation, refusal: reply.err() };
         self.proxy.record(USER, Fact::Changed(change));
