@@ -42,7 +42,8 @@ fn each_command_refuses_a_deployment_that_could_not_start() {
 fn a_replay_reads_the_deployment_from_the_files_and_never_from_the_finding() {
     let project = project();
     let inputs = "-f manifests.yaml -f guard.yaml -f settings.yaml --deployment guard";
-    let ran = project.line(&format!("webhook {inputs} --seed 1 --cases 40 -- ./webhook FLAW"));
+    let ran =
+        project.line(&format!("webhook {inputs} --seed 1 --cases 40 -- ./webhook delete-panics"));
     let ran = ran.exits(1).says("running as the container app of Deployment system/guard");
     let installed = findings(&project)[0]["context"]["install"].to_string();
     assert!(installed.contains("\"guard-5c7d9f8b64-x2k4q\""), "{installed}");
@@ -51,8 +52,10 @@ fn a_replay_reads_the_deployment_from_the_files_and_never_from_the_finding() {
     project.shell(ran.replay_line()).exits(1).says("1 still failing");
     let finding = &project.findings("reports/latest")[0];
     let twice = format!("replay {finding} {finding} --deployment guard");
-    project.line(&format!("{twice} -- ./webhook FLAW")).refuses("the manifests hold no Deployment");
+    project
+        .line(&format!("{twice} -- ./webhook delete-panics"))
+        .refuses("the manifests hold no Deployment");
     let piped = "(cat guard.yaml; echo ---; cat settings.yaml)";
-    (project.shell(&format!("{piped} | \"$0\" {twice} -f - -- ./webhook FLAW")).exits(1))
+    (project.shell(&format!("{piped} | \"$0\" {twice} -f - -- ./webhook delete-panics")).exits(1))
         .says("2 still failing");
 }

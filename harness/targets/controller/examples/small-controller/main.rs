@@ -32,8 +32,6 @@ use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::json;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
-/// Too slow for a hot loop.
-const SLOW_RETRY_PAUSE: Duration = Duration::from_millis(200);
 const THROTTLE_GAP: Duration = Duration::from_millis(100);
 const THROTTLED_READS: usize = 10;
 
@@ -124,11 +122,11 @@ async fn report(context: &Context, map: &ConfigMap, is_copied: bool) -> Result<(
     Ok(())
 }
 
-fn on_error(_: Arc<ConfigMap>, _: &kube::Error, context: Arc<Context>) -> Action {
+fn on_error(map: Arc<ConfigMap>, _: &kube::Error, context: Arc<Context>) -> Action {
     match context.mode.as_str() {
         "never-retries" => Action::await_change(),
         "retries-late" => Action::requeue(context.pause),
-        mode if mode.starts_with("mislabels") => Action::requeue(SLOW_RETRY_PAUSE),
+        mode if mode.starts_with("mislabels") => Action::requeue(mislabel::back_off(&map)),
         _ => Action::requeue(RETRY_PAUSE),
     }
 }

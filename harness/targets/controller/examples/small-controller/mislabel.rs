@@ -1,9 +1,23 @@
 //! A write that the API server always refuses, and the ways to tell the user of it.
 
+use std::sync::Mutex;
+use std::time::Duration;
+
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Secret};
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::json;
+
+const QUICK_RETRIES: usize = 2;
+
+/// Short for the first retries of each version of `map`, and then a minute.
+pub fn back_off(map: &ConfigMap) -> Duration {
+    static FAILED: Mutex<Vec<Option<String>>> = Mutex::new(Vec::new());
+    let (mut failed, version) = (FAILED.lock().expect("nothing panics"), map.resource_version());
+    let retries = failed.iter().filter(|it| **it == version).count();
+    failed.push(version);
+    Duration::from_millis(if retries < QUICK_RETRIES { 80 } else { 60_000 })
+}
 
 /// Labels the copy of a ConfigMap that has no data, with a value that no label can have.
 pub fn label_if_empty(copy: &mut Secret) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crashloop_controller::{Setup, checks};
 use crashloop_core::{Search, Verdict};
 
+use crate::operators::side_by_side;
 use crate::support::{cases, first_finding, path, replay, run, setup, small};
 
 const CHECK: &str = "writes-accepted";
@@ -14,7 +15,7 @@ fn on(sample: &str, mode: &str) -> Setup {
     let command = small(&[mode]).launch.command;
     let file = path(&format!("examples/small-controller/{sample}.yaml"));
     let mut setup = setup(&Vec::from_iter(command.iter().map(String::as_str)), &[file]);
-    setup.settle = Some(Duration::from_millis(500));
+    setup.settle = Some(Duration::from_millis(300));
     setup
 }
 
@@ -38,9 +39,9 @@ fn a_refusal_on_a_healthy_sample_is_a_bug_with_no_doubt_beside_it() {
 fn a_refusal_after_a_mutation_is_advice_and_is_gone_once_the_user_is_told() {
     let finding = first_finding(&on("sample", "mislabels"), &search(20));
     assert!(finding.check == CHECK && finding.advice && finding.steps.len() == 1, "{finding}");
-    for twin in ["mislabels-and-warns", "mislabels-and-reports"] {
+    side_by_side(["mislabels-and-warns", "mislabels-and-reports"], |twin| {
         assert_eq!(replay(&on("sample", twin), &finding).verdict(), Verdict::Held, "{twin}");
-    }
+    });
 }
 
 #[test]
