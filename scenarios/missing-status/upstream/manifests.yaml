@@ -14,6 +14,8 @@ spec:
         openAPIV3Schema:
           type: object
           properties:
+            # The name of each child is longer than that of its Site.
+            metadata: {type: object, properties: {name: {type: string, maxLength: 200}}}
             spec:
               type: object
               properties:
