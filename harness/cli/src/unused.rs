@@ -7,13 +7,14 @@ use crate::terminal;
 use clap::Command;
 
 /// A command, a flag, and why the command does not use the flag.
-const IGNORED: [(&str, &str, &str); 14] = [
+const IGNORED: [(&str, &str, &str); 15] = [
     ("controller", "tls", "it is for the broker of mqtt"),
     ("hook", "cluster", "a hook gets no API server"),
     ("hook", "horizon", "only a controller's samples age"),
     ("hook", "starts", "a hook is not tested on cold starts"),
     ("hook", "tls", "a hook is called over plain HTTP"),
     ("mqtt", "cluster", "an MQTT agent gets no API server"),
+    ("mqtt", "deployment", "its -f holds messages, not manifests; give variables with --env"),
     ("mqtt", "horizon", "only a controller's samples age"),
     ("mqtt", "ready", "an MQTT agent is ready once it has connected"),
     ("replay", "horizon", "a finding says how long it waits"),

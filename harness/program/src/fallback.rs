@@ -74,10 +74,11 @@ pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
         ));
     }
     let Trial { calibrated, environment, clean_run, .. } = kept;
-    let calibrated = calibrated?;
-    if !environment.is_sandboxed() && !launch.pod.files.is_empty() {
+    let has_volumes = !launch.pod.files.is_empty() || !launch.pod.cert_dirs.is_empty();
+    if has_volumes && !environment.is_sandboxed() {
         notes.note("the Deployment's volumes are not mounted, since that takes a sandbox");
     }
+    let calibrated = calibrated?;
     // A program that crashed at once may never have been looked at.
     if let Some(obstacle) = environment.clock.obstacle().filter(|_| clean_run.is_healthy) {
         environment.keep_real_clock(obstacle, launch, notes)?;

@@ -22,7 +22,7 @@ pub(crate) fn mount(
     for (path, content) in &pod.files {
         files.write(path, content).map_err(failed(path))?;
     }
-    for folder in launch.cert_dir.iter() {
+    for folder in launch.cert_dir.iter().chain(&pod.cert_dirs) {
         let private = std::path::absolute(folder).and_then(|folder| files.folder(&folder));
         private.and_then(|it| certificates.write_to(&it)).map_err(failed(folder))?;
     }

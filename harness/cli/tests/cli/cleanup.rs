@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 const NOBODY: u32 = 65534;
 const THEIRS: [&str; 2] = ["tls.crt", "tls.key"];
 /// Reading the template, a FIFO, blocks the run after it has made its folders.
-const STUCK: &str = "mqtt --cert-dir certs --template fifo -- true";
-const BRIEF: &str = "mqtt --cert-dir certs --cases 1 -- true";
+const STUCK: &str = "mqtt --sandbox off --cert-dir certs --template fifo -- true";
+const BRIEF: &str = "mqtt --sandbox off --cert-dir certs --cases 1 -- true";
 
 /// Its `tmp` is the `TMPDIR` of each run.
 fn project() -> Project {
@@ -115,7 +115,7 @@ fn a_second_ctrl_c_leaves_nothing() {
 fn sigkill_leaves_nothing_though_the_program_keeps_writing() {
     let project = project();
     project.write("agent.sh", "touch up; while :; do mkdir -p $TMPDIR/cache; done");
-    let run = begin(&project, "mqtt --cert-dir certs -- sh agent.sh");
+    let run = begin(&project, "mqtt --sandbox off --cert-dir certs -- sh agent.sh");
     eventually("it is up", || project.path("up").exists());
     drop(run);
     all_is_eventually_as_before(&project);

@@ -70,7 +70,7 @@ fn a_signal_to_replay_puts_the_certificates_back_and_writes_the_report() {
         project.write("certs/tls.key", "their key");
         project.shell("mkfifo started").exits(0);
         let finding = format_1(&format!("programs/{command}.json"));
-        let flags = ["--cert-dir", "certs", "--out", "out", "--", "sh", "-c"];
+        let flags = ["--sandbox", "off", "--cert-dir", "certs", "--out", "out", "--", "sh", "-c"];
         let program = "echo > started; exec sleep 600";
         let arguments = [&["replay", &finding, &finding], &flags[..], &[program]].concat();
         let mut replay = project.command(&arguments).stdout(Stdio::null()).spawn().unwrap();

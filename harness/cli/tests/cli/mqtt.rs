@@ -112,7 +112,8 @@ fn a_fixed_port_is_the_broker_s() {
     let project = agent(r"\x30\x04\x00\x01a1");
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port();
-    let flags = format!("--port {port} --env CRASHLOOP_BROKER=127.0.0.1:{port} --cases 1");
+    let flags =
+        format!("--sandbox off --port {port} --env CRASHLOOP_BROKER=127.0.0.1:{port} --cases 1");
     let line = format!("mqtt {flags} --check well-formed -- bash agent.sh");
     project.line(&line).refuses(&format!("start the broker on port {port}"));
     drop(taken);

@@ -7,7 +7,8 @@ use std::time::Duration;
 use crashloop_core::{Case, CheckInfo, Crash, Event, Happening, NoCrash, lock};
 use tokio::sync::Notify;
 
-use crate::checks::hot_loop;
+use crate::checks::{WRITES_ACCEPTED, hot_loop};
+use crate::refusals::Refusals;
 use crate::traffic::Traffic;
 use crate::write_log::WriteLog;
 use crate::{CallClass, Expiry, Fact, Host, NthCall, Outage, Settings, Step, Timeouts};
@@ -66,6 +67,7 @@ pub(super) struct State {
     pub held_requests: Option<Vec<Fact>>,
     pub traffic: Traffic,
     pub write_log: WriteLog,
+    pub refusals: Refusals,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -149,6 +151,7 @@ impl FaultProxy {
         state.traffic.allows_hot_loops = is_skipped(hot_loop::INFO);
         let Timeouts { allows_periodic_changes, settle_max, .. } = settings.timeouts;
         state.traffic.streak_max = allows_periodic_changes.then_some(settle_max);
+        state.refusals.is_off = is_skipped(WRITES_ACCEPTED);
         Self(Arc::new(Shared {
             api: Box::new(api),
             host,
