@@ -32,6 +32,7 @@ mod names;
 mod object;
 mod patch;
 mod protobuf;
+pub mod rbac;
 mod resource;
 mod rest;
 pub mod review;

@@ -11,6 +11,8 @@ use crashloop_manifest::json::Json;
 
 pub(crate) const NAMESPACES: &str = "namespaces";
 pub(crate) const DEFINITIONS: &str = "customresourcedefinitions.apiextensions.k8s.io";
+pub(crate) const CREATED_BY_UPDATE: &str = "events leases endpoints services limitranges roles \
+    rolebindings clusterroles clusterrolebindings runtimeclasses";
 
 pub(crate) struct Resource {
     pub kind: Kind,
@@ -92,10 +94,7 @@ impl Resource {
 
     /// Whether a PUT to an absent name creates the object.
     pub fn is_created_by_update(&self) -> bool {
-        self.is_among(
-            "events leases endpoints services limitranges roles rolebindings clusterroles \
-                 clusterrolebindings runtimeclasses",
-        )
+        self.is_among(CREATED_BY_UPDATE)
     }
 
     /// Whether an update without a `resourceVersion` is refused.

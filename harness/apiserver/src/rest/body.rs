@@ -10,7 +10,7 @@ use crashloop_manifest::json::Json;
 
 const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
-pub(super) fn parse(call: &Call) -> Result<Value, Status> {
+pub(crate) fn parse(call: &Call) -> Result<Value, Status> {
     let value = match call.media_type() {
         "" | "application/json" => json(call.body())?,
         "application/yaml" => yaml(call.body())?,

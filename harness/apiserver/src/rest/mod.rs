@@ -122,7 +122,7 @@ fn unstored(call: &Call) -> Result<Response<Bytes>, Status> {
         *version == api_version && *plural == call.resource
     };
     match UNSTORED.iter().find(is_listed) {
-        // There is no authorisation, so every access review is allowed.
+        // The server knows no users. Where roles are enforced, `rbac` corrects this answer.
         Some((_, _, kind, _)) if kind.ends_with("AccessReview") && call.verb == Verb::Create => {
             let mut review = body::parse(call)?;
             review.set("apiVersion", api_version);

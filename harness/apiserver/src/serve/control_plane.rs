@@ -34,13 +34,13 @@ const FIRST_OBJECTS: [&str; 5] = [
 const ETCD_FLAGS: &str = "--data-dir={cert_dir}/etcd --listen-client-urls=http://127.0.0.1:{port} \
     --advertise-client-urls=http://127.0.0.1:{port} --listen-peer-urls=http://127.0.0.1:{probe_port}";
 
-/// RBAC is on so that the default roles are created. Nothing is ever denied.
+/// Our token is of `system:masters`, so RBAC denies only those whom a request impersonates.
 const API_SERVER_FLAGS: &str = "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
     --cert-dir={cert_dir} --tls-cert-file={cert_dir}/tls.crt --tls-private-key-file={cert_dir}/tls.key \
     --token-auth-file={cert_dir}/tokens.csv --service-account-issuer=https://localhost \
     --service-account-key-file={cert_dir}/tls.crt --service-account-signing-key-file={cert_dir}/tls.key \
     --service-cluster-ip-range=10.0.0.0/16 --endpoint-reconciler-type=none \
-    --authorization-mode=RBAC,AlwaysAllow --allow-privileged";
+    --authorization-mode=RBAC --allow-privileged";
 
 /// Why the real control plane is not running.
 #[derive(Debug, thiserror::Error)]

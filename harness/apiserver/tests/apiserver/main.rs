@@ -7,6 +7,7 @@ mod differential;
 mod garbage;
 mod install;
 mod model;
+mod rbac;
 mod review;
 mod support;
 mod webhooks;

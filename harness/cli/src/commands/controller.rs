@@ -34,7 +34,13 @@ fn prepare(Args { subject, .. }: &Args) -> Result<Prepared, Failure> {
 }
 
 fn replay(finding: &Finding, options: &SubjectOptions, stop: &Stop) -> Result<Replay, Failure> {
-    let setup = setup(options, options.launch()?, Manifests::of(finding)?);
+    let mut manifests = Manifests::of(finding)?;
+    // The fix for such a finding is in the roles, which the finding holds as they were.
+    if finding.check == "rbac-allows" && !(options.files.is_empty() && options.kustomize.is_empty())
+    {
+        manifests = manifests.with_roles_of(&options.manifests()?.0);
+    }
+    let setup = setup(options, options.launch()?, manifests);
     Ok(crashloop_controller::replay(finding, &setup, stop)?)
 }
 

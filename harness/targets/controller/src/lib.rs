@@ -9,6 +9,7 @@ mod cases;
 mod cluster;
 mod error;
 mod manifests;
+mod rbac;
 mod run;
 mod search;
 mod setup;

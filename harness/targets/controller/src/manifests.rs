@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crashloop_apiserver::rbac::ROLE_KINDS;
 use crashloop_core::Finding;
 use crashloop_core::secrets::each_string;
 use crashloop_manifest::{Bundle, Document, Edit, Kind, Mutant, mask_secrets};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Error;
+use crate::rbac::Identity;
 
 const PLACEHOLDER: &str = "{upstream:";
 /// A mock's port differs between runs, so cases hold `http://NAME.upstream.invalid` for its URL.
@@ -23,6 +25,8 @@ pub struct Manifests {
     /// Installed as they are, where the API server takes them.
     pub(crate) others: Vec<Manifest>,
     pub(crate) samples: Vec<Manifest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) identity: Option<Identity>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,6 +58,7 @@ impl Manifests {
             webhooks: take(&bundle.webhooks)?,
             others: [take(&bundle.install)?, take(&bundle.metacontrollers)?].concat(),
             samples: take(&bundle.samples)?,
+            identity: None,
         };
         name_apart(&mut manifests.samples);
         manifests.plan()?;
@@ -63,6 +68,20 @@ impl Manifests {
     /// Those that `finding` was found with.
     pub fn of(finding: &Finding) -> Result<Self, Error> {
         finding.context.as_ref().and_then(|it| Self::deserialize(it).ok()).ok_or(Error::NoContext)
+    }
+
+    /// Installs the roles and bindings of `bundle` too, each in place of any of its kind and name.
+    #[must_use]
+    pub fn with_roles_of(mut self, bundle: &Bundle) -> Self {
+        let documents = bundle.install.iter().chain(&bundle.samples);
+        for role in documents.filter(|it| it.kind().is_some_and(|it| ROLE_KINDS.contains(&it))) {
+            let name = ObjectName::of(&role.value);
+            if self.samples.iter().all(|it| ObjectName::of(&it.object) != name) {
+                self.others.retain(|it| ObjectName::of(&it.object) != name);
+                self.others.push(Manifest { object: role.value.clone(), place: role.place() });
+            }
+        }
+        self
     }
 
     pub(crate) fn to_context(&self) -> Option<Value> {

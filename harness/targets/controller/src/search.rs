@@ -14,7 +14,7 @@ use crate::run::{ProcessRunner, Profile, Shared};
 use crate::setup::NOT_FOR_PROGRAMS;
 use crate::step::Step;
 use crate::subject::{Controller, Copies, MUTATED};
-use crate::{Error, Setup};
+use crate::{Error, Setup, rbac};
 
 /// Shards compare the plans of up to so many cases.
 const CASES_COMPARED_MAX: u64 = 2000;
@@ -28,6 +28,7 @@ pub fn search(
 ) -> Result<Outcome, Error> {
     // A fixed set of cases must not depend on how one run happened to go.
     let lifecycles = if search.cases_max.is_some() { 3 } else { 1 };
+    let setup = &rbac::for_search(setup, search);
     let shared = share(setup, &search.skip, search.notes.clone());
     let (calibration, copies, mut first) = calibrate(&shared, search.cutoff(), lifecycles, jobs)?;
     let mut outcome = Outcome::default();
@@ -48,8 +49,10 @@ pub fn search(
     }
     let clean =
         search.run_one(origin, &mut first, Step::case(setup.manifests.plan()?.clean().steps))?;
-    // Any other case would fail in the same way, unless this was only advice.
-    let has_failed = clean.findings.iter().any(|it| !it.advice) || search.is_stopped();
+    // Any other case would fail in the same way, unless this was only advice or a missing rule.
+    let is_fatal = |it: &Finding| !it.advice && it.check != rbac::INFO.name;
+    let has_failed = clean.findings.iter().any(is_fatal) || search.is_stopped();
+    let has_failed = has_failed || clean.findings.len() >= search.findings_max;
     // Every shard must know that it holds, and one must count it.
     if has_failed || search.shard.holds(0) {
         outcome.merge(clean);
@@ -57,7 +60,9 @@ pub fn search(
     if !has_failed {
         let jobs = if copies.can_run_side_by_side { jobs } else { 1 };
         outcome.merge(search_rest(&calibration, &copies, first, search, origin, jobs)?);
+        shared.roles.iter().for_each(|roles| roles.note_unused());
     }
+    shared.roles.iter().for_each(|roles| roles.note_tolerated());
     search.account_for_calibration(&mut outcome);
     search.notes.list("ignored nondeterministic fields", copies.nondeterministic.in_words());
     Ok(outcome)
@@ -66,7 +71,10 @@ pub fn search(
 /// Runs the case of `finding` again, unless `stop` interrupts it. The manifests of `setup` should
 /// be [`Manifests::of`](crate::Manifests::of) it.
 pub fn replay(finding: &Finding, setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Replay, Error> {
-    let shared = share(setup, &[], Notes::default());
+    // The saved roles may have been fixed since, so they fail only a finding that is about them.
+    let skipped =
+        Vec::from_iter((finding.check != rbac::INFO.name).then(|| rbac::INFO.name.into()));
+    let shared = share(&rbac::for_replay(setup, finding), &skipped, Notes::default());
     let (calibration, _, mut controller) = calibrate(&shared, Cutoff::on(stop), 1, 1)?;
     let replay = crashloop_core::replay_until(finding, &mut controller, stop)?;
     // A controller whose write is always rejected may not have reached the bug.
@@ -89,7 +97,9 @@ fn calibrate(
 ) -> Result<(Calibration, Copies, Controller), Error> {
     let mut runner = ProcessRunner::new(shared, Profile::UNKNOWN, cutoff)?;
     let calibration = Calibration::take(&mut runner, shared, lifecycles)?;
-    shared.notes.crashed_in_calibration(runner.crashes_so_far());
+    let mut crashes = runner.crashes_so_far();
+    crashes.retain(|it| shared.roles.iter().all(|roles| !roles.has_discarded(&it.signature())));
+    shared.notes.crashed_in_calibration(crashes);
     let copies = Copies {
         shared: Arc::clone(shared),
         profile: runner.profile().clone(),

@@ -8,7 +8,7 @@ use crashloop_core::CheckInfo;
 use crashloop_program::Launch;
 use crashloop_reconcile::CHECKS;
 
-use crate::Manifests;
+use crate::{Manifests, rbac};
 
 const JOBS_DEFAULT_MAX: usize = 4;
 /// Only code can state an invariant.
@@ -16,7 +16,7 @@ pub(crate) const NOT_FOR_PROGRAMS: &str = "invariant";
 
 /// The checks that an outside controller is held to.
 pub fn checks() -> Vec<CheckInfo> {
-    CHECKS.into_iter().filter(|check| check.name != NOT_FOR_PROGRAMS).collect()
+    CHECKS.into_iter().filter(|check| check.name != NOT_FOR_PROGRAMS).chain([rbac::INFO]).collect()
 }
 
 /// A controller, and the environment to run it in.
@@ -35,13 +35,23 @@ pub struct Setup {
     pub settle: Option<Duration>,
     /// How many bursts are sent to a process that is still starting.
     pub starts: u32,
+    /// The namespace and name of its ServiceAccount. By default, the one that the manifests imply.
+    pub service_account: Option<(String, String)>,
 }
 
 impl Setup {
     /// On the embedded API server, with no mocks.
     pub fn new(launch: Launch, manifests: Manifests) -> Self {
         let manifests = Arc::new(manifests);
-        Self { launch, manifests, upstreams: Vec::new(), is_real: false, settle: None, starts: 2 }
+        Self {
+            launch,
+            manifests,
+            upstreams: Vec::new(),
+            is_real: false,
+            settle: None,
+            starts: 2,
+            service_account: None,
+        }
     }
 
     /// How many copies to run unless the user says. Most of a case is the controller's own

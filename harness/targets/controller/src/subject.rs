@@ -15,6 +15,7 @@ use crashloop_reconcile::{
 use serde_json::Value;
 
 use crate::Error;
+use crate::rbac::{self, RbacAllows};
 use crate::run::{IdleThresholds, LateWrite, Observed, ProcessRunner, Profile, RunOptions, Shared};
 use crate::step::Step;
 
@@ -240,7 +241,11 @@ impl Subject for Controller {
     type Fact = Fact;
 
     fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
-        self.subject.checks()
+        let (mut checks, shared) = (self.subject.checks(), &self.copies.shared);
+        if shared.skipped.iter().all(|name| name != rbac::INFO.name) {
+            checks.push(Box::new(RbacAllows::new(shared.roles.is_some())));
+        }
+        checks
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crashloop_apiserver::rbac::Permission;
 use serde::{Deserialize, Serialize};
 
 use crate::{CallClass, ObjectName, Snapshot};
@@ -49,6 +50,14 @@ pub enum Fact {
     ShortWaits,
     /// After a crash, the controller is started once more on the stored objects.
     RestartAfterCrash,
+    /// The roles of `account` forbid a call that needs `wanted`, and `evidence` says why the
+    /// controller cannot do without it. The call goes through, as if `missing` had been granted.
+    Forbidden {
+        account: String,
+        wanted: Box<Permission>,
+        missing: Vec<Permission>,
+        evidence: String,
+    },
 }
 
 /// The effect that a change had.
@@ -134,6 +143,9 @@ impl fmt::Display for Fact {
             Self::NoEndState(reason) => write!(f, "the end state is not judged: {reason}"),
             Self::ShortWaits => f.write_str("the waits were short"),
             Self::RestartAfterCrash => f.write_str("restarts it with the stored objects"),
+            Self::Forbidden { wanted, .. } => {
+                write!(f, "{wanted}: the roles forbid it; let through, to test what follows")
+            }
             Self::Invariant { name, problem: None } => write!(f, "holds: {name}"),
             Self::Invariant { name, problem: Some(problem) } => write!(f, "{name}: {problem}"),
         }

@@ -118,7 +118,8 @@ impl Run {
         self.facts().any(|fact| matches!(fact, Fact::CutOff(_)))
     }
 
-    pub(super) fn has_watched(&self) -> bool {
+    /// Whether the controller listed or watched anything.
+    pub fn has_watched(&self) -> bool {
         self.facts().any(|fact| matches!(fact, Fact::Called(call) if call.class.is_list_or_watch()))
     }
 

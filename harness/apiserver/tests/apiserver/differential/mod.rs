@@ -3,6 +3,7 @@
 mod every_kind;
 mod fresh_cluster;
 mod operations;
+mod rbac;
 mod refusals;
 mod reviews;
 mod twins;

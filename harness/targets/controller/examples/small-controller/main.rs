@@ -13,13 +13,17 @@
 //! | `reads-data` | It writes nothing, and panics on a ConfigMap with no data. |
 //! | `throttled` | It sends ten requests a second, and reads a lot. |
 //! | `starts-late SECONDS` | It does nothing for that long. |
+//! | `probes` | It lists the Nodes as it starts, and goes on if that fails. |
+//! | `needs-nodes` | It lists the Nodes as it starts, and panics if that fails. |
+//! | `asks-first` | It is as `needs-nodes`, if an access review says that it may list them. |
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
+use k8s_openapi::api::core::v1::{ConfigMap, Node, Secret};
 use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams};
 use kube::runtime::controller::{Action, Config, Controller};
 use kube::runtime::watcher;
@@ -45,6 +49,13 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         tokio::time::sleep(pause).await;
     }
     let client = Client::try_default().await?;
+    if mode == "probes"
+        || mode == "needs-nodes"
+        || mode == "asks-first" && may_list(&client).await?
+    {
+        let nodes = Api::<Node>::all(client.clone()).list(&Default::default()).await;
+        assert!(nodes.is_ok() || mode == "probes", "cannot list the Nodes");
+    }
     let labelled = watcher::Config::default().labels("copy");
     let context = Arc::new(Context { client: client.clone(), mode, pause });
     Controller::new(Api::<ConfigMap>::all(client), labelled)
@@ -53,6 +64,14 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         .for_each(|_| async {})
         .await;
     Ok(())
+}
+
+async fn may_list(client: &Client) -> Result<bool, Box<dyn std::error::Error>> {
+    let spec = json!({"resourceAttributes": {"verb": "list", "resource": "nodes"}});
+    let review: SelfSubjectAccessReview =
+        serde_json::from_value(json!({"metadata": {}, "spec": spec}))?;
+    let answer = Api::all(client.clone()).create(&Default::default(), &review).await?;
+    Ok(answer.status.is_some_and(|status| status.allowed))
 }
 
 async fn reconcile(map: Arc<ConfigMap>, context: Arc<Context>) -> Result<Action, kube::Error> {

@@ -150,7 +150,8 @@ impl Strategy<Controller> for Cases<'_> {
         }
         if let Some(batch) = &self.last.1
             && self.may_narrow
-            && attempt.has_failed()
+            // A missing rule is waived, so it hides nothing.
+            && attempt.violations().any(|(check, _)| check != crate::rbac::INFO.name)
         {
             self.halves.extend(batch.halves());
         }

@@ -1,11 +1,13 @@
 //! The options of a run, and what it reports besides its history.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crashloop_program::{MockFault, UpstreamCall};
 
 use super::thresholds::IdleThresholds;
+use crate::rbac::Hearing;
 
 /// How long a process may stay idle before its first list or watch, while nothing is known of it.
 const FIRST_START_MAX: Duration = Duration::from_secs(45);
@@ -51,6 +53,8 @@ pub(crate) struct RunOptions {
     pub late_write: Option<LateWrite>,
     /// The signature of a crash after which nothing more is of interest.
     pub last_crash: Option<String>,
+    /// Set if the controller's roles are enforced.
+    pub hearing: Option<Arc<Hearing>>,
 }
 
 impl RunOptions {

@@ -18,6 +18,7 @@ use super::proxy::{ApiProxy, ProxyTarget, timed};
 use super::thresholds::IdleThresholds;
 use crate::cluster::{Installation, Source, Webhooks, validate_samples};
 use crate::manifests::fill;
+use crate::rbac::Roles;
 use crate::{Error, Setup};
 
 pub(crate) struct ProcessRunner {
@@ -27,7 +28,7 @@ pub(crate) struct ProcessRunner {
     pub cutoff: Cutoff,
     /// How long the processes of its runs have taken to start.
     pub start_up: Duration,
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     rules: Arc<Rules>,
     kinds: Vec<Kind>,
     supervisor: Arc<Mutex<Supervisor>>,
@@ -40,6 +41,8 @@ pub(crate) struct Shared {
     pub setup: Setup,
     pub skipped: Vec<String>,
     pub notes: Notes,
+    /// Set if they are enforced.
+    pub roles: Option<Arc<Roles>>,
     /// The longest pause before a write, once a run with no faults has been waited out.
     longest_pause: Mutex<Option<Duration>>,
     /// The interval at which it sends requests, if it throttles itself.
@@ -49,7 +52,8 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(setup: &Setup, skipped: Vec<String>, notes: Notes) -> Arc<Self> {
         let (longest_pause, throttle_gap) = (Mutex::default(), Mutex::default());
-        Arc::new(Self { setup: setup.clone(), skipped, notes, longest_pause, throttle_gap })
+        let roles = Roles::new(&setup.manifests, &notes);
+        Arc::new(Self { setup: setup.clone(), skipped, notes, roles, longest_pause, throttle_gap })
     }
 
     fn rules(&self, profile: Profile) -> Arc<Rules> {
@@ -124,7 +128,7 @@ impl ProcessRunner {
     }
 
     /// Runs `case` once, on a fresh cluster and a fresh process.
-    pub fn run_case(
+    pub(super) fn run_once(
         &mut self,
         case: &Case<Step>,
         mut options: RunOptions,
@@ -208,7 +212,7 @@ impl ProcessRunner {
 
     async fn play(&self, host: &ProcessHost, fault_proxy: FaultProxy) -> Result<(), Trouble> {
         *lock(&host.fault_proxy) = Some(fault_proxy.clone());
-        let api = Arc::new(fault_proxy.clone());
+        let api = host.gated(Arc::new(fault_proxy.clone()));
         self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
         fault_proxy.execute().await?;
         host.look_at_process();
@@ -216,7 +220,8 @@ impl ProcessRunner {
             lock(&host.record).events.iter().any(|it| it.fact() == Some(&Fact::CrashLoop));
         if host.has_crashed() && !is_loop {
             *lock(&host.fault_proxy) = None;
-            self.proxy.point_at(Some(host.target.clone()));
+            let api = host.gated(Arc::clone(&host.target.api));
+            self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
             host.restart_after_crash().await;
         }
         Ok(())

@@ -5,6 +5,7 @@ mod fabric8;
 mod incidents;
 mod input;
 mod operators;
+mod rbac;
 mod searches;
 mod small_cases;
 mod support;
