@@ -62,7 +62,7 @@ fn identify(setup: &Setup, notes: &Notes) -> Option<Identity> {
     bindings().next()?;
     let bound = BTreeSet::from_iter(bindings().flat_map(accounts_in));
     let running = workload_accounts(manifests);
-    let candidates = if running.is_empty() { &bound } else { &running };
+    let candidates = if running.len() == 1 { &running } else { &bound };
     let account = match (&setup.service_account, Vec::from_iter(candidates).as_slice()) {
         (Some(given), _) => given,
         (None, []) => return None,
@@ -87,7 +87,7 @@ fn identify(setup: &Setup, notes: &Notes) -> Option<Identity> {
         };
         installation.installed.iter().any(|it| same(&it.object))
     };
-    let is_guess = setup.service_account.is_none() && running.is_empty();
+    let is_guess = setup.service_account.is_none() && running.len() != 1;
     if let Some(refused) = bindings().find(|it| names_it(it) && !is_installed(it)) {
         let name = refused["metadata"]["name"].text();
         notes.note(format!("{UNENFORCED}: the API server refuses the binding {name}"));

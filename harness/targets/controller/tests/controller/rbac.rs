@@ -170,3 +170,13 @@ fn a_missing_rule_is_found_on_a_real_server_too() {
     setup.is_real = true;
     assert_eq!(causes(&searched(&setup).0), ["rbac-allows: create secrets"]);
 }
+
+#[test]
+fn manifests_that_kustomize_has_yet_to_finish_give_no_false_alarm() {
+    let unplaced = (IN_OPS_ONLY.0, "kind: RoleBinding\nmetadata: {name: copier}");
+    let elsewhere = ("namespace: ops}]", "namespace: system}]");
+    let mut setup = installed("none", &[unplaced, elsewhere]);
+    setup.service_account = Some(("ops".into(), "copier".into()));
+    setup.launch.pod.is_from_deployment = true;
+    assert_holds(&searched(&setup).0);
+}
