@@ -59,7 +59,7 @@ pub async fn authorize(
         }
     }
     let create = Permission { verb: "create".to_owned(), ..asked };
-    if may_create(call) && (grants.allow(&create) || is_absent(call, api).await) {
+    if may_create(call) && (grants.allow(&create) || would_create(call, api).await) {
         denials.extend(forbid(&create));
         used.push(create);
     }
@@ -119,8 +119,13 @@ fn dry_run(call: &Call) -> Call {
     Call::parse(request)
 }
 
-async fn is_absent(call: &Call, api: &dyn Api) -> bool {
-    matches!(api.send(read(call)).await, Answer::Done(reply) if reply.status() == 404)
+/// The server validates the new object before it asks whether the user may create it.
+async fn would_create(call: &Call, api: &dyn Api) -> bool {
+    let code = async |call| match api.send(call).await {
+        Answer::Done(reply) => reply.status().as_u16(),
+        _ => 0,
+    };
+    code(read(call)).await == 404 && !matches!(code(dry_run(call)).await, 400 | 422)
 }
 
 async fn object(api: &dyn Api, call: Call) -> Option<Value> {

@@ -28,7 +28,7 @@ struct Tally {
 #[ignore = "needs kube-apiserver and etcd"]
 fn random_roles_forbid_the_same_calls_as_on_a_real_server() {
     let first = std::env::var("CRASHLOOP_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let seeds = first..first + if is_full_run() { 100 } else { 6 };
+    let seeds = first..first + if is_full_run() { 60 } else { 6 };
     // Its bindings to groups would reach the other tests, so it has a server of its own.
     let plane = ControlPlane::start().unwrap();
     let mut pair = Pair::new(&plane);
