@@ -33,6 +33,7 @@ mod names;
 mod object;
 mod patch;
 mod protobuf;
+pub mod rbac;
 mod resource;
 mod rest;
 pub mod review;
@@ -45,7 +46,7 @@ mod user;
 mod watch;
 mod webhooks;
 
-pub use background::{Background, Phase, enter_phase};
+pub use background::{Background, Phase, enter_phase, keep_jobs_running};
 pub use background::{advance_deletions, erase_directly, skip_uids, store_directly};
 pub use bootstrap::objects::NAMESPACE_DEFAULTS;
 pub use bootstrap::{complete_cluster, delete_default, is_default_object, service_account_of};

@@ -40,6 +40,7 @@ pub(super) enum Task {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Backlog {
     pub mode: Background,
+    pub has_long_jobs: bool,
     pub(super) queue: VecDeque<(Task, Key)>,
     queued: BTreeSet<(Task, Key)>,
     /// By the uid of their owner.

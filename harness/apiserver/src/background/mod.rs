@@ -17,7 +17,7 @@ pub(crate) use self::backlog::{
 };
 pub use self::direct::{advance_deletions, erase_directly, skip_uids, store_directly};
 pub use self::phase::Phase;
-pub use self::workloads::enter_phase;
+pub use self::workloads::{enter_phase, keep_jobs_running};
 use crate::fields::Manager;
 use crate::object::timestamp;
 use crate::resource::{DEFINITIONS, NAMESPACES};

@@ -50,6 +50,11 @@ pub fn enter_phase(server: &mut ApiServer, key: &Key, phase: Phase) -> bool {
     server.revision() != revision
 }
 
+/// From now on a Job starts and does not complete, unless it has a deadline.
+pub fn keep_jobs_running(server: &mut ApiServer) {
+    server.backlog.has_long_jobs = true;
+}
+
 /// Fields that real controllers always write, and that [`Background`](super::Background) leaves
 /// out. Pruning drops them from the kinds that lack them.
 fn add_details(status: &mut Value, now: &str) {
@@ -66,10 +71,12 @@ impl ApiServer {
         if object.is_terminating() || !is_waiting(object) {
             return;
         }
-        let is_job = object.key().resource == "jobs.batch";
+        let keeps_running =
+            self.backlog.has_long_jobs && !object["spec"].has("activeDeadlineSeconds");
+        let completes = object.key().resource == "jobs.batch" && !keeps_running;
         let transition = Transition {
             object,
-            phase: if is_job { Phase::Succeeded } else { Phase::Ready },
+            phase: if completes { Phase::Succeeded } else { Phase::Ready },
             now: &timestamp(self.time),
             kept_conditions: object["status"]["conditions"].items(),
         };

@@ -4,11 +4,13 @@
 //! real process needs: a cluster on loopback, its webhooks and upstreams, idle detection, and an
 //! order of cases that suits a subject which takes real time.
 
+mod aging;
 mod calibrate;
 mod cases;
 mod cluster;
 mod error;
 mod manifests;
+mod rbac;
 mod run;
 mod search;
 mod setup;

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use crashloop_core::{
     Cutoff, Figure, Finding, Notes, Origin, Outcome, Replay, Search, Shard, lock,
@@ -10,17 +9,17 @@ use crashloop_core::{
 use crashloop_program::calibrate_where_it_works;
 use crashloop_reconcile::{Plan, WRITES_ACCEPTED};
 
+use crate::aging::aging_steps;
 use crate::calibrate::Calibration;
 use crate::cases::{AGING, Cases, FAULTS, MUTATIONS, StageTimes};
 use crate::run::{ProcessRunner, Profile, Shared};
 use crate::setup::NOT_FOR_PROGRAMS;
 use crate::step::Step;
-use crate::subject::{Controller, Copies, MUTATED, REAL_AGE_MAX};
-use crate::{Error, Setup};
+use crate::subject::{Controller, Copies, MUTATED};
+use crate::{Error, Setup, rbac};
 
 /// Shards compare the plans of up to so many cases.
 const CASES_COMPARED_MAX: u64 = 2000;
-const HORIZON_DEFAULT: Duration = Duration::from_secs(2 * 3600);
 
 /// Calibrates, runs the clean case, and if that holds, searches on up to `jobs` copies.
 pub fn search(
@@ -31,6 +30,7 @@ pub fn search(
 ) -> Result<Outcome, Error> {
     // A fixed set of cases must not depend on how one run happened to go.
     let lifecycles = if search.cases_max.is_some() { 3 } else { 1 };
+    let setup = &rbac::for_search(setup, search);
     let shared = share(setup, &search.skip, search.notes.clone());
     let (calibration, copies, mut first) = calibrate(&shared, search.cutoff(), lifecycles, jobs)?;
     let mut outcome = Outcome::default();
@@ -52,8 +52,10 @@ pub fn search(
     let is_found = clean.findings.iter().any(|it| it.check == WRITES_ACCEPTED.name);
     let refusal = calibration.refusal.iter().filter(|_| !is_found);
     calibration.never_writes.iter().chain(refusal).for_each(|reason| outcome.doubt(reason));
-    // Any other case would fail in the same way, unless this was only advice.
-    let has_failed = clean.findings.iter().any(|it| !it.advice) || search.is_stopped();
+    // Any other case would fail in the same way, unless this was only advice or a missing rule.
+    let is_fatal = |it: &Finding| !it.advice && it.check != rbac::INFO.name;
+    let has_failed = clean.findings.iter().any(is_fatal) || search.is_stopped();
+    let has_failed = has_failed || clean.findings.len() >= search.findings_max;
     // Every shard must know that it holds, and one must count it.
     if has_failed || search.shard.holds(0) {
         outcome.merge(clean);
@@ -61,7 +63,9 @@ pub fn search(
     if !has_failed {
         let jobs = if copies.can_run_side_by_side { jobs } else { 1 };
         outcome.merge(search_rest(&calibration, &copies, first, search, origin, jobs)?);
+        shared.roles.iter().for_each(|roles| roles.note_unused());
     }
+    shared.roles.iter().for_each(|roles| roles.note_tolerated());
     search.account_for_calibration(&mut outcome);
     search.notes.list("ignored nondeterministic fields", copies.nondeterministic.in_words());
     Ok(outcome)
@@ -70,7 +74,10 @@ pub fn search(
 /// Runs the case of `finding` again, unless `stop` interrupts it. The manifests of `setup` should
 /// be [`Manifests::of`](crate::Manifests::of) it.
 pub fn replay(finding: &Finding, setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Replay, Error> {
-    let shared = share(setup, &[], Notes::default());
+    // The saved roles may have been fixed since, so they fail only a finding that is about them.
+    let skipped =
+        Vec::from_iter((finding.check != rbac::INFO.name).then(|| rbac::INFO.name.into()));
+    let shared = share(&rbac::for_replay(setup, finding), &skipped, Notes::default());
     let (calibration, _, mut controller) = calibrate(&shared, Cutoff::on(stop), 1, 1)?;
     let replay = crashloop_core::replay_until(finding, &mut controller, stop)?;
     // A controller whose write is always rejected may not have reached the bug.
@@ -97,7 +104,11 @@ fn calibrate(
             let mut runner =
                 ProcessRunner::new(shared, Profile::UNKNOWN, environment.clone(), cutoff.clone())?;
             let calibration = Calibration::take(&mut runner, shared, lifecycles)?;
-            notes.crashed_in_calibration(runner.crashes_so_far());
+            let mut crashes = runner.crashes_so_far();
+            crashes.retain(|it| {
+                shared.roles.iter().all(|roles| !roles.has_discarded(&it.signature()))
+            });
+            notes.crashed_in_calibration(crashes);
             let clean_run = calibration.clean_run();
             Ok::<_, Error>(((runner, calibration), clean_run))
         })?;
@@ -129,13 +140,13 @@ fn search_rest(
         plan.learn_agreed(&calibration.lifecycles);
         Ok(plan)
     };
-    let horizon = horizon(copies);
+    let aging = aging_steps(copies, calibration);
     let search = &search.after_one_case();
     let (times, first_runner) = (StageTimes::default(), Mutex::new(Some(first.into_runner())));
     if let Some(cases_max) = search.cases_max {
         let plan = plan()?;
         let mut cases =
-            Cases::new(&plan, &calibration.mock_faults, setup.starts, horizon, search, &times);
+            Cases::new(&plan, &calibration.mock_faults, setup.starts, &aging, search, &times);
         let words = |position| {
             Vec::from_iter(cases.case_at(position).case.steps.iter().map(Step::to_string))
         };
@@ -158,7 +169,7 @@ fn search_rest(
             None => copies.start(slice.cutoff())?,
         };
         let mut cases =
-            Cases::new(&plan, &calibration.mock_faults, setup.starts, horizon, slice, &times);
+            Cases::new(&plan, &calibration.mock_faults, setup.starts, &aging, slice, &times);
         Ok(slice.explore(origin, &mut controller, &mut cases)?)
     })?;
     let faults = outcome.stages.iter().find(|it| it.name == FAULTS).map_or(0, |it| it.tried);
@@ -167,23 +178,6 @@ fn search_rest(
     }
     measure_rates(&search.notes, faults, &times, jobs);
     Ok(outcome)
-}
-
-/// How long the samples age. Zero leaves that case out.
-fn horizon(copies: &Copies) -> Duration {
-    match copies.shared.setup.horizon {
-        horizon if copies.environment.clock.is_virtual() => horizon.unwrap_or(HORIZON_DEFAULT),
-        Some(horizon) if horizon <= REAL_AGE_MAX => horizon,
-        Some(_) => {
-            let limit = humantime::format_duration(REAL_AGE_MAX);
-            let note = format!(
-                "the samples do not age: on the real clock, --horizon can be at most {limit}"
-            );
-            copies.shared.notes.note(note);
-            Duration::ZERO
-        }
-        None => Duration::ZERO,
-    }
 }
 
 /// How many mutated objects and fault plans were tried in a minute spent on each.

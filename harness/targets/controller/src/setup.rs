@@ -8,7 +8,7 @@ use crashloop_core::CheckInfo;
 use crashloop_program::Launch;
 use crashloop_reconcile::CHECKS;
 
-use crate::Manifests;
+use crate::{Manifests, rbac};
 
 const JOBS_DEFAULT_MAX: usize = 4;
 /// Only code can state an invariant.
@@ -16,7 +16,7 @@ pub(crate) const NOT_FOR_PROGRAMS: &str = "invariant";
 
 /// The checks that an outside controller is held to.
 pub fn checks() -> Vec<CheckInfo> {
-    CHECKS.into_iter().filter(|check| check.name != NOT_FOR_PROGRAMS).collect()
+    CHECKS.into_iter().filter(|check| check.name != NOT_FOR_PROGRAMS).chain([rbac::INFO]).collect()
 }
 
 /// A controller, and the environment to run it in.
@@ -37,6 +37,8 @@ pub struct Setup {
     pub starts: u32,
     /// How long the samples are left to age in one case, if the user has said.
     pub horizon: Option<Duration>,
+    /// The namespace and name of its ServiceAccount. By default, the one that the manifests imply.
+    pub service_account: Option<(String, String)>,
 }
 
 impl Setup {
@@ -51,6 +53,7 @@ impl Setup {
             settle: None,
             starts: 2,
             horizon: None,
+            service_account: None,
         }
     }
 

@@ -18,6 +18,7 @@ pub(crate) struct Split {
     /// The last of its mock faults.
     pub mock_fault: Option<MockFault>,
     pub age: Duration,
+    pub has_long_jobs: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub(crate) enum Step {
     Upstream(Box<MockFault>),
     /// The objects are left alone for so many seconds at the end of the case.
     Age(u64),
+    /// No Job of the case comes to an end.
+    LongJobs,
     #[serde(untagged)]
     Cluster(crashloop_reconcile::Step),
 }
@@ -42,10 +45,12 @@ impl Step {
             match step {
                 Self::Upstream(last) => mock_fault = Some(*last),
                 Self::Age(seconds) => age = Duration::from_secs(seconds).min(AGE_MAX),
+                Self::LongJobs => {}
                 Self::Cluster(step) => steps.push(step),
             }
         }
-        Split { case: Case::new(steps), mock_fault, age }
+        let has_long_jobs = case.steps.iter().any(|step| matches!(step, Self::LongJobs));
+        Split { case: Case::new(steps), mock_fault, age, has_long_jobs }
     }
 }
 
@@ -59,6 +64,7 @@ impl crashloop_core::Step for Step {
                 let shorter = [seconds / 8, seconds / 2].into_iter();
                 shorter.filter(|it| *it >= AGE_SECONDS_MIN).map(Self::Age).collect()
             }
+            Self::LongJobs => Vec::new(),
             Self::Cluster(it) => it.simpler().into_iter().map(Self::Cluster).collect(),
         }
     }
@@ -71,6 +77,7 @@ impl fmt::Display for Step {
             Self::Age(seconds) => {
                 write!(f, "wait for {}", humantime::format_duration(Duration::from_secs(*seconds)))
             }
+            Self::LongJobs => f.write_str("Jobs keep running"),
             Self::Cluster(step) => step.fmt(f),
         }
     }

@@ -15,6 +15,7 @@ use crashloop_reconcile::{
 use serde_json::Value;
 
 use crate::Error;
+use crate::rbac::{self, RbacAllows};
 use crate::run::{IdleThresholds, LateWrite, Observed, ProcessRunner, Profile, RunOptions, Shared};
 use crate::step::{Split, Step};
 
@@ -91,6 +92,7 @@ impl Controller {
 
     fn run_with(&mut self, split: &Split, options: RunOptions) -> Result<(Run, Observed), Trouble> {
         let mut options = RunOptions { mock_fault: split.mock_fault.clone(), ..options };
+        options.has_long_jobs = split.has_long_jobs;
         if split.age > options.age {
             options.age = split.age;
             options.unskipped_max = self.is_virtual().then_some(AGING_TIME_MAX);
@@ -286,7 +288,11 @@ impl Subject for Controller {
     type Fact = Fact;
 
     fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
-        self.subject.checks()
+        let (mut checks, shared) = (self.subject.checks(), &self.copies.shared);
+        if shared.skipped.iter().all(|name| name != rbac::INFO.name) {
+            checks.push(Box::new(RbacAllows::new(shared.roles.is_some())));
+        }
+        checks
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {

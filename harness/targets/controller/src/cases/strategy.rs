@@ -54,13 +54,13 @@ pub(crate) struct Cases<'a> {
 }
 
 impl<'a> Cases<'a> {
-    /// `starts` is how many bursts are sent to a process that is still starting, and `horizon` how
-    /// long the samples age.
+    /// `starts` is how many bursts are sent to a process that is still starting, and `aging` the
+    /// steps that follow the samples in each case in which they age.
     pub fn new(
         plan: &'a Plan,
         mock_faults: &[(MockFault, usize)],
         starts: u32,
-        horizon: Duration,
+        aging: &[Vec<Step>],
         search: &Search,
         times: &'a StageTimes,
     ) -> Self {
@@ -88,10 +88,11 @@ impl<'a> Cases<'a> {
         let lifecycles = [plan.lifecycle().steps, plan.deletion().steps].map(plain);
         agenda.add("lifecycles", lifecycles, Vec::<Planned<_>>::new(), 1);
 
-        if horizon.as_secs() > 0 {
-            let mut aging = Step::case(plan.clean().steps);
-            aging.steps.push(Step::Age(horizon.as_secs()));
-            agenda.add(AGING, [vec![Entry::Case(aging)]], Vec::<Planned<_>>::new(), 1);
+        if !aging.is_empty() {
+            let samples = Step::case(plan.clean().steps).steps;
+            let case =
+                |steps: &Vec<Step>| vec![Entry::Case(Case::new([&samples[..], steps].concat()))];
+            agenda.add(AGING, aging.iter().map(case), Vec::<Planned<_>>::new(), 1);
         }
 
         let at_once =
@@ -159,7 +160,8 @@ impl Strategy<Controller> for Cases<'_> {
         }
         if let Some(batch) = &self.last.1
             && self.may_narrow
-            && attempt.has_failed()
+            // A missing rule is waived, so it hides nothing.
+            && attempt.violations().any(|(check, _)| check != crate::rbac::INFO.name)
         {
             self.halves.extend(batch.halves());
         }

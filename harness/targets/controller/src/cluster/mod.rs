@@ -12,7 +12,8 @@ mod webhooks;
 use std::sync::Arc;
 
 use crashloop_apiserver::{
-    Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster, on_program_clock,
+    Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster, keep_jobs_running,
+    on_program_clock,
 };
 use crashloop_program::Clock;
 
@@ -57,7 +58,7 @@ impl Source {
         }
     }
 
-    pub fn open(&mut self, clock: &Clock) -> Backend {
+    pub fn open(&mut self, clock: &Clock, has_long_jobs: bool) -> Backend {
         match self {
             Self::Real(real) => Backend { api: Arc::new(real.api()), model: None },
             Self::Embedded { template, webhooks, runs } => {
@@ -66,6 +67,9 @@ impl Source {
                 *runs += 1;
                 let mut server = ApiServer::clone(template);
                 (0..*runs % 5).for_each(|_| install::pass_a_write(&mut server));
+                if has_long_jobs {
+                    keep_jobs_running(&mut server);
+                }
                 let webhooks = webhooks.clone();
                 let model =
                     on_program_clock(Cluster::new(server), clock).with_webhooks(move |call| {

@@ -3,7 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use crashloop_core::Notes;
+use crashloop_core::{Case, Trouble, lock};
+use crashloop_reconcile::{Run, Step};
+
+use super::options::{Observed, RunOptions};
+use super::runner::ProcessRunner;
 
 /// What all copies of a controller have shown.
 #[derive(Default)]
@@ -11,24 +15,35 @@ pub(super) struct LateTimers {
     /// The failures that also happen with no late timer.
     genuine: BTreeSet<String>,
     /// One has not, so no timer is late any more.
-    pub are_ruled_out: bool,
+    are_ruled_out: bool,
 }
 
-impl LateTimers {
-    pub fn may_have_caused(&self, failure: &str) -> bool {
-        !self.genuine.contains(failure)
-    }
-
-    /// Takes the `failures` of a run with every timer on time.
-    pub fn learn(&mut self, failure: String, failures: &BTreeSet<String>, notes: &Notes) {
-        if failures.contains(&failure) {
-            self.genuine.insert(failure);
-            return;
+impl ProcessRunner {
+    /// Runs `case`, and once more if a late timer may have made it fail.
+    pub fn run_case(
+        &mut self,
+        case: &Case<Step>,
+        mut options: RunOptions,
+    ) -> Result<(Run, Observed), Trouble> {
+        options.keeps_timers_exact = lock(&self.shared.late_timers).are_ruled_out;
+        let (run, observed) = self.run_under_roles(case, options.clone())?;
+        let is_new = |failure: &String| !lock(&self.shared.late_timers).genuine.contains(failure);
+        let Some(failure) = observed.failure_after_late_timer.clone().filter(is_new) else {
+            return Ok((run, observed));
+        };
+        tracing::info!("that followed a late timer, so it is run again with none");
+        let (run, observed) =
+            self.run_under_roles(case, RunOptions { keeps_timers_exact: true, ..options })?;
+        let mut late_timers = lock(&self.shared.late_timers);
+        if observed.failures.contains(&failure) {
+            late_timers.genuine.insert(failure);
+        } else if !observed.is_cut_off {
+            late_timers.are_ruled_out = true;
+            self.shared.notes.note(format!(
+                "long waits are slower, since every timer is kept on time; with late ones, as after a \
+                 pause of its machine, the controller failed: {failure}"
+            ));
         }
-        self.are_ruled_out = true;
-        notes.note(format!(
-            "long waits are slower, since every timer is kept on time; with late ones, as after a \
-             pause of its machine, the controller failed: {failure}"
-        ));
+        Ok((run, observed))
     }
 }

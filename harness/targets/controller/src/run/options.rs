@@ -1,11 +1,13 @@
 //! The options of a run, and what it reports besides its history.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crashloop_program::{MockFault, Obstacle, UpstreamCall};
 
 use super::thresholds::IdleThresholds;
+use crate::rbac::Hearing;
 
 /// How long a process may stay idle before its first list or watch, while nothing is known of it.
 const FIRST_START_MAX: Duration = Duration::from_secs(45);
@@ -57,8 +59,12 @@ pub(crate) struct RunOptions {
     pub age: Duration,
     /// The real time after which that is cut short, if the clock cannot skip it.
     pub unskipped_max: Option<Duration>,
+    /// Whether Jobs keep running, and do not complete at once.
+    pub has_long_jobs: bool,
     /// Whether no timer may fire late, which makes a long wait slower.
     pub keeps_timers_exact: bool,
+    /// Set if the controller's roles are enforced.
+    pub hearing: Option<Arc<Hearing>>,
 }
 
 impl RunOptions {

@@ -20,6 +20,7 @@ use super::proxy::{ApiProxy, ProxyTarget, timed};
 use super::thresholds::IdleThresholds;
 use crate::cluster::{Installation, Source, Webhooks, validate_samples};
 use crate::manifests::fill;
+use crate::rbac::Roles;
 use crate::{Error, Setup};
 
 pub(crate) struct ProcessRunner {
@@ -30,7 +31,7 @@ pub(crate) struct ProcessRunner {
     pub environment: Environment,
     /// How long the processes of its runs have taken to start.
     pub start_up: Duration,
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     rules: Arc<Rules>,
     kinds: Vec<Kind>,
     supervisor: Arc<Mutex<Supervisor>>,
@@ -44,11 +45,13 @@ pub(crate) struct Shared {
     pub setup: Setup,
     pub skipped: Vec<String>,
     pub notes: Notes,
+    /// Set if they are enforced.
+    pub roles: Option<Arc<Roles>>,
     /// The longest pause before a write, once a run with no faults has been waited out.
     longest_pause: Mutex<Option<Duration>>,
     /// The interval at which it sends requests, if it throttles itself.
     throttle_gap: Mutex<Duration>,
-    late_timers: Mutex<LateTimers>,
+    pub(super) late_timers: Mutex<LateTimers>,
 }
 
 impl Shared {
@@ -57,6 +60,7 @@ impl Shared {
         Arc::new(Self {
             setup: setup.clone(),
             skipped,
+            roles: Roles::new(&setup.manifests, &notes),
             notes,
             longest_pause,
             throttle_gap,
@@ -151,29 +155,8 @@ impl ProcessRunner {
         self.environment.clock.is_virtual()
     }
 
-    /// Runs `case` on a fresh cluster and a fresh process.
-    pub fn run_case(
-        &mut self,
-        case: &Case<Step>,
-        mut options: RunOptions,
-    ) -> Result<(Run, Observed), Trouble> {
-        options.keeps_timers_exact = lock(&self.shared.late_timers).are_ruled_out;
-        let (run, observed) = self.run_once(case, options.clone())?;
-        let failure = observed.failure_after_late_timer.clone();
-        let Some(failure) = failure.filter(|it| lock(&self.shared.late_timers).may_have_caused(it))
-        else {
-            return Ok((run, observed));
-        };
-        tracing::info!("that followed a late timer, so it is run again with none");
-        let (run, observed) =
-            self.run_once(case, RunOptions { keeps_timers_exact: true, ..options })?;
-        if !observed.is_cut_off {
-            lock(&self.shared.late_timers).learn(failure, &observed.failures, &self.shared.notes);
-        }
-        Ok((run, observed))
-    }
-
-    fn run_once(
+    /// Runs `case` once, on a fresh cluster and a fresh process.
+    pub(super) fn run_once(
         &mut self,
         case: &Case<Step>,
         mut options: RunOptions,
@@ -258,7 +241,7 @@ impl ProcessRunner {
         self.upstreams.inject(options.mock_fault.as_ref());
         let clock = self.environment.clock.clone();
         clock.rewind();
-        let (backend, activity) = (self.source.open(&clock), Arc::default());
+        let (backend, activity) = (self.source.open(&clock, options.has_long_jobs), Arc::default());
         let api = Arc::new(timed(Arc::clone(&backend.api), &activity));
         let failures = self.upstreams.failures().clone();
         Arc::new_cyclic(|this| ProcessHost {
@@ -280,7 +263,7 @@ impl ProcessRunner {
 
     async fn play(&self, host: &ProcessHost, fault_proxy: FaultProxy) -> Result<(), Trouble> {
         *lock(&host.fault_proxy) = Some(fault_proxy.clone());
-        let api = Arc::new(fault_proxy.clone());
+        let api = host.gated(Arc::new(fault_proxy.clone()));
         self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
         fault_proxy.execute().await?;
         host.look_at_process();
@@ -288,7 +271,8 @@ impl ProcessRunner {
             lock(&host.record).events.iter().any(|it| it.fact() == Some(&Fact::CrashLoop));
         if host.has_crashed() && !is_loop {
             *lock(&host.fault_proxy) = None;
-            self.proxy.point_at(Some(host.target.clone()));
+            let api = host.gated(Arc::clone(&host.target.api));
+            self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
             host.restart_after_crash().await;
         }
         Ok(())
