@@ -16,7 +16,7 @@ pub(crate) fn aging_steps(copies: &Copies, calibration: &Calibration) -> Vec<Vec
     }
     let mut cases = vec![vec![Step::Age(seconds)]];
     // Otherwise each Job is complete at once, and nothing that counts running ones ever grows.
-    if calibration.clean.calls().any(|call| call.class.resource == "jobs.batch") {
+    if calibration.clean.calls().any(|call| call.class.resource == "jobs") {
         cases.push(vec![Step::LongJobs, Step::Age(seconds)]);
     }
     cases
