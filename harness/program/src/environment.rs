@@ -71,6 +71,24 @@ impl Environment {
         Ok(())
     }
 
+    pub(crate) fn note_what_it_lacks(&self, launch: &Launch, notes: &Notes) {
+        let has_volumes = !launch.pod.files.is_empty() || !launch.pod.cert_dirs.is_empty();
+        if has_volumes && !self.is_sandboxed() {
+            notes.note("the Deployment's volumes are not mounted, since that takes a sandbox");
+        }
+    }
+
+    /// After calibration: says what keeps the clock from jumping, if anything does.
+    pub(crate) fn judge_clock(&self, launch: &Launch, notes: &Notes) -> Result<(), LaunchError> {
+        if let Some(obstacle) = self.clock.obstacle() {
+            return self.keep_real_clock(obstacle, launch, notes);
+        }
+        if let Some(obstacle) = self.clock.held_by() {
+            notes.note(format!("the clock is real for as long as {obstacle}"));
+        }
+        Ok(())
+    }
+
     pub(crate) fn sandbox(&self) -> Option<&Sandbox> {
         self.network.0.as_deref()
     }

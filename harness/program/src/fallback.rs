@@ -3,19 +3,32 @@
 use crate::environment::Environment;
 use crate::launch::{Launch, LaunchError, Mode};
 use crate::sandbox::Sandbox;
-use crashloop_core::{Cutoff, Notes, SavedNotes};
+use crashloop_core::{Crash, Cutoff, Notes, SavedNotes};
 use std::collections::BTreeMap;
+
+const FAILS: &str = "the clean run fails";
 
 /// What a program did with healthy input.
 #[derive(Clone, Debug, Default)]
 pub struct CleanRun {
     /// Whether it came up, reacted, and did not crash.
     pub is_healthy: bool,
-    /// Whether it failed only by not responding. A sandbox does not cause that, unless it has also
-    /// refused a connection, and a second trial would take long.
+    /// Whether it failed only by not responding. A sandbox seldom causes that without also refusing
+    /// a connection, and a second trial would take long.
     pub has_hung: bool,
     /// What can be compared with another run, such as each response or each field of the end state.
     pub results: BTreeMap<String, String>,
+}
+
+impl CleanRun {
+    /// Adds `crashes` to the results of a run that is not healthy.
+    #[must_use]
+    pub fn with_crashes(mut self, crashes: Vec<Crash>) -> Self {
+        if !self.is_healthy {
+            self.results.extend(crashes.iter().map(|it| (it.signature(), String::new())));
+        }
+        self
+    }
 }
 
 struct Trial<T, E> {
@@ -28,12 +41,14 @@ struct Trial<T, E> {
 /// Calibrates the program in the environment that suits it, and returns that too.
 ///
 /// The program is run outside its sandbox only if it was unhealthy inside, or tried to reach
-/// something that is not there. The notes of a calibration that is not kept are taken back.
+/// something that is not there. `stop` ends the process of a calibration before another begins. The
+/// notes of a calibration that is not kept are taken back.
 pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
     launch: &Launch,
     notes: &Notes,
     cutoff: &Cutoff,
     mut calibrate: impl FnMut(&Environment) -> Result<(T, CleanRun), E>,
+    stop: impl Fn(&mut T),
 ) -> Result<(T, Environment), E> {
     let environment = Environment::new(launch, notes)?;
     let before = notes.save();
@@ -46,59 +61,64 @@ pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
         Trial { calibrated, clean_run, environment, notes: notes.save() }
     };
     let mut kept = try_in(environment);
+    let inside = kept.clean_run.clone();
     let has_missed = kept.environment.sandbox().is_some_and(Sandbox::has_failed_connections);
-    let has_failed = !kept.clean_run.is_healthy && !kept.clean_run.has_hung;
-    let is_in_doubt = kept.environment.is_sandboxed() && (has_missed || has_failed);
-    let mut difference = None;
-    if is_in_doubt && launch.sandbox == Mode::Auto && !cutoff.has_come() {
+    let may_leave = kept.environment.is_sandboxed() && launch.sandbox == Mode::Auto;
+    let mut remark = None;
+    if may_leave && !cutoff.has_come() && (has_missed || !inside.is_healthy && !inside.has_hung) {
         notes.progress("calibrating outside the sandbox too, to see whether that differs");
-        let unsandboxed = Launch { sandbox: Mode::Off, ..launch.clone() };
-        let outside = try_in(Environment::new(&unsandboxed, notes)?);
-        let (inside, theirs) = (&kept.clean_run, &outside.clean_run);
-        if theirs.is_healthy && has_missed && !inside.is_healthy {
-            difference = Some(FAILS.to_owned());
-        } else if theirs.is_healthy && lasting_difference(inside, inside, theirs).is_some() {
-            // A race, or a random value, differs between any two runs.
-            let again = try_in(kept.environment.another()?).clean_run;
-            difference = lasting_difference(inside, &again, theirs);
-        }
-        if difference.is_some() {
+        kept.calibrated.iter_mut().for_each(&stop);
+        let unsandboxed =
+            || Environment::new(&Launch { sandbox: Mode::Off, ..launch.clone() }, notes);
+        let outside = try_in(unsandboxed()?);
+        let mut difference = difference(&inside, &inside, &outside.clean_run);
+        if difference.is_some() && has_missed && !inside.is_healthy {
             kept = outside;
+        } else if difference.is_some() {
+            // A race, or a random value, differs between any two runs.
+            let outside_run = outside.clean_run.clone();
+            drop(outside);
+            let again = try_in(kept.environment.another()?).clean_run;
+            difference = self::difference(&inside, &again, &outside_run);
+            if difference.is_some() {
+                kept = try_in(unsandboxed()?);
+            }
         }
+        let cause = if has_missed { ", where a connection of its own fails" } else { "" };
+        remark = difference.map(|difference| {
+            format!("running without a sandbox: {difference} inside one{cause}. --sandbox off spares this trial")
+        });
+    } else if may_leave && inside.has_hung {
+        remark =
+            Some("if the program waits for this machine's network, try --sandbox off".to_owned());
     }
     notes.restore(&kept.notes);
-    if let Some(difference) = difference {
-        let cause = if has_missed { ", where a connection of its own fails" } else { "" };
-        notes.note(format!(
-            "running without a sandbox: {difference} inside one{cause}. --sandbox off spares this trial"
-        ));
-    }
-    let Trial { calibrated, environment, clean_run, .. } = kept;
-    let has_volumes = !launch.pod.files.is_empty() || !launch.pod.cert_dirs.is_empty();
-    if has_volumes && !environment.is_sandboxed() {
-        notes.note("the Deployment's volumes are not mounted, since that takes a sandbox");
-    }
-    let calibrated = calibrated?;
+    remark.into_iter().for_each(|remark| notes.note(remark));
+    kept.environment.note_what_it_lacks(launch, notes);
+    let calibrated = kept.calibrated?;
     // A program that crashed at once may never have been looked at.
-    if let Some(obstacle) = environment.clock.obstacle().filter(|_| clean_run.is_healthy) {
-        environment.keep_real_clock(obstacle, launch, notes)?;
+    if kept.clean_run.is_healthy {
+        kept.environment.judge_clock(launch, notes)?;
     }
-    Ok((calibrated, environment))
+    Ok((calibrated, kept.environment))
 }
 
-const FAILS: &str = "the clean run fails";
-
-/// Something in which two runs inside agree with each other, and not with the one outside.
-fn lasting_difference(first: &CleanRun, second: &CleanRun, outside: &CleanRun) -> Option<String> {
-    match (first.is_healthy, second.is_healthy) {
-        (false, false) => return Some(FAILS.to_owned()),
-        (true, true) => {}
-        _ => return None,
-    }
-    let mut names = first.results.keys().chain(outside.results.keys());
-    let name = names.find(|name| {
+/// How the program does better outside, in a way that two runs inside agree on.
+fn difference(first: &CleanRun, second: &CleanRun, outside: &CleanRun) -> Option<String> {
+    let differs = |name: &&String| {
         let result = first.results.get(*name);
         result == second.results.get(*name) && result != outside.results.get(*name)
-    })?;
-    Some(format!("{name} differs"))
+    };
+    match (first.is_healthy, second.is_healthy) {
+        // It may get further outside, only to meet a real bug there.
+        (false, false) => {
+            let gets_further = outside.is_healthy || outside.results.keys().any(|it| differs(&it));
+            gets_further.then(|| FAILS.to_owned())
+        }
+        (true, true) if outside.is_healthy => {
+            let mut names = first.results.keys().chain(outside.results.keys());
+            names.find(differs).map(|name| format!("{name} differs"))
+        }
+        _ => None,
+    }
 }

@@ -3,7 +3,7 @@
 use crate::endpoints::ApiAccess;
 use crate::launch::{Launch, LaunchError, SERVICE_ACCOUNT};
 use crate::net::Certificates;
-use crate::sandbox::{PrivateFiles, Sandbox};
+use crate::sandbox::{MountPoint, PrivateFiles, Sandbox};
 use std::path::Path;
 
 /// Mounts the files of `launch` in `sandbox`. They are kept in `home`.
@@ -13,8 +13,10 @@ pub(crate) fn mount(
     launch: &Launch,
     api: Option<&ApiAccess>,
     certificates: &Certificates,
-) -> Result<(), LaunchError> {
-    let (mut files, pod) = (PrivateFiles::new(home.to_owned()), &launch.pod);
+) -> Result<Vec<MountPoint>, LaunchError> {
+    let working_folder = launch.folder.as_deref().unwrap_or(".".as_ref()).canonicalize();
+    let mut files = PrivateFiles::new(home.to_owned(), working_folder.unwrap_or_default());
+    let pod = &launch.pod;
     let failed = |path: &Path| LaunchError::file("mount", path.to_owned());
     for folder in pod.folders.iter().filter(|folder| !folder.is_dir()) {
         files.folder(folder).map_err(failed(folder))?;

@@ -6,6 +6,7 @@ use crate::net::{Certificates, Network};
 use crate::output::Output;
 use crate::placeholders::Placeholders;
 use crate::probe::{self, Probe};
+use crate::sandbox::MountPoint;
 use crate::work_dir::WorkDir;
 use crate::{DetectedCrash, Endpoints, Environment, Exit, Launch, LaunchError};
 use crate::{in_cluster, shutdown, sockets};
@@ -35,6 +36,7 @@ pub struct Program {
     rules: Arc<OutputRules>,
     environment: Environment,
     work_dir: WorkDir,
+    _mount_points: Vec<MountPoint>,
 }
 
 impl Program {
@@ -76,9 +78,10 @@ impl Program {
 
         let mut variables = pod.env.clone();
         variables.extend(placeholders.variables());
+        let mut mount_points = Vec::new();
         if let Some(sandbox) = environment.sandbox() {
             let home = work_dir.path().join(".sandbox");
-            in_cluster::mount(sandbox, &home, launch, api, &certificates)?;
+            mount_points = in_cluster::mount(sandbox, &home, launch, api, &certificates)?;
             variables.extend(api.into_iter().flat_map(in_cluster::variables));
         }
         variables.push(("TMPDIR".into(), work_dir.path().display().to_string()));
@@ -105,6 +108,7 @@ impl Program {
             rules: Arc::new(launch.rules.clone()),
             environment,
             work_dir,
+            _mount_points: mount_points,
         })
     }
 

@@ -12,6 +12,7 @@ use std::path::Path;
 #[derive(Debug)]
 pub(super) struct Connections {
     table: Option<TcpTable>,
+    is_sandboxed: bool,
     /// By inode, since looking one up is slow.
     known: BTreeMap<u64, Known>,
 }
@@ -19,14 +20,18 @@ pub(super) struct Connections {
 #[derive(Clone, Debug)]
 enum Known {
     Tcp(TcpSocket),
-    /// A UDP or Unix socket with a peer.
+    /// Another kind of socket, which may lead to something outside.
     Foreign(&'static str),
     Harmless,
 }
 
 impl Connections {
     pub fn new(network: &Network) -> Self {
-        Self { table: TcpTable::open(network), known: BTreeMap::new() }
+        Self {
+            table: TcpTable::open(network),
+            is_sandboxed: network.0.is_some(),
+            known: BTreeMap::new(),
+        }
     }
 
     /// Whether bytes have been written that have yet to arrive, as when the kernel paces them. Each
@@ -77,7 +82,14 @@ impl Connections {
                             new_tcp[usize::from(name.ends_with("v6"))].insert(inode);
                             continue;
                         }
-                        name => other(process, name, inode),
+                        // A response may be due on it whether or not it is connected.
+                        "UDP" | "UDPv6" | "PING" | "RAW" if !self.is_sandboxed => {
+                            Known::Foreign("a UDP or raw socket's peer")
+                        }
+                        "UNIX" | "UNIX-STREAM" if is_connected(process, inode) => {
+                            Known::Foreign("a Unix socket")
+                        }
+                        _ => Known::Harmless,
                     },
                 };
                 self.known.insert(inode, known);
@@ -102,19 +114,9 @@ fn protocol(descriptor: &Path) -> String {
     String::from_utf8_lossy(&name[..length]).trim_end_matches('\0').to_owned()
 }
 
-/// Reads the state of a socket that is not TCP from its table in `/proc`.
-fn other(process: u32, protocol: &str, inode: u64) -> Known {
-    let (table, state_column, inode_column, connected, what) = match protocol {
-        "UDP" => ("udp", 3, 9, "01", "a UDP port"),
-        "UDPv6" => ("udp6", 3, 9, "01", "a UDP port"),
-        "UNIX" | "UNIX-STREAM" => ("unix", 5, 6, "03", "a Unix socket"),
-        _ => return Known::Harmless,
-    };
-    let table = fs::read_to_string(format!("/proc/{process}/net/{table}")).unwrap_or_default();
-    let inode = inode.to_string();
-    let is_connected = table.lines().any(|row| {
-        let column = |index| row.split_whitespace().nth(index);
-        column(inode_column) == Some(&inode) && column(state_column) == Some(connected)
-    });
-    if is_connected { Known::Foreign(what) } else { Known::Harmless }
+/// Whether the Unix socket with this inode has a peer.
+fn is_connected(process: u32, inode: u64) -> bool {
+    let table = fs::read_to_string(format!("/proc/{process}/net/unix")).unwrap_or_default();
+    let state_and_inode = ["03", &inode.to_string()];
+    table.lines().any(|row| row.split_whitespace().skip(5).take(2).eq(state_and_inode))
 }

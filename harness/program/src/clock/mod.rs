@@ -56,6 +56,7 @@ struct State {
     close_timers: u32,
     has_met_go: bool,
     refusal: Option<Obstacle>,
+    held_by: Option<Obstacle>,
 }
 
 /// How far a clock has jumped.
@@ -74,7 +75,8 @@ impl Clock {
             return Err(Obstacle::Machine);
         }
         let watched = Watched::new(network);
-        let state = State { watched, close_timers: 0, has_met_go: false, refusal: None };
+        let state =
+            State { watched, close_timers: 0, has_met_go: false, refusal: None, held_by: None };
         Ok(Self(Some(Arc::new(Virtual {
             offset_ns: AtomicU64::new(0),
             is_off: AtomicBool::new(false),
@@ -135,8 +137,15 @@ impl Clock {
         let mut state = lock(&clock.state);
         let look = state.watched.look(self.skipped());
         state.has_met_go |= state.watched.processes.iter().any(process::Process::is_go);
-        if let Look::Real(lasting @ (Obstacle::Refused(_) | Obstacle::Blind)) = &look {
-            state.refusal = Some(lasting.clone());
+        match &look {
+            Look::Real(it @ (Obstacle::Refused(_) | Obstacle::Blind)) => {
+                state.refusal = Some(it.clone())
+            }
+            Look::Real(it @ (Obstacle::Connection(_) | Obstacle::OwnTimer(_))) => {
+                state.held_by = Some(it.clone())
+            }
+            Look::Idle(_) => state.held_by = None,
+            Look::Real(_) | Look::Busy => {}
         }
         look
     }
@@ -179,6 +188,11 @@ impl Clock {
     pub fn obstacle(&self) -> Option<Obstacle> {
         let state = lock(&self.running()?.state);
         state.refusal.clone().or((!state.has_met_go).then_some(Obstacle::NotGo))
+    }
+
+    /// The connection or the helper that kept it from jumping when the program last slept.
+    pub(crate) fn held_by(&self) -> Option<Obstacle> {
+        lock(&self.running()?.state).held_by.clone()
     }
 
     /// Says that we serve `port`, so that a connection to it does not keep the real clock. Its thread

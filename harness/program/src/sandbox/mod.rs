@@ -10,7 +10,9 @@ mod holder;
 #[cfg(not(target_os = "linux"))]
 #[path = "unsupported.rs"]
 mod holder;
+mod mount_point;
 mod mounts;
 
 pub(crate) use holder::Sandbox;
+pub(crate) use mount_point::MountPoint;
 pub(crate) use mounts::PrivateFiles;

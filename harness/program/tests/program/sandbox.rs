@@ -125,6 +125,30 @@ fn volumes_appear_at_any_path_and_the_machine_s_files_stay() {
     assert!(files.iter().all(|(path, _)| !fs::exists(path).unwrap()));
 }
 
+#[test]
+#[ignore = "needs Linux namespaces"]
+fn what_a_program_writes_beside_an_absent_certificate_folder_is_kept() {
+    let folder = TempDir::new().unwrap();
+    let mut launch = sandboxed("read go < go; head -1 certs/serving/tls.crt > written");
+    launch.folder = Some(folder.path().to_owned());
+    launch.cert_dir = Some(folder.path().join("certs/serving"));
+    let go = folder.path().join("go");
+    assert!(std::process::Command::new("mkfifo").arg(&go).status().unwrap().success());
+    // The copy that made the folder must not take it from the other.
+    let (first, second) = (start(&launch), start(&launch));
+    drop(first);
+    fs::write(&go, "\n").unwrap();
+    output(second);
+    let written = fs::read_to_string(folder.path().join("written")).unwrap();
+    assert_eq!(written, "-----BEGIN CERTIFICATE-----\n");
+    assert!(!folder.path().join("certs").exists());
+
+    launch.cert_dir = launch.folder.clone();
+    let environment = Environment::new(&launch, &Notes::default()).unwrap();
+    let refusal = Program::prepare(&launch, &Endpoints { environment, ..Endpoints::default() });
+    assert!(refusal.unwrap_err().to_string().contains("cannot cover the program's working folder"));
+}
+
 /// Whether `auto` keeps the sandbox for a program whose output is its result, and the notes.
 fn keeps_the_sandbox(script: &str) -> (bool, Vec<String>) {
     let (mut launch, notes) = (shell(script), Notes::default());
@@ -132,11 +156,12 @@ fn keeps_the_sandbox(script: &str) -> (bool, Vec<String>) {
     let calibrate = |environment: &Environment| {
         let result = output(start_in(environment, &launch));
         notes.note(format!("sandboxed: {}", environment.is_sandboxed()));
+        let is_healthy = !result.contains("crash");
         let results = [("its output".to_owned(), result)].into();
-        Ok::<_, LaunchError>(((), CleanRun { is_healthy: true, has_hung: false, results }))
+        Ok::<_, LaunchError>(((), CleanRun { is_healthy, has_hung: false, results }))
     };
     let ((), environment) =
-        calibrate_where_it_works(&launch, &notes, &Cutoff::default(), calibrate).unwrap();
+        calibrate_where_it_works(&launch, &notes, &Cutoff::default(), calibrate, |()| {}).unwrap();
     (environment.is_sandboxed(), notes.all())
 }
 
@@ -149,7 +174,11 @@ fn auto_leaves_the_sandbox_only_for_a_program_that_does_something_else_outside()
     assert!(!is_kept && notes.len() == 2 && notes[0] == "sandboxed: false", "{notes:?}");
     assert!(notes[1].starts_with("running without a sandbox: its output differs"), "{notes:?}");
 
+    let has_a_bug_too = format!("[ $({needs_it}) = True ] && echo crash later || echo crash early");
+    assert!(!keeps_the_sandbox(&has_a_bug_too).0);
+
     let stays = (true, vec!["sandboxed: true".to_owned()]);
     assert_eq!(keeps_the_sandbox(&format!("{needs_it} > /dev/null; echo same")), stays);
     assert_eq!(keeps_the_sandbox(&format!("{needs_it} > /dev/null; date +%N")), stays);
+    assert_eq!(keeps_the_sandbox("echo crash"), stays);
 }

@@ -73,6 +73,7 @@ impl Calibration {
                 clean.idleness().into_iter().chain(clean.doubts.clone()).collect();
         }
         if first.is_cut_off || clean.has_crashed() || !calibration.blockers.is_empty() {
+            calibration.clean = clean;
             return Ok(calibration);
         }
         if !clean.has_reacted() {

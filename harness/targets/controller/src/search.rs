@@ -99,8 +99,11 @@ fn calibrate(
     jobs: usize,
 ) -> Result<(Calibration, Copies, Controller), Error> {
     let (launch, notes) = (&shared.setup.launch, &shared.notes);
-    let ((runner, calibration), environment) =
-        calibrate_where_it_works(launch, notes, &cutoff, |environment| {
+    let ((runner, calibration), environment) = calibrate_where_it_works(
+        launch,
+        notes,
+        &cutoff,
+        |environment| {
             let mut runner =
                 ProcessRunner::new(shared, Profile::UNKNOWN, environment.clone(), cutoff.clone())?;
             let calibration = Calibration::take(&mut runner, shared, lifecycles)?;
@@ -109,9 +112,12 @@ fn calibrate(
                 shared.roles.iter().all(|roles| !roles.has_discarded(&it.signature()))
             });
             notes.crashed_in_calibration(crashes);
-            let clean_run = calibration.clean_run();
+            let clean_run = calibration.clean_run().with_crashes(runner.crashes_so_far());
             Ok::<_, Error>(((runner, calibration), clean_run))
-        })?;
+        },
+        // Each run ends its own process.
+        |_| {},
+    )?;
     let copies = Copies {
         shared: Arc::clone(shared),
         profile: runner.profile().clone(),

@@ -257,6 +257,15 @@ impl Controller {
         }
         examined.record(&split.case, history);
         history.attach_log(|| observed.log);
+        if let Some(aged) = observed.aged_only.filter(|aged| *aged < split.age)
+            && *history.purpose() == Purpose::Replay
+            && !history.is_violated()
+        {
+            history.doubt(format!(
+                "the clock could skip only {} s of the case's wait",
+                aged.as_secs()
+            ));
+        }
         if *history.purpose() == Purpose::Search {
             self.count_mutated(split, examined.run);
         }

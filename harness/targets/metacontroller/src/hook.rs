@@ -100,11 +100,18 @@ impl Hook {
 
     /// The first copy of the program, and the environment that suits it.
     fn calibrated(&self, search: &Search) -> Result<(Calibrated<'_>, Environment), HookError> {
-        calibrate_where_it_works(&self.launch, &search.notes, &search.cutoff(), |environment| {
-            let (subject, profiles) = self.calibrate_in(environment, search)?;
-            let clean_run = clean_run(&subject, &profiles);
-            Ok(((subject, profiles), clean_run))
-        })
+        calibrate_where_it_works(
+            &self.launch,
+            &search.notes,
+            &search.cutoff(),
+            |environment| {
+                let (subject, profiles) = self.calibrate_in(environment, search)?;
+                let clean_run = clean_run(&subject, &profiles)
+                    .with_crashes(subject.client.supervisor.crashes_so_far());
+                Ok(((subject, profiles), clean_run))
+            },
+            |(subject, _)| subject.client.supervisor.stop(),
+        )
     }
 
     fn calibrate_in(

@@ -57,6 +57,7 @@ impl Agent {
             has_hung: self.testbed.supervisor.down_reason().is_some(),
             results: notes.map(|note| (format!("whether {note}"), String::new())).collect(),
         }
+        .with_crashes(self.testbed.supervisor.crashes_so_far())
     }
 
     fn run_steps(&mut self, steps: &[Step], history: &mut History<Fact>, began: Instant) -> Flow {

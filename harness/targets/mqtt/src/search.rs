@@ -24,12 +24,17 @@ pub fn search(
         let outcome = job.run_one(origin, &mut agent, Case::new(Vec::new()))?;
         Ok::<_, Trouble>((agent, outcome))
     };
-    let (first, environment) =
-        calibrate_where_it_works(&setup.launch, &search.notes, &search.cutoff(), |environment| {
+    let (first, environment) = calibrate_where_it_works(
+        &setup.launch,
+        &search.notes,
+        &search.cutoff(),
+        |environment| {
             let (agent, outcome) = run_clean(environment, search)?;
             let clean_run = agent.clean_run();
             Ok::<_, Trouble>(((agent, outcome), clean_run))
-        })?;
+        },
+        |(agent, _)| agent.testbed.stop(),
+    )?;
     let jobs = if environment.allows_copies(&setup.launch) { jobs } else { 1 };
     let first = Mutex::new(Some(first));
     let mut outcome = search.in_parallel(jobs, |job| {
@@ -55,14 +60,19 @@ pub fn replay(
     let new_agent = |environment: &Environment| {
         Agent::new(setup.clone(), environment, &recorder, notes.clone(), cutoff.clone())
     };
-    let ((), environment) =
-        calibrate_where_it_works(&setup.launch, &notes, &cutoff, |environment| {
+    let ((), environment) = calibrate_where_it_works(
+        &setup.launch,
+        &notes,
+        &cutoff,
+        |environment| {
             let mut agent = new_agent(environment)?;
             if environment.is_sandboxed() || environment.clock.is_virtual() {
                 agent.run(&Case::new(Vec::new()), &mut History::new(Vec::new()))?;
             }
             Ok::<_, Trouble>(((), agent.clean_run()))
-        })?;
+        },
+        |()| {},
+    )?;
     // The finding may be of the calibration itself, so the case gets an agent that has had none.
     let mut agent = new_agent(&environment.another().map_err(Trouble::from)?)?;
     crashloop_core::replay_until(finding, &mut agent, stop)

@@ -42,7 +42,7 @@ impl Shared {
         let mut state = self.state();
         let written = write.map_or(Written::Nothing, |(status, object)| {
             if self.settings.timeouts.allows_periodic_changes {
-                state.write_log.moving.note(self.host.now(), call, &object);
+                state.write_log.moving.note(self.host.now(), call, status == 201, &object);
             }
             state.write_log.write(Writer::Controller, call, status, &object, &self.settings.ignored)
         });

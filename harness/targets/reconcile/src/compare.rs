@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crashloop_core::text::abridge;
 
 use crate::fields::general;
-use crate::nondeterministic::{EVERYTHING, Field, NAME};
+use crate::nondeterministic::{Field, NAME, NEWCOMERS};
 use crate::snapshot::Remaining;
 use crate::{Difference, Snapshot};
 
@@ -30,10 +30,11 @@ pub(crate) fn differences(
     let mut counted = BTreeSet::new();
     for (kind, name) in names {
         let twins: Vec<_> = references.iter().filter_map(|it| it.objects.get(name)).collect();
+        let is_lasting = twins.len() == references.len() && !twins.iter().any(|it| it.is_newcomer);
         let differ = |how: &str, words| Difference { signature: format!("{kind} {how}"), words };
         match end.objects.get(name) {
-            _ if is_masked(masked, kind, EVERYTHING) => {}
-            _ if is_masked(masked, kind, NAME) => {
+            _ if is_masked(masked, kind, NEWCOMERS) && !is_lasting => {}
+            _ if is_masked(masked, kind, NAME) && !is_masked(masked, kind, NEWCOMERS) => {
                 // Objects with nondeterministic names can only be counted, once for each kind.
                 let is_first = counted.insert(kind);
                 if is_first {
@@ -84,4 +85,35 @@ fn miscount(kind: &str, end: &Snapshot, references: &[Rc<Snapshot>]) -> Option<D
         signature: format!("{kind} count"),
         words: format!("objects of kind {kind} number {is}, but {should} with no faults"),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn state(config_maps: &[(&str, bool)]) -> Snapshot {
+        let objects = config_maps.iter().map(|&(name, is_newcomer)| {
+            let (kind, fields) = ("ConfigMap".to_owned(), Default::default());
+            (
+                name.to_owned(),
+                Remaining { kind, fields, is_ownerless: false, is_handled: true, is_newcomer },
+            )
+        });
+        Snapshot { objects: objects.collect(), ..Snapshot::default() }
+    }
+
+    #[test]
+    fn hourly_objects_are_not_compared_and_hide_no_missing_child_of_their_kind() {
+        let masked = [("ConfigMap".to_owned(), NEWCOMERS.to_owned())].into();
+        let fault_free = [Rc::new(state(&[("page", false), ("backup-1", true)]))];
+        assert_eq!(
+            differences(&masked, &state(&[("page", true), ("backup-2", true)]), &fault_free),
+            []
+        );
+        let found = differences(&masked, &state(&[("backup-2", true)]), &fault_free);
+        assert_eq!(
+            Vec::from_iter(found.iter().map(|it| &*it.words)),
+            ["page is missing, but exists with no faults"]
+        );
+    }
 }

@@ -85,7 +85,7 @@ pub struct Timeouts {
     /// The controller has failed to settle if it makes a change this long after the faults healed.
     pub settle_max: Duration,
     /// Whether changes with pauses between them, as of a periodic requeue, may go on for ever. Then
-    /// only those with no pause count towards `settle_max`.
+    /// only those with no pause count, and may last for `settle_max` or `age`, whichever is longer.
     pub allows_periodic_changes: bool,
     /// The end state is not taken sooner than this after the faults have healed.
     pub age: Duration,

@@ -14,8 +14,9 @@ use crate::fields::general;
 /// If names are nondeterministic for a kind, only the number of its objects can be compared.
 pub(crate) const NAME: &str = "metadata.name";
 
-/// In the place of a path: objects of this kind come and go with time, so none can be compared.
-pub(crate) const EVERYTHING: &str = "all";
+/// In the place of a path: objects of this kind come and go with time, so only those that a run with
+/// no faults has from its steps on can be compared.
+pub(crate) const NEWCOMERS: &str = "the later objects";
 
 /// A kind, and a path without its indices.
 pub(crate) type Field = (String, String);
@@ -109,8 +110,13 @@ mod tests {
     fn learnt(phases: &[Option<&str>]) -> Vec<String> {
         let end = |phase: &Option<&str>| {
             let fields = phase.iter().map(|it| ("status.phase".into(), it.to_string())).collect();
-            let board =
-                Remaining { kind: "Board".into(), fields, is_ownerless: false, is_handled: true };
+            let board = Remaining {
+                kind: "Board".into(),
+                fields,
+                is_ownerless: false,
+                is_handled: true,
+                is_newcomer: false,
+            };
             Snapshot {
                 objects: [("Board default/lobby".into(), board)].into(),
                 ..Snapshot::default()

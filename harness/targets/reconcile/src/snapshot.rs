@@ -31,6 +31,9 @@ pub(super) struct Remaining {
     pub is_ownerless: bool,
     /// The controller wrote to it, or to an object that it owns.
     pub is_handled: bool,
+    /// The controller created it after the last step, of its own accord.
+    #[serde(default)]
+    pub is_newcomer: bool,
 }
 
 impl Snapshot {
@@ -54,6 +57,7 @@ impl Snapshot {
                 fields,
                 is_ownerless: write_log.is_child(key) && owners(object).next().is_none(),
                 is_handled: write_log.handled.contains(uid(object)),
+                is_newcomer: write_log.moving.newcomers.contains(uid(object)),
             };
             (stable_name(object, &aliases), remaining)
         });

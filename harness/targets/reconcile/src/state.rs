@@ -149,8 +149,8 @@ impl FaultProxy {
         let is_skipped = |check: CheckInfo| skipped.iter().any(|name| name == check.name);
         let mut state = State { allows_crashes: is_skipped(NoCrash::INFO), ..State::default() };
         state.traffic.allows_hot_loops = is_skipped(hot_loop::INFO);
-        let Timeouts { allows_periodic_changes, settle_max, .. } = settings.timeouts;
-        state.traffic.streak_max = allows_periodic_changes.then_some(settle_max);
+        let Timeouts { allows_periodic_changes, settle_max, age, .. } = settings.timeouts;
+        state.traffic.streak_max = allows_periodic_changes.then_some(settle_max.max(age));
         state.refusals.is_off = is_skipped(WRITES_ACCEPTED);
         Self(Arc::new(Shared {
             api: Box::new(api),

@@ -98,14 +98,21 @@ fn calibrated<'a>(
     search: &Search,
 ) -> Result<(WebhookRunner<'a>, Environment), Trouble> {
     let (launch, notes) = (&setup.launch, &search.notes);
-    calibrate_where_it_works(launch, notes, &search.cutoff(), |environment| {
-        if setup.real_cluster && environment.clock.is_virtual() {
-            environment.keep_real_clock("a real API server has its own", launch, notes)?;
-        }
-        let mut runner = WebhookRunner::new(manifests, setup, environment, search)?;
-        let clean_run = calibrate(&mut runner)?;
-        Ok((runner, clean_run))
-    })
+    calibrate_where_it_works(
+        launch,
+        notes,
+        &search.cutoff(),
+        |environment| {
+            if setup.real_cluster && environment.clock.is_virtual() {
+                environment.keep_real_clock("a real API server has its own", launch, notes)?;
+            }
+            let mut runner = WebhookRunner::new(manifests, setup, environment, search)?;
+            let clean_run =
+                calibrate(&mut runner)?.with_crashes(runner.server.supervisor.crashes_so_far());
+            Ok((runner, clean_run))
+        },
+        |runner| runner.server.supervisor.stop(),
+    )
 }
 
 impl Totals {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use crashloop_apiserver::review::http_request;
-use crashloop_program::net::{Client, Protocol};
+use crashloop_program::net::{Client, Protocol, SendError};
 use crashloop_program::{Failure, Supervisor};
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -27,6 +27,8 @@ pub(crate) struct Webhooks {
     supervisor: Arc<Mutex<Supervisor>>,
     /// How many calls are under way.
     calls: Arc<AtomicUsize>,
+    /// Open connections, each with the start of the program that it leads to.
+    idle: Arc<Mutex<Vec<(u64, Client)>>>,
 }
 
 /// Counts as a call until its response has been taken.
@@ -40,7 +42,12 @@ impl Drop for Calling {
 
 impl Webhooks {
     pub fn new(supervisor: Arc<Mutex<Supervisor>>) -> Self {
-        Self { supervisor, calls: Arc::default() }
+        Self { supervisor, calls: Arc::default(), idle: Arc::default() }
+    }
+
+    /// Closes the open connections. This blocks, so it is not for async code.
+    pub fn hang_up(&self) {
+        lock(&self.idle).clear();
     }
 
     pub fn is_calling(&self) -> bool {
@@ -64,19 +71,45 @@ impl Webhooks {
     }
 
     fn post(&self, path: &str, timeout: Duration, review: Bytes) -> Result<Bytes, String> {
-        let client = Client::new(self.port()?).protocol(Protocol::Negotiated).follow_redirects();
-        let client = client.network(&lock(&self.supervisor).program().environment().network);
-        let mut client =
-            client.tls(lock(&self.supervisor).program().certificates()).timeout(REPLY_WAIT_MAX);
         let request = http_request(path, timeout, review).map_err(|cause| cause.to_string())?;
-        let reply = client.send(request);
-        // We hang up after each request, and some servers log that as an error.
-        lock(&self.supervisor).failures().note(Failure::Connection);
+        let start = lock(&self.supervisor).starts();
+        let idle = lock(&self.idle).pop().filter(|(its_start, _)| *its_start == start);
+        let reused = idle.map(|(_, mut client)| (client.send(request.clone()), client));
+        let (reply, client) = match reused {
+            // The program may close an idle connection just as it is used again, or may have ended.
+            None | Some((Err(SendError::Closed | SendError::Refused), _)) => {
+                let mut client = self.connect()?;
+                (client.send(request), client)
+            }
+            Some(exchange) => exchange,
+        };
+        self.keep_or_close(start, client);
         let reply = reply.map_err(|cause| cause.to_string())?;
         match reply.status().as_u16() {
             200..=206 => Ok(reply.into_body()),
             status => Err(format!("the webhook answered {path} with {status}")),
         }
+    }
+
+    fn connect(&self) -> Result<Client, String> {
+        let client = Client::new(self.port()?).protocol(Protocol::Negotiated).follow_redirects();
+        let supervisor = lock(&self.supervisor);
+        let program = supervisor.program();
+        let client = client.network(&program.environment().network).tls(program.certificates());
+        Ok(client.timeout(REPLY_WAIT_MAX))
+    }
+
+    /// A handshake costs more than a request. But a server may have only one thread, which an idle
+    /// connection would hold. One on the virtual clock is written in Go, and has not.
+    fn keep_or_close(&self, start: u64, client: Client) {
+        let mut supervisor = lock(&self.supervisor);
+        let program = supervisor.program_mut();
+        let clock = &program.environment().clock;
+        if clock.is_virtual() && !clock.skipped().is_zero() && program.is_running() {
+            lock(&self.idle).push((start, client));
+        }
+        // Some servers log it as an error when we hang up.
+        supervisor.failures().note(Failure::Connection);
     }
 
     /// Always one that the subject itself has opened.

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use super::stride::Stride;
 use super::thresholds::IdleThresholds;
 use super::throttling::Throttling;
 
@@ -55,8 +56,7 @@ pub(super) struct Activity {
     /// Idle time since the last progress, and since the last write or step.
     idle: Duration,
     since_write: Duration,
-    /// Idle time since any step, output or request, but for those of leases and watches.
-    pub quiet: Duration,
+    pub stride: Stride,
     is_after_list: bool,
     /// Each with the time at which we stop waiting for it.
     expected: BTreeMap<Expected, Instant>,
@@ -80,7 +80,7 @@ impl Activity {
         if self.serving == 0 {
             self.idle += time;
             self.since_write += time;
-            self.quiet += time;
+            self.stride.idle_for(time);
         }
     }
 
@@ -88,7 +88,7 @@ impl Activity {
     pub fn reset(&mut self) {
         self.idle = Duration::ZERO;
         self.since_write = Duration::ZERO;
-        self.quiet = Duration::ZERO;
+        self.stride = Stride::default();
         self.throttling.restart();
         self.epoch += 1;
         self.calls.clear();

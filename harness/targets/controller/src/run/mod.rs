@@ -9,6 +9,7 @@ mod pace;
 mod polling;
 mod proxy;
 mod runner;
+mod stride;
 mod thresholds;
 mod throttling;
 mod watcher;

@@ -121,6 +121,8 @@ pub(crate) struct Observed {
     /// Whether the cutoff ended the run, in which case it proves nothing.
     pub is_cut_off: bool,
     pub log: String,
+    /// How long its last wait was, if that was cut short because the clock could not skip it.
+    pub aged_only: Option<Duration>,
     /// What kept the clock from jumping when the process last came to rest.
     pub obstacle: Option<Obstacle>,
     /// The signature of each crash, and each way in which it exited.

@@ -10,11 +10,6 @@ use crashloop_core::lock;
 use crashloop_program::{Clock, Idle, Jump, Obstacle};
 use tokio::sync::Notify;
 
-/// A timer may be late by this share of the time for which the process has done nothing new.
-const LATENESS_DIVISOR: u32 = 4;
-/// Below the 30 s after which a client of HTTP/2 doubts its connection.
-const STRIDE_MAX: Duration = Duration::from_secs(25);
-
 pub(super) struct Pace {
     pub clock: Clock,
     turn: Notify,
@@ -65,10 +60,10 @@ impl Pace {
         lock(&self.state).is_idle = false;
     }
 
-    /// `None` if nothing waits for a time. `quiet` is for how long the process has done nothing new.
-    pub fn jump(&self, idle: Idle, quiet: Duration) -> Option<Jump> {
+    /// `None` if nothing waits for a time. A timer of the process may be late by up to `stride`.
+    pub fn jump(&self, idle: Idle, stride: Duration) -> Option<Jump> {
         let until = lock(&self.state).wanted?;
-        let jump = self.clock.jump(idle, until, (quiet / LATENESS_DIVISOR).min(STRIDE_MAX));
+        let jump = self.clock.jump(idle, until, stride);
         lock(&self.state).was_late |= jump.is_late;
         Some(jump)
     }

@@ -67,7 +67,7 @@ impl Poller<'_> {
                 self.observe();
                 pace.give_turn(true).await;
                 let is_calling = host.webhooks.is_calling();
-                match (!is_calling).then(|| pace.jump(idle, self.quiet())).flatten() {
+                match (!is_calling).then(|| pace.jump(idle, self.stride())).flatten() {
                     Some(jump) => lock(&host.target.activity).idle_for(jump.by),
                     None => std::thread::sleep(Clock::pause(self.busy_since)),
                 }
@@ -123,14 +123,14 @@ impl Poller<'_> {
         host.upstreams.take_calls().into_iter().for_each(|call| host.called_upstream(call));
         let output_bytes = lock(&host.supervisor).program().output_bytes();
         if std::mem::replace(&mut self.output_bytes, output_bytes) != output_bytes {
-            lock(&host.target.activity).quiet = Duration::ZERO;
+            lock(&host.target.activity).stride.note_work();
         }
         host.look_at_process()
     }
 
     /// Zero keeps every timer on time.
-    fn quiet(&self) -> Duration {
+    fn stride(&self) -> Duration {
         let is_exact = self.host.options.keeps_timers_exact;
-        if is_exact { Duration::ZERO } else { lock(&self.host.target.activity).quiet }
+        if is_exact { Duration::ZERO } else { lock(&self.host.target.activity).stride.length() }
     }
 }

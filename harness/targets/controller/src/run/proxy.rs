@@ -94,7 +94,7 @@ impl ProxyTarget {
             if verb == Verb::Watch {
                 activity.fulfil(&Expected::FirstWatch(resource));
             } else {
-                activity.quiet = Duration::ZERO;
+                activity.stride.note_work();
             }
             activity.call(request.clone(), kind, self.clock.now());
             is_rewatch

@@ -186,6 +186,7 @@ impl ProcessRunner {
             };
             (played, self.tear_down(&host).await)
         });
+        self.webhooks.hang_up();
         let (record, activity) = (take(&mut *lock(&host.record)), lock(&host.target.activity));
         // At the cutoff we kill the process, so whatever went wrong may be our doing.
         if self.cutoff.has_come() {
@@ -208,6 +209,7 @@ impl ProcessRunner {
             awaited_a_retry: record.awaited_a_retry,
             is_cut_off: false,
             log: record.log_at_crash.unwrap_or(log),
+            aged_only: record.aged_only,
             obstacle: record.obstacle_at_rest,
             failures: record.failures,
             failure_after_late_timer: record.failure_after_late_timer,

@@ -55,7 +55,7 @@ impl ProcessHost {
         {
             let mut activity = lock(&self.target.activity);
             activity.fulfil(&Expected::UpstreamRetry);
-            activity.quiet = Duration::ZERO;
+            activity.stride.note_work();
             activity.call(call.to_string(), RequestKind::Upstream, self.pace.clock.now());
         }
         if first_fault.is_some_and(|fault| fault.is_stall()) {

@@ -65,14 +65,14 @@ fn a_panic_on_the_second_hourly_requeue_needs_a_horizon_beyond_it() {
 #[test]
 #[ignore = "needs Go and Linux namespaces"]
 fn a_status_that_counts_requeues_holds_and_a_child_that_never_stops_changing_does_not() {
-    let mut counting = in_pod(&["-period=30s", "-pause=4m"]);
-    counting.horizon = Some(HOUR / 2);
+    let counting = in_pod(&["-period=1s", "-pause=4m"]);
     let search = cases(1, FIRST_ROUND);
     holds_on(&counting, &search);
     assert!(has_note(&search, "status.visits of Board"));
 
     let finding = first_finding(&in_pod(&["-flaw=flips"]), &for_one_finding(1));
     assert_eq!(finding.check, "settles", "{finding}");
+    assert_eq!(replay(&in_pod(&["-flaw=flips-at-first"]), &finding).verdict(), Verdict::Held);
 }
 
 #[test]

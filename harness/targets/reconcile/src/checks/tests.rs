@@ -31,8 +31,13 @@ fn changed(action: Action, name: &str) -> Fact {
 fn settled(ownerless: &[(&str, &str)]) -> Fact {
     let objects = ownerless.iter().map(|(kind, name)| {
         let fields = [("metadata.name".to_owned(), name.to_string())].into();
-        let object =
-            Remaining { kind: kind.to_string(), fields, is_ownerless: true, is_handled: true };
+        let object = Remaining {
+            kind: kind.to_string(),
+            fields,
+            is_ownerless: true,
+            is_handled: true,
+            is_newcomer: false,
+        };
         (format!("{kind} default/{name}"), object)
     });
     Fact::Settled(Snapshot { objects: objects.collect(), ..Snapshot::default() })

@@ -68,7 +68,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	switch {
 	case r.flaw == spins:
 		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
-	case r.flaw == flips && err == nil:
+	case r.isFlipping(&board) && err == nil:
 		return ctrl.Result{RequeueAfter: 300 * time.Millisecond}, nil
 	case r.flaw == neverRetries:
 		return ctrl.Result{}, nil
@@ -100,7 +100,7 @@ func (r reconciler) publish(ctx context.Context, board *Board) error {
 	child := page(board)
 	_, err := ctrl.CreateOrUpdate(ctx, r.Client, child, func() error {
 		child.Data = map[string]string{"notice": board.Spec.Notices[0]}
-		if r.flaw == flips {
+		if r.isFlipping(board) {
 			child.Data["nonce"] = rand.Text()
 		}
 		if r.flaw.leavesChildToCollector() {
@@ -112,6 +112,10 @@ func (r reconciler) publish(ctx context.Context, board *Board) error {
 		return err
 	}
 	return r.report(ctx, board, "Published")
+}
+
+func (r reconciler) isFlipping(board *Board) bool {
+	return r.flaw == flips || r.flaw == flipsAtFirst && time.Since(board.CreationTimestamp.Time) < 30*time.Second
 }
 
 func (r reconciler) visit(ctx context.Context, board *Board) (ctrl.Result, error) {

@@ -22,6 +22,8 @@ const (
 	secondRequeue Flaw = "second-requeue"
 	// flips changes its ConfigMap for ever, too slowly for a hot loop.
 	flips Flaw = "flips"
+	// flipsAtFirst is no flaw: it does the same only for the first half minute of a Board.
+	flipsAtFirst Flaw = "flips-at-first"
 	// watchdog is no flaw, unless a timer of its own fires seconds late.
 	watchdog Flaw = "watchdog"
 	// noFinalizer is no flaw, but the twin of tombstone.
