@@ -24,7 +24,7 @@ spec:
 
 fn boards() -> Project {
     let project = Project::new();
-    for file in ["crd.yaml", "webhook.yaml", "sample.yaml"] {
+    for file in ["crd.yaml", "webhook.yaml", "sample.yaml", "install.yaml"] {
         project.copy(&format!("{MANAGER}/{file}"), file);
     }
     project
@@ -127,4 +127,28 @@ fn a_refused_aid_is_done_without_unless_the_user_insists() {
         assert_eq!(notes.matches("running ").count(), 1, "{notes}");
         refusing(call, insisting).refuses(advice);
     }
+}
+
+#[test]
+#[ignore = "needs Go and Linux namespaces"]
+fn a_manager_runs_as_its_deployment_says_and_is_held_to_its_roles() {
+    let project = manager();
+    project.write(
+        "start.sh",
+        r#"test "$(cat /etc/boards/greeting) $POD_NAMESPACE $*" = "hello default -pause=4m" && exec ./manager "$@""#,
+    );
+    let line = format!(
+        "{CONTROLLER} -f install.yaml --deployment boards --cases 12 --jobs 1 --horizon 0s -- sh start.sh {{args}}"
+    );
+    project.line(&line).exits(0);
+    assert!(notes(&project).contains("secrets (list)"), "{}", notes(&project));
+
+    let whole = project.read("install.yaml");
+    project.write("install.yaml", whole.replace("[get, create, update]}", "[get, update]}"));
+    let marker = "+kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create";
+    let found = project.line(&line).exits(1).says("VIOLATED rbac-allows").says(marker);
+    assert_eq!(project.findings("reports/latest").len(), 1);
+    project.shell(found.replay_line()).exits(1);
+    project.write("install.yaml", whole);
+    project.shell(found.replay_line()).exits(0);
 }

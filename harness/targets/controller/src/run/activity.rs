@@ -155,7 +155,10 @@ impl Activity {
     pub fn fulfil(&mut self, request: &Expected) {
         let is_back_off = !matches!(request, Expected::Readiness | Expected::FirstWatch(_));
         if self.expected.remove(request).is_some() && is_back_off {
+            // Watches are renewed all the time, which is no reason for shorter jumps.
+            let stride = std::mem::take(&mut self.stride);
             self.reset();
+            self.stride = stride;
         }
     }
 
