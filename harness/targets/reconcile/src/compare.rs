@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use crashloop_core::text::abridge;
 
-use crate::fields::general;
-use crate::nondeterministic::{Field, NAME, NEWCOMERS};
+use crate::fields::{Field, NEWCOMERS, general};
+use crate::nondeterministic::NAME;
 use crate::snapshot::Remaining;
 use crate::{Difference, Snapshot};
 

@@ -18,6 +18,13 @@ const TIME: &[u8] = b"9999-99-99T99:99:99";
 /// Unix times from late 2025 to 2036.
 const UNIX_SECONDS: std::ops::Range<u64> = 1_760_000_000..2_100_000_000;
 
+/// In the place of a path: objects of this kind come and go with time, so only those that a run with
+/// no faults has from its steps on can be compared.
+pub(crate) const NEWCOMERS: &str = "the later objects";
+
+/// A kind, and a path without its indices.
+pub(crate) type Field = (String, String);
+
 /// Stable replacements for the uids, generated names and addresses of one run.
 pub(super) type Aliases = BTreeMap<String, String>;
 

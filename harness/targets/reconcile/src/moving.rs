@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::fields::{self, Aliases, general};
-use crate::nondeterministic::{Field, NEWCOMERS};
+use crate::fields::{self, Aliases, Field, NEWCOMERS, general};
 use crashloop_apiserver::{Call, Verb};
 use crashloop_manifest::json::Json;
 

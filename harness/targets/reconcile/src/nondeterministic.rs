@@ -9,17 +9,10 @@ use std::sync::{Arc, Mutex};
 use crashloop_core::lock;
 
 use crate::Snapshot;
-use crate::fields::general;
+use crate::fields::{Field, general};
 
 /// If names are nondeterministic for a kind, only the number of its objects can be compared.
 pub(crate) const NAME: &str = "metadata.name";
-
-/// In the place of a path: objects of this kind come and go with time, so only those that a run with
-/// no faults has from its steps on can be compared.
-pub(crate) const NEWCOMERS: &str = "the later objects";
-
-/// A kind, and a path without its indices.
-pub(crate) type Field = (String, String);
 
 /// The fields that differ between runs of one workload with no faults. Clones share them.
 #[derive(Clone, Debug, Default)]

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ObjectName;
-use crate::fields::{self, Aliases};
-use crate::nondeterministic::Field;
+use crate::fields::{self, Aliases, Field};
 use crate::stable_hash::StableHash;
 use crate::write_log::WriteLog;
 use crashloop_apiserver::Key;

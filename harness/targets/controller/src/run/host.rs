@@ -87,8 +87,8 @@ pub(super) struct Record {
     pub obstacle_at_rest: Option<Obstacle>,
     /// The signature of each crash, and each way in which it exited.
     pub failures: BTreeSet<String>,
-    /// The first of them, if a timer had fired late before it.
-    pub failure_after_late_timer: Option<String>,
+    /// The first of them and its time, if a timer had fired late before it.
+    pub failure_after_late_timer: Option<(String, Duration)>,
     /// How long the samples had aged when the real time for that ran out.
     pub aged_only: Option<Duration>,
     pub healed_at: Duration,

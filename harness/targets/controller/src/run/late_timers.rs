@@ -1,7 +1,7 @@
 //! A long wait lets the timers of an idle process fire late, as a paused machine would. A crash or an
 //! exit that follows does not count if it comes only with late timers, and with them again.
 
-use std::collections::BTreeSet;
+use std::time::Duration;
 
 use crashloop_core::{Case, Trouble, lock};
 use crashloop_reconcile::{Run, Step};
@@ -9,14 +9,8 @@ use crashloop_reconcile::{Run, Step};
 use super::options::{Observed, RunOptions};
 use super::runner::ProcessRunner;
 
-/// What all copies of a controller have shown.
-#[derive(Default)]
-pub(super) struct LateTimers {
-    /// The failures that also happen with no late timer.
-    genuine: BTreeSet<String>,
-    /// One has not, so no timer is late any more.
-    are_ruled_out: bool,
-}
+/// Timers are on time from this long before the failure is due, since that would be slow for hours.
+const LEAD_TIME: Duration = Duration::from_secs(5 * 60);
 
 impl ProcessRunner {
     /// Runs `case`, and again if a late timer may have made it fail.
@@ -25,14 +19,17 @@ impl ProcessRunner {
         case: &Case<Step>,
         mut options: RunOptions,
     ) -> Result<(Run, Observed), Trouble> {
-        options.keeps_timers_exact = lock(&self.shared.late_timers).are_ruled_out;
+        options.on_time_from =
+            lock(&self.shared.late_timers).are_ruled_out.then_some(Duration::ZERO);
         let (mut run, observed) = self.run_under_roles(case, options.clone())?;
-        let is_new = |failure: &String| !lock(&self.shared.late_timers).genuine.contains(failure);
-        let Some(failure) = observed.failure_after_late_timer.clone().filter(is_new) else {
+        let is_new =
+            |(failure, _): &(String, _)| !lock(&self.shared.late_timers).genuine.contains(failure);
+        let Some((failure, at)) = observed.failure_after_late_timer.clone().filter(is_new) else {
             return Ok((run, observed));
         };
         tracing::info!("that followed a late timer, so it is run again with none");
-        let exact = RunOptions { keeps_timers_exact: true, ..options.clone() };
+        let exact =
+            RunOptions { on_time_from: Some(at.saturating_sub(LEAD_TIME)), ..options.clone() };
         let on_time = self.run_under_roles(case, exact)?;
         if on_time.1.failures.contains(&failure) {
             lock(&self.shared.late_timers).genuine.insert(failure);

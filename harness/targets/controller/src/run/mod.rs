@@ -9,11 +9,13 @@ mod pace;
 mod polling;
 mod proxy;
 mod runner;
+mod shared;
 mod stride;
 mod thresholds;
 mod throttling;
 mod watcher;
 
 pub(crate) use options::{LateWrite, Observed, Profile, RunOptions};
-pub(crate) use runner::{ProcessRunner, Shared};
+pub(crate) use runner::ProcessRunner;
+pub(crate) use shared::Shared;
 pub(crate) use thresholds::IdleThresholds;

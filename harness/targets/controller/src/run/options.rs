@@ -61,8 +61,8 @@ pub(crate) struct RunOptions {
     pub unskipped_max: Option<Duration>,
     /// Whether Jobs keep running, and do not complete at once.
     pub has_long_jobs: bool,
-    /// Whether no timer may fire late, which makes a long wait slower.
-    pub keeps_timers_exact: bool,
+    /// From this time of the run on, no timer fires late. That makes a long wait slower.
+    pub on_time_from: Option<Duration>,
     /// Set if the controller's roles are enforced.
     pub hearing: Option<Arc<Hearing>>,
 }
@@ -127,6 +127,6 @@ pub(crate) struct Observed {
     pub obstacle: Option<Obstacle>,
     /// The signature of each crash, and each way in which it exited.
     pub failures: BTreeSet<String>,
-    /// The first of them, if a timer had fired late before it.
-    pub failure_after_late_timer: Option<String>,
+    /// The first of them and its time, if a timer had fired late before it.
+    pub failure_after_late_timer: Option<(String, Duration)>,
 }

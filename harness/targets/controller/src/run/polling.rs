@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crashloop_core::{Cutoff, lock};
 use crashloop_program::{Clock, Look};
+use crashloop_reconcile::Host;
 
 use super::host::{POLL, ProcessHost};
 
@@ -130,7 +131,7 @@ impl Poller<'_> {
 
     /// Zero keeps every timer on time.
     fn stride(&self) -> Duration {
-        let is_exact = self.host.options.keeps_timers_exact;
+        let is_exact = self.host.options.on_time_from.is_some_and(|from| self.host.now() >= from);
         if is_exact { Duration::ZERO } else { lock(&self.host.target.activity).stride.length() }
     }
 }

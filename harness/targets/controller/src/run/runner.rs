@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crashloop_core::{Case, Crash, Cutoff, NoCrash, Notes, Trouble, lock};
+use crashloop_core::{Case, Crash, Cutoff, Trouble, lock};
 use crashloop_manifest::Kind;
 use crashloop_program::{Endpoints, Environment, Obstacle, Role, Supervisor, Upstreams};
 use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Run, Settings, Step, Wait};
@@ -13,15 +13,14 @@ use futures::future::{Either, select};
 
 use super::activity::Expected;
 use super::host::{POLL, ProcessHost, Rules};
-use super::late_timers::LateTimers;
 use super::options::{LateWrite, Observed, Profile, RunOptions};
 use super::pace::Pace;
 use super::proxy::{ApiProxy, ProxyTarget, timed};
+use super::shared::Shared;
 use super::thresholds::IdleThresholds;
+use crate::Error;
 use crate::cluster::{Installation, Source, Webhooks, validate_samples};
 use crate::manifests::fill;
-use crate::rbac::Roles;
-use crate::{Error, Setup};
 
 pub(crate) struct ProcessRunner {
     pub upstreams: Arc<Upstreams>,
@@ -38,58 +37,6 @@ pub(crate) struct ProcessRunner {
     webhooks: Webhooks,
     source: Source,
     proxy: ApiProxy,
-}
-
-/// The settings shared by all copies of one controller, and what any of them has learnt.
-pub(crate) struct Shared {
-    pub setup: Setup,
-    pub skipped: Vec<String>,
-    pub notes: Notes,
-    /// Set if they are enforced.
-    pub roles: Option<Arc<Roles>>,
-    /// The longest pause before a write, once a run with no faults has been waited out.
-    longest_pause: Mutex<Option<Duration>>,
-    /// The interval at which it sends requests, if it throttles itself.
-    throttle_gap: Mutex<Duration>,
-    pub(super) late_timers: Mutex<LateTimers>,
-}
-
-impl Shared {
-    pub fn new(setup: &Setup, skipped: Vec<String>, notes: Notes) -> Arc<Self> {
-        let (longest_pause, throttle_gap) = (Mutex::default(), Mutex::default());
-        Arc::new(Self {
-            setup: setup.clone(),
-            skipped,
-            roles: Roles::new(&setup.manifests, &notes),
-            notes,
-            longest_pause,
-            throttle_gap,
-            late_timers: Mutex::default(),
-        })
-    }
-
-    fn rules(&self, profile: Profile) -> Arc<Rules> {
-        let is_checked = |check: &str| !self.skipped.iter().any(|name| name == check);
-        Arc::new(Rules {
-            profile,
-            settle: self.setup.settle,
-            has_probe: self.setup.launch.ready.is_some(),
-            checks_crashes: is_checked(NoCrash::INFO.name),
-            checks_hot_loops: is_checked("no-hot-loop"),
-        })
-    }
-
-    fn note_throttling(&self, gap: Duration, costs_time: bool) {
-        let mut known = lock(&self.throttle_gap);
-        if known.is_zero() && costs_time {
-            self.notes.note(format!(
-                "the controller seems to throttle itself to {:.0} requests a second, so each case \
-                 takes longer; raise its client's QPS and burst to search faster",
-                1.0 / gap.as_secs_f64()
-            ));
-        }
-        *known = gap.max(*known);
-    }
 }
 
 impl ProcessRunner {

@@ -120,7 +120,7 @@ impl ProcessHost {
         let was_late = lock(&self.pace.state).was_late;
         let mut record = lock(&self.record);
         if was_late && record.failures.is_empty() {
-            record.failure_after_late_timer = Some(failure.clone());
+            record.failure_after_late_timer = Some((failure.clone(), self.now()));
         }
         record.failures.insert(failure);
     }
