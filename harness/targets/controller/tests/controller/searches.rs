@@ -62,7 +62,9 @@ fn a_late_retry_after_a_status_is_suspected_and_then_cleared() {
 fn a_correct_controller_passes_with_every_check_exercised_in_the_first_round() {
     let outcome = run(&small(&["none"]), &cases(1, 17));
     assert_eq!(outcome.verdict(), Verdict::Held, "{outcome:#?}");
-    assert!(outcome.checks.iter().all(|check| check.held > 0), "{:?}", outcome.checks);
+    // It ships no roles, so that check does not apply.
+    let never_held = outcome.checks.iter().filter(|check| check.held == 0);
+    assert_eq!(Vec::from_iter(never_held.map(|check| &*check.name)), ["rbac-allows"]);
     let faults = outcome.stages.iter().find(|stage| stage.name == "single faults").unwrap();
     assert!(faults.tried >= 10 && faults.total > Some(faults.tried), "{faults}");
 }
