@@ -76,7 +76,7 @@ fn a_kubebuilder_program_needs_no_flags() {
     project.line(&format!("replay {file} -- ./bin/manager --flawed")).exits(1);
     project.line(&format!("replay {file} -- ./bin/manager")).exits(0);
 
-    let flags = "--jobs 2 --cases 200 --cluster real -- ./bin/manager --enable-http2";
+    let flags = "--jobs 2 --sandbox off --cases 200 --cluster real -- ./bin/manager --enable-http2";
     let ran = project.line(&format!("webhook {CONFIG} {flags}")).exits(0).says("running one job");
     assert!(!ran.stdout.contains("does not offer HTTP/2"));
     for seed in 0..if is_full() { 20 } else { 0 } {

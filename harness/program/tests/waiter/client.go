@@ -28,7 +28,8 @@ func client() {
 		check(err)
 		_, err = io.Copy(io.Discard, response.Body)
 		check(err)
-		check(response.Body.Close())
+		// In Go 1.16.10, closing a body of HTTP/2 that was read to its end can report an error.
+		_ = response.Body.Close()
 		if *caFile != "" && response.ProtoMajor != 2 {
 			log.Fatal("the server speaks ", response.Proto)
 		}

@@ -14,6 +14,11 @@ spec:
         openAPIV3Schema:
           type: object
           properties:
+            # The StatefulSet gets this name, so it must suit one.
+            metadata:
+              type: object
+              properties:
+                name: {type: string, maxLength: 52, pattern: '^[a-z]([-a-z0-9]*[a-z0-9])?$'}
             spec:
               type: object
               properties:
