@@ -8,10 +8,19 @@ mod support;
 use std::time::{Duration, Instant};
 
 use crashloop_apiserver::{ApiServer, Call, Cluster, ControlPlane, Loopback, Remote};
+use crashloop_controller::Setup;
 use crashloop_core::Search;
+use crashloop_program::Mode;
 use serde_json::Value;
 
 const INCIDENTS: [(&str, &str); 2] = [("empty-annotations", "broker"), ("missing-status", "hook")];
+
+/// With the sandbox and the clock that the command line has by default.
+fn incident(name: &str, upstream: &str, is_fixed: bool) -> Setup {
+    let mut setup = support::incident(name, upstream, is_fixed);
+    (setup.launch.sandbox, setup.launch.clock) = (Mode::Auto, Mode::Auto);
+    setup
+}
 
 /// Installs a CRD, and waits until its kind can be listed.
 fn serve_boards(mut client: Remote) {
@@ -42,7 +51,7 @@ fn main() {
     readiness();
     for (name, upstream) in INCIDENTS {
         for (cluster, is_real) in [("embedded", false), ("real", true)] {
-            let mut setup = support::incident(name, upstream, false);
+            let mut setup = incident(name, upstream, false);
             setup.is_real = is_real;
             let (search, began) = (support::for_one_finding(1), Instant::now());
             support::first_finding(&setup, &search);
@@ -54,7 +63,7 @@ fn main() {
         }
     }
     for (name, upstream) in INCIDENTS {
-        let setup = support::incident(name, upstream, true);
+        let setup = incident(name, upstream, true);
         for (jobs, seconds) in [(1, 60), (setup.jobs_default(), 30)] {
             let mut search = Search::new(1);
             search.time_max = Some(Duration::from_secs(seconds));
