@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crashloop_core::{Case, Trouble};
-use crashloop_manifest::Mutant;
 
 use crate::compare::differences;
 use crate::{
-    CaseRunner, Difference, Fact, NondeterministicFields, ObjectName, Run, Snapshot, Step, Wait,
-    When,
+    CaseRunner, Difference, Fact, NondeterministicFields, Run, Snapshot, Step, Wait, When,
 };
 
 const CACHED_MAX: usize = 2000;
@@ -27,7 +25,7 @@ pub(super) struct FaultFreeRuns {
     ends: BTreeMap<Key, Option<Rc<Snapshot>>>,
     pub nondeterministic: NondeterministicFields,
     /// Whether `no-stuck-finalizer` is skipped.
-    allows_stuck: bool,
+    pub allows_stuck: bool,
 }
 
 impl FaultFreeRuns {
@@ -139,46 +137,8 @@ impl FaultFreeRuns {
         Ok(ends)
     }
 
-    /// The [`Fact::Neglected`] for `run`, if it has healthy objects beside mutated ones of their kind.
-    pub fn neglected(
-        &mut self,
-        runner: &mut impl CaseRunner,
-        case: &Case<Step>,
-        run: &Run,
-        wait: Wait,
-    ) -> Result<Option<Fact>, Trouble> {
-        let Some(end) = run.end(self.allows_stuck) else { return Ok(None) };
-        let objects = |mutated: bool| -> BTreeSet<&ObjectName> {
-            let changes = run.changes().filter(|change| change.mutation.is_some() == mutated);
-            changes.map(|change| &change.object).collect()
-        };
-        let mutated = objects(true);
-        let kinds: BTreeSet<&str> = mutated.iter().map(|name| name.kind.as_str()).collect();
-        let mut healthy = &objects(false) - &mutated;
-        healthy
-            .retain(|name| kinds.contains(name.kind.as_str()) && end.has_handled(name).is_some());
-        if healthy.is_empty() {
-            return Ok(None);
-        }
-        healthy.retain(|name| end.has_handled(name) == Some(false));
-        if !healthy.is_empty() {
-            // Mutated objects of other kinds stay: the healthy ones may rightly depend on them.
-            let kinds: BTreeSet<&str> = healthy.iter().map(|name| name.kind.as_str()).collect();
-            let mut cured = workload(case, run);
-            for step in &mut cured {
-                if let Step::Apply { object, .. } = step
-                    && kinds.contains(ObjectName::of(&object.sample).kind.as_str())
-                {
-                    *object = Mutant::unchanged(object.sample.as_ref().clone());
-                }
-            }
-            let Some(cured) = self.end_of(runner, &cured, 0, wait)? else { return Ok(None) };
-            healthy.retain(|name| cured.has_handled(name) == Some(true));
-        }
-        Ok(Some(Fact::Neglected(healthy.into_iter().cloned().collect())))
-    }
-
-    fn end_of(
+    /// The end state of `workload`, if all of it was applied and the controller settled.
+    pub fn end_of(
         &mut self,
         runner: &mut impl CaseRunner,
         workload: &[Step],
@@ -215,7 +175,7 @@ fn key(workload: &[Step], seed: u64, wait: Wait) -> Result<Key, Trouble> {
 }
 
 /// The changes that took place in `run`, each rescheduled for when the controller is idle.
-fn workload(case: &Case<Step>, run: &Run) -> Vec<Step> {
+pub(super) fn workload(case: &Case<Step>, run: &Run) -> Vec<Step> {
     run.changes().map(|change| case.steps[change.step].clone().at(When::AtRest)).collect()
 }
 
@@ -258,7 +218,7 @@ mod tests {
     use crashloop_core::{Event, Happening};
 
     use super::*;
-    use crate::{Action, Changed};
+    use crate::{Action, Changed, ObjectName};
 
     /// Counts its runs, each of which has no faults.
     struct Counter(usize);

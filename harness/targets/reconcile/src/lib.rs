@@ -19,6 +19,7 @@ mod host;
 mod injector;
 mod latency;
 mod moving;
+mod neglected;
 mod nondeterministic;
 mod order;
 mod overrun;

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::checks::{self, NEED_NO_WRITE, NO_STUCK_FINALIZER, WRITES_ACCEPTED, hot_loop};
 use crate::fault_free::FaultFreeRuns;
+use crate::neglected::neglected;
 use crate::state::JUDGE;
 use crate::{
     CHECKS, CaseRunner, Examined, Fact, NondeterministicFields, ObjectName, Run, Step, Wait,
@@ -61,7 +62,7 @@ impl<R: CaseRunner> ControllerSubject<R> {
     ) -> Result<Examined<'a>, Trouble> {
         let mut examined = Examined::alone(run);
         let comparisons = [
-            ("others-go-on", FaultFreeRuns::neglected as Comparison<R>),
+            ("others-go-on", neglected as Comparison<R>),
             ("same-end-state", FaultFreeRuns::compare),
         ];
         for (check, compare) in comparisons {

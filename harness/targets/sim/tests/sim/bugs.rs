@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crashloop_manifest::Kind;
-use crashloop_reconcile::{Effect, Expiry, Outage, Plan, Step};
+use crashloop_manifest::{Kind, Mutant};
+use crashloop_reconcile::{Effect, Expiry, ObjectName, Outage, Plan, Step, When};
 use crashloop_sim::{Objects, Simulation};
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{ConfigMap, Service};
@@ -50,6 +50,35 @@ fn an_object_that_cannot_be_decoded_must_not_block_the_others() {
             .for_each(|_| async {})
     });
     assert_held(&run(&guarded, steps()), "others-go-on");
+}
+
+#[test]
+fn a_site_that_came_too_late_for_what_it_needs_is_not_blocked_by_a_mutated_one() {
+    let needing = reconciling(|site, client| async move {
+        match maps(&client).get_opt("theme").await? {
+            Some(_) => put(&client, site.content()).await,
+            None => Ok(Action::await_change()),
+        }
+    });
+    let metadata = json!({"name": "theme", "namespace": "default"});
+    let theme = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    let add = || Step::apply(Mutant::unchanged(theme.clone()));
+    let remove = || Step::delete(ObjectName::of(&theme));
+    let mutated = || apply_with("b", "spec.replicas", 2);
+    let raced = [add(), apply("a"), remove().at(When::AtOnce), mutated()];
+    assert_held(&run(&needing, raced), "others-go-on");
+    let missed = [add(), outage(Outage::Down, 2), apply("a"), remove(), mutated()];
+    assert_held(&run(&needing, missed), "others-go-on");
+}
+
+#[test]
+fn a_site_that_is_dropped_after_a_fault_is_not_blocked_by_a_mutated_one() {
+    let giving_up = reconciling(|site, client| async move {
+        put(&client, site.content()).await.or(Ok(Action::await_change()))
+    });
+    let failure = fault("patch", "configmaps", Effect::Fail);
+    let steps = [apply_with("b", "spec.replicas", 2), apply("a"), failure];
+    assert_violated(&run(&giving_up, steps), "same-end-state", "ConfigMap default/a");
 }
 
 /// Keeps a route for each site by following events, with no finalizer.
