@@ -22,20 +22,18 @@ pub(super) fn neglected(
         return Ok(None);
     }
     suspects.retain(|name| end.has_handled(name) == Some(false));
+    if suspects.is_empty() {
+        return Ok(Some(Fact::Neglected(Vec::new())));
+    }
 
     // Mutated objects of other kinds stay: the healthy ones may rightly depend on them.
     let kinds: BTreeSet<String> = suspects.iter().map(|name| name.kind.clone()).collect();
     let cured = without_mutations(workload(case, run), &kinds);
-    if !suspects.is_empty() {
-        let Some(end) = fault_free.end_of(runner, &cured, 0, wait)? else { return Ok(None) };
-        keep_handled(&mut suspects, &end);
-    }
+    let Some(end) = fault_free.end_of(runner, &cured, 0, wait)? else { return Ok(None) };
+    keep_handled(&mut suspects, &end);
 
     // That run also lacked the faults and the races, either of which may be the cause instead.
-    let is_disturbed = case
-        .steps
-        .iter()
-        .any(|step| step.when() != Some(&When::AtRest) || matches!(step, Step::Outage { .. }));
+    let is_disturbed = case.steps.iter().any(is_fault_or_race);
     if is_disturbed && !suspects.is_empty() {
         // A correct controller may first see an object when what it needs is gone or taken.
         let reordered = with_last(cured, &suspects);
@@ -63,6 +61,13 @@ fn healthy_beside_mutated(run: &Run, end: &Snapshot) -> BTreeSet<ObjectName> {
     let mut healthy = &objects(false) - &mutated;
     healthy.retain(|name| kinds.contains(name.kind.as_str()) && end.has_handled(name).is_some());
     healthy.into_iter().cloned().collect()
+}
+
+fn is_fault_or_race(step: &Step) -> bool {
+    match step {
+        Step::Fault { .. } | Step::Outage { .. } => true,
+        Step::Apply { when, .. } | Step::Delete { when, .. } => *when != When::AtRest,
+    }
 }
 
 fn keep_handled(suspects: &mut BTreeSet<ObjectName>, end: &Snapshot) {
