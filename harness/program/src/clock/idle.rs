@@ -138,9 +138,11 @@ impl Watched {
     }
 
     fn are_our_threads_asleep(&self) -> bool {
+        let us = std::process::id();
         self.threads.iter().all(|thread| {
-            let state = task::state(std::process::id(), *thread);
+            let state = task::state(us, *thread);
             matches!(state, State::Blocked(number, _) if x86_64::is_epoll(number))
+                && task::is_asleep(us, *thread)
         })
     }
 

@@ -128,6 +128,9 @@ impl Process {
                 _ if self.threads.len() == 1 && task::letter(self.id, thread) == Some('Z') => break,
                 State::Held(_) | State::Unknown => return Activity::Changed,
             };
+            if !task::is_asleep(self.id, thread) {
+                return Activity::Busy;
+            }
             if x86_64::is_epoll(number) {
                 self.pollers.push(thread);
             }
@@ -138,8 +141,6 @@ impl Process {
                     poller = Some(Poller { process: self.id, thread, timeout, began_after });
                 }
                 Wait::Other if self.is_go() && index == MONITOR_THREAD => {}
-                _ if task::letter(self.id, thread) != Some('S') => return Activity::Busy,
-                Wait::Read => {}
                 Wait::Poller(Some(_)) | Wait::Other => is_waiting = true,
             }
         }
@@ -151,7 +152,7 @@ impl Process {
     }
 
     pub fn are_pollers_asleep(&self) -> bool {
-        self.pollers.iter().all(|it| matches!(task::state(self.id, *it), State::Blocked(..)))
+        self.pollers.iter().all(|thread| task::is_asleep(self.id, *thread))
     }
 
     pub fn needs_a_patch(&self) -> bool {

@@ -12,7 +12,7 @@ pub(super) enum State {
     Running,
     /// It is held at this address, by a page fault or a signal.
     Held(u64),
-    /// It waits in the system call with this number and these arguments.
+    /// It is off the CPU, in the system call with this number and these arguments. See [`is_asleep`].
     Blocked(u64, [u64; 6]),
     /// It has ended, or we may not look at it.
     Unknown,
@@ -43,6 +43,12 @@ fn parse(line: &str) -> Option<State> {
 pub(super) fn letter(process: u32, thread: u32) -> Option<char> {
     let stat = fs::read_to_string(format!("/proc/{process}/task/{thread}/stat")).ok()?;
     stat.rsplit_once(") ")?.1.chars().next()
+}
+
+/// Whether it waits for an event. A thread that has had its event can still be [`State::Blocked`]:
+/// while it is handed to another core, or waits for a page of memory or a lock of the kernel's.
+pub(super) fn is_asleep(process: u32, thread: u32) -> bool {
+    letter(process, thread) == Some('S')
 }
 
 /// Its threads, the oldest first.

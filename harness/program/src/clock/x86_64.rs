@@ -45,10 +45,8 @@ pub(super) const TGKILL: i64 = 234;
 pub(super) enum Wait {
     /// A socket, or the end of this time. Go's scheduler waits so for its next timer.
     Poller(Option<Duration>),
-    /// Another thread, a child or a signal, with no time limit.
+    /// Data, another thread, a child or a signal, with no time limit.
     Endless,
-    /// Data, from a pipe or from a disk.
-    Read,
     /// A time on the kernel's own clock, or something that we do not know.
     Other,
 }
@@ -58,10 +56,8 @@ pub(super) fn wait(number: u64, arguments: &[u64; 6]) -> Wait {
     let has_limit = match number {
         // epoll_pwait
         281 => return Wait::Poller(milliseconds(3).map(Duration::from_millis)),
-        // read, splice
-        0 | 275 => return Wait::Read,
-        // pause, wait4, rt_sigsuspend, waitid
-        34 | 61 | 130 | 247 => false,
+        // read, pause, wait4, rt_sigsuspend, waitid, splice
+        0 | 34 | 61 | 130 | 247 | 275 => false,
         // poll
         7 => milliseconds(2).is_some(),
         // epoll_wait

@@ -1,6 +1,6 @@
 //! The virtual clock, on a Go program that calls us every two seconds for ten minutes.
 
-use crate::{PATIENCE, shell};
+use crate::{PATIENCE, shell, started};
 use crashloop_core::Notes;
 use crashloop_program::net::{Abort, Certificates, Incoming, Server};
 use crashloop_program::{Endpoints, Environment, Launch, Look, Mode, Obstacle, Program};
@@ -90,6 +90,20 @@ fn a_stripped_binary_is_moved_alone_under_a_script_and_under_go_run() {
     for command in [&format!("exec {} ARGS", waiter()), &script, "exec go run . ARGS"] {
         skips_its_waits_and_never_times_out(command);
     }
+}
+
+/// After a fork, a server that has been woken may wait for its memory while still in `epoll_wait`.
+#[test]
+#[ignore = "needs Go, on Linux and x86-64"]
+fn no_call_times_out_while_other_jobs_start_their_programs() {
+    let command = format!("exec {} ARGS", waiter());
+    std::thread::scope(|scope| {
+        let job = || skips_its_waits_and_never_times_out(&command);
+        let jobs = [(); 4].map(|()| scope.spawn(job));
+        while !jobs.iter().all(|job| job.is_finished()) {
+            started(&shell("exit")).wait(PATIENCE).unwrap();
+        }
+    });
 }
 
 #[test]
