@@ -71,7 +71,9 @@ impl Watched {
             return Look::Real(Obstacle::NotGo);
         }
         // While the clock is right anyway, a start is left undisturbed, since its races depend on that.
-        if !offset.is_zero() && self.patch(offset) || has_changed || !self.are_our_threads_asleep()
+        if !offset.is_zero() && self.patch(offset)
+            || has_changed
+            || !self.are_our_threads_in_epoll()
         {
             return Look::Busy;
         }
@@ -86,6 +88,9 @@ impl Watched {
                 Activity::Idle(poller) => pollers.extend(poller),
                 Activity::Waiting(why) => obstacle = Some(why),
             }
+        }
+        if !self.are_our_threads_asleep() {
+            return Look::Busy;
         }
         let at = Instant::now();
         let ids = self.processes.iter().map(|process| process.id);
@@ -137,13 +142,15 @@ impl Watched {
         has_patched
     }
 
-    fn are_our_threads_asleep(&self) -> bool {
-        let us = std::process::id();
+    fn are_our_threads_in_epoll(&self) -> bool {
         self.threads.iter().all(|thread| {
-            let state = task::state(us, *thread);
+            let state = task::state(std::process::id(), *thread);
             matches!(state, State::Blocked(number, _) if x86_64::is_epoll(number))
-                && task::is_asleep(us, *thread)
         })
+    }
+
+    fn are_our_threads_asleep(&self) -> bool {
+        self.threads.iter().all(|thread| task::is_asleep(std::process::id(), *thread))
     }
 
     fn cpu_time(&self) -> Duration {

@@ -125,12 +125,11 @@ impl Process {
                 State::Blocked(number, arguments) => (number, arguments),
                 State::Running => return Activity::Busy,
                 // A child that has ended stays listed until its parent asks for it.
-                _ if self.threads.len() == 1 && task::letter(self.id, thread) == Some('Z') => break,
+                _ if self.threads.len() == 1 && task::letter(self.id, thread) == Some('Z') => {
+                    return Activity::Idle(None);
+                }
                 State::Held(_) | State::Unknown => return Activity::Changed,
             };
-            if !task::is_asleep(self.id, thread) {
-                return Activity::Busy;
-            }
             if x86_64::is_epoll(number) {
                 self.pollers.push(thread);
             }
@@ -143,6 +142,10 @@ impl Process {
                 Wait::Other if self.is_go() && index == MONITOR_THREAD => {}
                 Wait::Poller(Some(_)) | Wait::Other => is_waiting = true,
             }
+        }
+        // This comes last because it costs more, and most looks have ended by now.
+        if !self.threads.iter().all(|thread| task::is_asleep(self.id, *thread)) {
+            return Activity::Busy;
         }
         if !is_waiting {
             return Activity::Idle(poller);

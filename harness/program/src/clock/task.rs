@@ -19,10 +19,15 @@ pub(super) enum State {
 }
 
 pub(super) fn state(process: u32, thread: u32) -> State {
+    parse(&start_of(process, thread, "syscall")).unwrap_or(State::Unknown)
+}
+
+/// Takes one read, since every look does this for every thread.
+fn start_of(process: u32, thread: u32, name: &str) -> String {
     let mut buffer = [0; 256];
-    let file = File::open(format!("/proc/{process}/task/{thread}/syscall"));
+    let file = File::open(format!("/proc/{process}/task/{thread}/{name}"));
     let length = file.and_then(|mut file| file.read(&mut buffer)).unwrap_or(0);
-    parse(str::from_utf8(&buffer[..length]).unwrap_or_default()).unwrap_or(State::Unknown)
+    String::from_utf8_lossy(&buffer[..length]).into_owned()
 }
 
 fn parse(line: &str) -> Option<State> {
@@ -41,8 +46,7 @@ fn parse(line: &str) -> Option<State> {
 
 /// The letter that `ps` shows, such as `S` for asleep, `D` for the disk and `T` for stopped.
 pub(super) fn letter(process: u32, thread: u32) -> Option<char> {
-    let stat = fs::read_to_string(format!("/proc/{process}/task/{thread}/stat")).ok()?;
-    stat.rsplit_once(") ")?.1.chars().next()
+    start_of(process, thread, "stat").rsplit_once(") ")?.1.chars().next()
 }
 
 /// Whether it waits for an event. A thread that has had its event can still be [`State::Blocked`]:
