@@ -6,8 +6,10 @@ use std::{fmt, fs, io};
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::{self, kx_group};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
@@ -39,7 +41,7 @@ impl Certificates {
         authority.distinguished_name.push(DnType::CommonName, "crashloop throwaway CA");
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let authority = CertifiedIssuer::self_signed(authority, key_pair()?)?;
 
         let names = ["localhost", "127.0.0.1"].iter().chain(extra_names);
         let mut leaf = CertificateParams::new(names.map(|n| n.to_string()).collect::<Vec<_>>())?;
@@ -48,11 +50,10 @@ impl Certificates {
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // Python 3.13 verifies strictly, and refuses a certificate without it.
         leaf.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = key_pair()?;
         let leaf = leaf.signed_by(&key, &authority)?;
 
-        #[allow(deprecated, reason = "post-quantum key exchange protects nothing on loopback")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(provider());
         let mut server = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
@@ -106,6 +107,18 @@ impl Certificates {
         fs::write(folder.join("tls.crt"), &self.cert_pem)?;
         fs::write(folder.join("tls.key"), &self.key_pem)
     }
+}
+
+/// Every case makes new connections, and the default, P-384, is several times slower.
+fn key_pair() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
+}
+
+/// Prefers the key exchange that clients offer first, so that none has to send a second hello.
+#[allow(deprecated, reason = "post-quantum key exchange protects nothing on loopback")]
+fn provider() -> CryptoProvider {
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    CryptoProvider { kx_groups, ..ring::default_provider() }
 }
 
 impl fmt::Debug for Certificates {
