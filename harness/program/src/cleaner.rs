@@ -1,14 +1,13 @@
 //! A small process that cleans up for us if we end without doing so, even by SIGKILL.
 //!
-//! It waits for the end of a pipe. We hold the other end, and so does the guardian of a running
-//! subject, so the cleaner starts work only once nothing else writes to the files.
+//! It waits for the end of a pipe. We hold the other end, and so does the subject's guardian,
+//! so the cleaner starts work only once nothing else writes to the files.
 
-use crate::guardian::keep_only;
+use crate::descriptors::become_helper;
 use std::io::{self, PipeWriter};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::{mem, ptr};
 
 /// Dropping it ends the process with its job undone, so drop it after cleaning up.
 #[derive(Debug)]
@@ -45,12 +44,9 @@ impl Drop for Cleaner {
 fn wait_then(pipe: RawFd, job: &impl Fn()) -> ! {
     // SAFETY: plain system calls, on memory that this frame owns.
     unsafe {
-        let mut all = mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::sigprocmask(libc::SIG_SETMASK, &all, ptr::null_mut());
-        keep_only(&[pipe], c"folder-cleaner");
+        become_helper(c"folder-cleaner", &[pipe]);
         let mut byte = 0u8;
-        while libc::read(0, (&raw mut byte).cast(), 1) != 0 {}
+        while libc::read(pipe, (&raw mut byte).cast(), 1) != 0 {}
         job();
         libc::_exit(0)
     }

@@ -22,12 +22,14 @@ mod cert_dir;
 mod cleaner;
 mod clock;
 mod crash;
+#[allow(unsafe_code, reason = "std has no poll, and cannot close a fork's descriptors")]
+mod descriptors;
 mod endpoints;
 mod environment;
 mod exit;
 mod failures;
 mod fallback;
-#[allow(unsafe_code, reason = "std has no fork, kill or poll")]
+#[allow(unsafe_code, reason = "std has no fork or kill")]
 mod guardian;
 mod in_cluster;
 mod launch;

@@ -2,7 +2,7 @@
 
 use crate::DetectedCrash;
 use crate::crash::{OutputRules, Scanner};
-use crate::guardian::is_readable;
+use crate::descriptors::is_readable;
 use crashloop_core::text;
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read};

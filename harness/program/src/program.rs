@@ -1,7 +1,7 @@
 //! An outside program that can be started, watched and stopped.
 
 use crate::crash::OutputRules;
-use crate::guardian::Guardian;
+use crate::guardian::{Exec, Guardian};
 use crate::net::{Certificates, Network};
 use crate::output::Output;
 use crate::placeholders::Placeholders;
@@ -11,9 +11,9 @@ use crate::work_dir::WorkDir;
 use crate::{DetectedCrash, Endpoints, Environment, Exit, Launch, LaunchError};
 use crate::{in_cluster, shutdown, sockets};
 use crashloop_core::Cutoff;
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -130,39 +130,51 @@ impl Program {
     }
 
     fn spawn(&mut self) -> io::Result<()> {
+        let guardian = match self.guardian.take() {
+            Some(guardian) if !guardian.has_died() => guardian,
+            _ => self.spawn_guardian()?,
+        };
+        let guardian = self.guardian.insert(guardian);
         let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]);
-        command.stdin(Stdio::null()).stdout(their_stdout).stderr(their_stderr);
-        for (name, _) in std::env::vars_os() {
-            if crate::leads_to_a_cluster(&name.to_string_lossy()) {
-                command.env_remove(name);
-            }
-        }
-        command.envs(self.variables.iter().map(|(name, value)| (name, value)));
-        if let Some(folder) = &self.folder {
-            command.current_dir(folder);
-        }
-        if let Some(sandbox) = self.environment.sandbox() {
-            let folder = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref()))?;
-            sandbox.admit(&mut command, &folder)?;
-        }
         self.output = Some(Output::watch([stdout, stderr], &self.rules)?);
-        let guardian =
-            self.guardian.insert(Guardian::spawn(command, &self.work_dir.cleaner_pipes())?);
+        guardian.start(their_stdout, their_stderr)?;
         self.environment.clock.follow(Some(guardian.id()));
         self.cutoff.clone().map_or(Ok(()), |cutoff| guardian.kill_at(cutoff))
+    }
+
+    fn spawn_guardian(&self) -> io::Result<Guardian> {
+        let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
+        variables.retain(|name, _| !crate::leads_to_a_cluster(&name.to_string_lossy()));
+        variables.extend(self.variables.iter().map(|(name, value)| (name.into(), value.into())));
+        let exec = Exec::new(&self.command, &variables)?;
+        Guardian::spawn(exec, &self.work_dir.cleaner_pipes(), |command| {
+            if let Some(folder) = &self.folder {
+                command.current_dir(folder);
+            }
+            if let Some(sandbox) = self.environment.sandbox() {
+                let folder = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref()))?;
+                sandbox.admit(command, &folder)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The id of its guardian, from a start until the stop.
+    fn root(&self) -> Option<u32> {
+        self.guardian.as_ref().filter(|guardian| guardian.has_subject()).map(Guardian::id)
     }
 
     /// Kills it and all that it started, and waits until they are gone. Its output stays readable.
     pub fn stop(&mut self) {
         self.environment.clock.follow(None);
-        self.guardian = None;
+        if let Some(guardian) = &mut self.guardian {
+            guardian.stop();
+        }
     }
 
     /// Sends SIGTERM, and stops it once it would have to be waited for. Its output is forgotten.
     pub fn shut_down(&mut self) {
-        if let Some(guardian) = &mut self.guardian {
+        if let Some(guardian) = self.guardian.as_mut().filter(|it| it.has_subject()) {
             shutdown::ask(guardian, &self.environment.clock);
         }
         self.stop();
@@ -179,7 +191,7 @@ impl Program {
 
     /// Whether it was started, and has neither ended nor been stopped.
     pub fn is_running(&mut self) -> bool {
-        self.guardian.is_some() && self.exit().is_none()
+        self.root().is_some() && self.exit().is_none()
     }
 
     /// How it ended, if it has ended by itself.
@@ -221,8 +233,7 @@ impl Program {
     /// The TCP ports on which it or its descendants listen now. Nothing is sent to find out.
     pub fn listening_ports(&self) -> Vec<u16> {
         let network = &self.environment.network;
-        let ports = self.guardian.as_ref().map(|it| sockets::listening_ports(it.id(), network));
-        ports.unwrap_or_default()
+        self.root().map(|root| sockets::listening_ports(root, network)).unwrap_or_default()
     }
 
     /// What its readiness probe says now; `None` if it was given none.
@@ -247,12 +258,12 @@ impl Program {
 
     /// The resident memory of it and its descendants, where the system tells.
     pub fn memory_bytes(&self) -> Option<u64> {
-        sockets::resident_bytes(self.guardian.as_ref()?.id())
+        sockets::resident_bytes(self.root()?)
     }
 
     /// Whether a thread of it or of a descendant is running, or waiting for a core or the disk.
     pub fn is_computing(&self) -> bool {
-        self.guardian.as_ref().is_some_and(|guardian| sockets::is_computing(guardian.id()))
+        self.root().is_some_and(sockets::is_computing)
     }
 
     /// The port that it was told to listen on.

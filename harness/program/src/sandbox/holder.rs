@@ -3,28 +3,23 @@
 //! It is forked from a program with threads, so it makes system calls only. It ends when the socket
 //! is closed, even by our death, and the namespaces go with their last process.
 
-use crate::guardian::keep_only;
+use crate::descriptors::{self, become_helper};
 use crashloop_core::lock;
-use rustix::cmsg_space;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::mount::{self, MountPropagationFlags as Propagation};
-use rustix::net::{
-    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
-};
+use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 use socket2::{Domain, Protocol, Socket, Type};
 use std::ffi::{CStr, CString};
 use std::fs::{self, File};
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::{self, MaybeUninit};
+use std::io;
+use std::mem;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::ptr;
 use std::sync::{Arc, Mutex};
 
 /// An order is one of these bytes, and then three numbers or two paths.
@@ -142,19 +137,11 @@ impl Sandbox {
     /// Returns the descriptor that came with the reply, if any.
     fn ask(&self, order: &[u8]) -> io::Result<Option<OwnedFd>> {
         let line = lock(&self.line);
-        rustix::io::retry_on_intr(|| net::send(&*line, order, SendFlags::NOSIGNAL))?;
-        let (mut errno, mut space) = ([0; 4], [MaybeUninit::uninit(); cmsg_space!(ScmRights(1))]);
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let reply = rustix::io::retry_on_intr(|| {
-            let buffers = &mut [IoSliceMut::new(&mut errno)];
-            net::recvmsg(&*line, buffers, &mut control, RecvFlags::CMSG_CLOEXEC)
-        })?;
-        let descriptor = control.drain().find_map(|message| match message {
-            RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-            _ => None,
-        });
+        descriptors::send(line.as_fd(), order, &[])?;
+        let mut errno = [0; 4];
+        let (length, [descriptor]) = descriptors::receive(line.as_fd(), &mut errno)?;
         match i32::from_ne_bytes(errno) {
-            _ if reply.bytes == 0 => Err(io::Error::other("the sandbox's process has ended")),
+            _ if length == 0 => Err(io::Error::other("the sandbox's process has ended")),
             0 => Ok(descriptor),
             errno => Err(io::Error::from_raw_os_error(errno)),
         }
@@ -210,26 +197,14 @@ fn raise_loopback() -> Result<(), Errno> {
 }
 
 fn serve(line: BorrowedFd<'_>) -> ! {
-    // SAFETY: plain system calls. `keep_only` moves the line to descriptor 0, where it stays open.
-    let line = unsafe {
-        let mut all = mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::sigprocmask(libc::SIG_SETMASK, &all, ptr::null_mut());
-        keep_only(&[line.as_raw_fd()], c"sandbox-holder");
-        BorrowedFd::borrow_raw(0)
-    };
+    // SAFETY: this process uses no other descriptor.
+    unsafe { become_helper(c"sandbox-holder", &[line.as_raw_fd()]) };
     let mut order = [0; ORDER_BYTES_MAX];
     while let Ok(1..) = rustix::io::read(line, &mut order) {
         let result = carry_out(&order);
         let errno = result.as_ref().err().map_or(0, |errno| errno.raw_os_error()).to_ne_bytes();
         let socket = result.ok().flatten();
-        let descriptor = socket.as_ref().map(AsFd::as_fd);
-        let mut space = [MaybeUninit::uninit(); cmsg_space!(ScmRights(1))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        if descriptor.is_some() {
-            control.push(SendAncillaryMessage::ScmRights(descriptor.as_slice()));
-        }
-        let _ = net::sendmsg(line, &[IoSlice::new(&errno)], &mut control, SendFlags::NOSIGNAL);
+        let _ = descriptors::send(line, &errno, socket.as_ref().map(AsFd::as_fd).as_slice());
     }
     // SAFETY: it runs no destructor, which is what a fork needs.
     unsafe { libc::_exit(0) }

@@ -112,6 +112,21 @@ fn a_missing_program_is_an_error() {
 }
 
 #[test]
+fn a_program_is_looked_up_in_its_own_path_at_each_start() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut launch = shell("exit 7");
+    launch.command[0] = "late".into();
+    launch.env.push(("PATH".into(), folder.path().display().to_string()));
+    let mut program = Program::prepare(&launch, &Endpoints::default()).unwrap();
+    let error = program.start().unwrap_err().to_string();
+    assert!(error.starts_with("cannot start late: No such file"), "{error}");
+    assert!(!program.is_running());
+    std::os::unix::fs::symlink("/bin/sh", folder.path().join("late")).unwrap();
+    program.start().unwrap();
+    assert_eq!(program.wait(PATIENCE), Some(Exit::Code(7)));
+}
+
+#[test]
 fn exits_and_signals_are_told_apart() {
     assert_eq!(started(&shell("exit 139")).wait(PATIENCE), Some(Exit::Code(139)));
     assert_eq!(started(&shell("kill -9 $$")).wait(PATIENCE), Some(Exit::Signal(9)));

@@ -48,6 +48,53 @@ fn terminate_lets_it_end_by_itself() {
 }
 
 #[test]
+fn each_start_is_fresh_under_the_same_guardian() {
+    let mut program = started(&shell(&format!("echo $PPID; {FAMILY}; wait")));
+    let first = ids(&program);
+    let guardian = program.tail(2).lines().next().unwrap().to_owned();
+    program.start().unwrap();
+    let second = ids(&program);
+    assert_eq!(program.tail(9), format!("{guardian}\n{second}"));
+    assert_eq!((alive(&first), alive(&second), program.exit()), (0, 3, None));
+    drop(program);
+    assert_eq!(alive(&format!("{guardian} {second}")), 0);
+}
+
+#[test]
+fn a_program_that_kills_its_guardian_ends_and_can_be_started_again() {
+    let mut program = started(&shell("echo up; kill -9 $PPID; exec sleep 600"));
+    for _ in 0..20 {
+        assert_eq!((program.wait(PATIENCE), &*program.tail(9)), (Some(Exit::Signal(9)), "up"));
+        program.start().unwrap();
+    }
+}
+
+#[test]
+fn a_program_inherits_the_descriptors_that_we_did_and_none_of_ours() {
+    if std::env::var_os("BE_THE_HARNESS").is_some() {
+        let mut program = started(&shell("exec ls /proc/self/fd"));
+        for _ in 0..2 {
+            program.wait(PATIENCE).unwrap();
+            println!("\nopen: {}", program.tail(99).replace('\n', " "));
+            program.start().unwrap();
+        }
+        return;
+    }
+    let with_a_file = |words: &[String]| {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "exec \"$@\" 7</dev/null", "sh"]).args(words).env("BE_THE_HARNESS", "1");
+        String::from_utf8(shell.output().unwrap().stdout).unwrap()
+    };
+    let directly = with_a_file(&["ls".into(), "/proc/self/fd".into()]);
+    let directly: Vec<&str> = directly.lines().collect();
+    assert!(directly.contains(&"7"));
+    let name = "stopping::a_program_inherits_the_descriptors_that_we_did_and_none_of_ours";
+    let output = with_a_file(&own_test(name));
+    let lists: Vec<&str> = output.lines().filter_map(|it| it.strip_prefix("open: ")).collect();
+    assert_eq!(lists, [directly.join(" "), directly.join(" ")]);
+}
+
+#[test]
 fn our_own_sigkill_leaves_no_process_and_no_folder() {
     if std::env::var_os("BE_THE_HARNESS").is_some() {
         let mut program = started(&shell(&format!("{FAMILY}; wait")));
