@@ -8,10 +8,14 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
-use rustls::crypto::CryptoProvider;
 use rustls::crypto::ring::{self, kx_group};
+use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+
+/// Our clients send a key for the first, which is the cheapest.
+static KEY_EXCHANGES: &[&dyn SupportedKxGroup] =
+    &[kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
 
 /// Why certificates could not be made.
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +35,7 @@ pub struct Certificates {
     cert_pem: String,
     key_pem: String,
     server: ServerConfig,
+    x25519_server: ServerConfig,
     client: ClientConfig,
 }
 
@@ -53,18 +58,22 @@ impl Certificates {
         let key = key_pair()?;
         let leaf = leaf.signed_by(&key, &authority)?;
 
-        let provider = Arc::new(provider());
-        let mut server = ServerConfig::builder_with_provider(provider.clone())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(
-                vec![leaf.der().clone()],
-                PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
-            )?;
-        server.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        let server_with = |provider| -> Result<ServerConfig, rustls::Error> {
+            let mut server = ServerConfig::builder_with_provider(provider)
+                .with_safe_default_protocol_versions()?
+                .with_no_client_auth()
+                .with_single_cert(
+                    vec![leaf.der().clone()],
+                    PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
+                )?;
+            server.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+            Ok(server)
+        };
+        let server = server_with(provider(KEY_EXCHANGES))?;
+        let x25519_server = server_with(provider(&[kx_group::X25519]))?;
         let mut roots = RootCertStore::empty();
         roots.add(authority.der().clone())?;
-        let client = ClientConfig::builder_with_provider(provider)
+        let client = ClientConfig::builder_with_provider(provider(KEY_EXCHANGES))
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots)
             .with_no_client_auth();
@@ -72,7 +81,7 @@ impl Certificates {
         let ca_pem = authority.pem();
         let cert_pem = leaf.pem();
         let key_pem = key.serialize_pem();
-        Ok(Self { ca_pem, cert_pem, key_pem, server, client })
+        Ok(Self { ca_pem, cert_pem, key_pem, server, x25519_server, client })
     }
 
     /// The CA's certificate.
@@ -95,6 +104,11 @@ impl Certificates {
         self.server.clone()
     }
 
+    /// The same, for clients that know X25519.
+    pub(super) fn x25519_server_config(&self) -> ServerConfig {
+        self.x25519_server.clone()
+    }
+
     /// Trusts this CA and no other.
     pub fn client_config(&self) -> ClientConfig {
         self.client.clone()
@@ -114,11 +128,9 @@ fn key_pair() -> Result<KeyPair, rcgen::Error> {
     KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
 }
 
-/// Prefers the key exchange that clients offer first, so that none has to send a second hello.
 #[allow(deprecated, reason = "post-quantum key exchange protects nothing on loopback")]
-fn provider() -> CryptoProvider {
-    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
-    CryptoProvider { kx_groups, ..ring::default_provider() }
+fn provider(key_exchanges: &[&'static dyn SupportedKxGroup]) -> Arc<CryptoProvider> {
+    Arc::new(CryptoProvider { kx_groups: key_exchanges.to_vec(), ..ring::default_provider() })
 }
 
 impl fmt::Debug for Certificates {

@@ -17,10 +17,10 @@ use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
-use tokio_rustls::TlsAcceptor;
 use tower::{BoxError, Service, ServiceExt};
 
 use crate::clock::Clock;
+use crate::net::acceptor::Acceptor;
 use crate::net::{Certificates, Network};
 
 /// A larger request to a [`Server::handle`] handler is answered with 413.
@@ -97,7 +97,7 @@ impl Server {
         B: Body<Data = Bytes> + Send + 'static,
         B::Error: Into<BoxError>,
     {
-        let acceptor = tls.map(|tls| TlsAcceptor::from(Arc::new(tls.server_config())));
+        let acceptor = tls.map(Acceptor::new);
         let listener = network.listen(0)?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
@@ -182,7 +182,7 @@ impl Drop for ShutDownOnDrop {
 trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
-async fn connection<S, B>(socket: TcpStream, acceptor: Option<TlsAcceptor>, service: S)
+async fn connection<S, B>(socket: TcpStream, acceptor: Option<Acceptor>, service: S)
 where
     S: Service<Request<Incoming>, Response = Response<B>> + Clone + Send + 'static,
     S::Future: Send,

@@ -45,6 +45,34 @@ fn each_protocol_is_spoken_as_asked() {
 }
 
 #[test]
+fn a_client_needs_one_hello_and_may_know_only_p384() {
+    use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
+    use rustls::pki_types::{CertificateDer, pem::PemObject};
+
+    let tls = Certificates::generate(&[]).unwrap();
+    let server = echo(Some(&tls));
+    for kx_groups in [vec![X25519, SECP256R1, SECP384R1], vec![SECP384R1]] {
+        let first = kx_groups[0].name();
+        let mut provider =
+            rustls::crypto::CryptoProvider::clone(tls.client_config().crypto_provider());
+        provider.kx_groups = kx_groups;
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(tls.ca_pem().as_bytes()).unwrap()).unwrap();
+        let config = rustls::ClientConfig::builder_with_provider(Arc::new(provider))
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let name = "localhost".try_into().unwrap();
+        let mut client = rustls::ClientConnection::new(Arc::new(config), name).unwrap();
+        let mut socket = std::net::TcpStream::connect(("127.0.0.1", server.port())).unwrap();
+        client.complete_io(&mut socket).unwrap();
+        assert_eq!(client.handshake_kind(), Some(rustls::HandshakeKind::Full));
+        assert_eq!(client.negotiated_key_exchange_group().unwrap().name(), first);
+    }
+}
+
+#[test]
 fn an_abort_resets_http2_and_closes_http1_and_the_client_recovers() {
     let tls = Certificates::generate(&[]).unwrap();
     let server = echo(Some(&tls));
