@@ -3,6 +3,7 @@
 
 use crate::listeners::listeners;
 use crate::net::Network;
+use rustix::fs::{Dir, readlinkat};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
@@ -65,12 +66,23 @@ pub(crate) fn descendants(root: u32) -> Vec<u32> {
 }
 
 /// The inode of each socket of `process`, and the path of its descriptor.
-pub(crate) fn sockets_of(process: u32) -> impl Iterator<Item = (u64, PathBuf)> {
-    fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten().filter_map(|fd| {
-        let target = fs::read_link(fd.path()).ok()?;
-        let inode = target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?;
-        Some((inode.parse().ok()?, fd.path()))
-    })
+pub(crate) fn sockets_of(process: u32) -> Vec<(u64, PathBuf)> {
+    let path = PathBuf::from(format!("/proc/{process}/fd"));
+    let Ok(mut folder) = fs::File::open(&path).and_then(|it| Ok(Dir::new(it)?)) else {
+        return Vec::new();
+    };
+    let mut sockets = Vec::new();
+    while let Some(Ok(entry)) = folder.read() {
+        let socket = || {
+            let name = entry.file_name().to_str().ok().filter(|name| !name.starts_with('.'))?;
+            // The clock does this at every look, and a whole path is slower to look up.
+            let target = readlinkat(folder.fd().ok()?, name, Vec::new()).ok()?;
+            let inode = target.to_str().ok()?.strip_prefix("socket:[")?.strip_suffix(']')?;
+            Some((inode.parse().ok()?, path.join(name)))
+        };
+        sockets.extend(socket());
+    }
+    sockets
 }
 
 /// Where there is no `/proc`. The subject is the one child of `root`, and leads a process group.

@@ -6,7 +6,7 @@
 use super::connections::Connections;
 use super::obstacle::Obstacle;
 use super::process::{Activity, Poller, Process};
-use super::task::{self, State};
+use super::task::{self, NewestId, State, Thread};
 use super::x86_64;
 use crate::net::Network;
 use crate::sockets::descendants;
@@ -40,17 +40,18 @@ pub(super) struct Watched {
     /// The ports that we serve.
     pub ports: BTreeSet<u16>,
     /// Our threads that talk to the program, but for the one that looks.
-    pub threads: BTreeSet<u32>,
+    pub threads: Vec<Thread>,
     connections: Connections,
+    newest_id: NewestId,
     /// The newest thread of the machine when `processes` was listed.
     listed_at: Option<u32>,
 }
 
 impl Watched {
     pub fn new(network: &Network) -> Self {
-        let connections = Connections::new(network);
+        let (connections, newest_id) = (Connections::new(network), NewestId::new());
         let (processes, ports, threads) = Default::default();
-        Self { root: None, processes, ports, threads, connections, listed_at: None }
+        Self { root: None, processes, ports, threads, connections, newest_id, listed_at: None }
     }
 
     pub fn follow(&mut self, root: Option<u32>) {
@@ -112,7 +113,7 @@ impl Watched {
 
     /// Says whether there is anything new.
     fn list_processes(&mut self) -> bool {
-        let newest = task::newest_id();
+        let newest = self.newest_id.get();
         let Some(root) = self.root.filter(|_| newest.is_none() || newest != self.listed_at) else {
             return false;
         };
@@ -143,18 +144,15 @@ impl Watched {
     }
 
     fn are_our_threads_in_epoll(&self) -> bool {
-        self.threads.iter().all(|thread| {
-            let state = task::state(std::process::id(), *thread);
-            matches!(state, State::Blocked(number, _) if x86_64::is_epoll(number))
-        })
+        self.threads.iter().all(|thread| matches!(thread.state(), State::Blocked(number, _) if x86_64::is_epoll(number)))
     }
 
     fn are_our_threads_asleep(&self) -> bool {
-        self.threads.iter().all(|thread| task::is_asleep(std::process::id(), *thread))
+        self.threads.iter().all(Thread::is_asleep)
     }
 
     fn cpu_time(&self) -> Duration {
-        let ours = self.threads.iter().map(|thread| task::thread_cpu_time(*thread));
+        let ours = self.threads.iter().map(|thread| task::thread_cpu_time(thread.id));
         self.processes.iter().map(|it| task::process_cpu_time(it.id)).chain(ours).sum()
     }
 }

@@ -7,6 +7,7 @@
 mod connections;
 mod idle;
 mod obstacle;
+mod proc_file;
 mod process;
 mod sleepers;
 #[allow(unsafe_code, reason = "std has no tgkill, and no CPU time of another process")]

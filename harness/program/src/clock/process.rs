@@ -1,11 +1,12 @@
 //! One process of the program: whether it is idle, and moving its clock.
 
 use super::obstacle::Obstacle;
-use super::task::{self, State};
+use super::task::{self, State, Thread};
 use super::vdso::Vdso;
 use super::x86_64::{self, Wait};
 use elf::ElfStream;
 use elf::endian::NativeEndian;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
@@ -20,7 +21,7 @@ const STOP_POLL: Duration = Duration::from_micros(50);
 #[derive(Debug)]
 pub(super) struct Process {
     pub id: u32,
-    threads: Vec<u32>,
+    threads: Vec<Thread>,
     /// Those that waited for sockets at the last look. Whatever we send wakes one of them first.
     pollers: Vec<u32>,
     /// The file that `kind` was read from.
@@ -77,9 +78,7 @@ impl Process {
 
     /// Lists its threads again, and notices a new program. Says whether anything has changed.
     pub fn refresh(&mut self) -> bool {
-        let threads = task::threads(self.id);
-        let has_changed = threads != self.threads;
-        self.threads = threads;
+        let has_changed = list_threads(self.id, &mut self.threads);
         // Go always has several threads. A fork has one, and may still share its parent's memory.
         if self.threads.len() == 1 {
             (self.executable, self.kind) = (None, Kind::NotGo);
@@ -110,7 +109,9 @@ impl Process {
     pub fn refusal(&self) -> Option<Obstacle> {
         match &self.kind {
             // The memory of a process that is ending cannot be written either.
-            Kind::Refused(cause) if task::letter(self.id, self.id).is_some_and(|it| it != 'Z') => {
+            Kind::Refused(cause)
+                if Thread::new(self.id, self.id).letter().is_some_and(|it| it != 'Z') =>
+            {
                 Some(Obstacle::Refused(cause.clone()))
             }
             _ => None,
@@ -120,23 +121,23 @@ impl Process {
     pub fn activity(&mut self) -> Activity {
         let (mut poller, mut is_waiting) = (None, false);
         self.pollers.clear();
-        for (index, &thread) in self.threads.iter().enumerate() {
-            let (number, arguments) = match task::state(self.id, thread) {
+        for (index, thread) in self.threads.iter().enumerate() {
+            let (number, arguments) = match thread.state() {
                 State::Blocked(number, arguments) => (number, arguments),
                 State::Running => return Activity::Busy,
                 // A child that has ended stays listed until its parent asks for it.
-                _ if self.threads.len() == 1 && task::letter(self.id, thread) == Some('Z') => {
+                _ if self.threads.len() == 1 && thread.letter() == Some('Z') => {
                     return Activity::Idle(None);
                 }
                 State::Held(_) | State::Unknown => return Activity::Changed,
             };
             if x86_64::is_epoll(number) {
-                self.pollers.push(thread);
+                self.pollers.push(thread.id);
             }
             match x86_64::wait(number, &arguments) {
                 Wait::Endless | Wait::Poller(None) => {}
                 Wait::Poller(Some(timeout)) if self.is_go() && poller.is_none() => {
-                    let began_after = self.woken;
+                    let (thread, began_after) = (thread.id, self.woken);
                     poller = Some(Poller { process: self.id, thread, timeout, began_after });
                 }
                 Wait::Other if self.is_go() && index == MONITOR_THREAD => {}
@@ -144,7 +145,7 @@ impl Process {
             }
         }
         // This comes last because it costs more, and most looks have ended by now.
-        if !self.threads.iter().all(|thread| task::is_asleep(self.id, *thread)) {
+        if !self.threads.iter().all(Thread::is_asleep) {
             return Activity::Busy;
         }
         if !is_waiting {
@@ -155,7 +156,7 @@ impl Process {
     }
 
     pub fn are_pollers_asleep(&self) -> bool {
-        self.pollers.iter().all(|thread| task::is_asleep(self.id, *thread))
+        self.pollers.iter().all(|id| self.threads.iter().any(|it| it.id == *id && it.is_asleep()))
     }
 
     pub fn needs_a_patch(&self) -> bool {
@@ -203,6 +204,19 @@ impl Process {
     }
 }
 
+/// Brings `threads` up to date, and says whether they have changed.
+fn list_threads(process: u32, threads: &mut Vec<Thread>) -> bool {
+    let ids = task::threads(process);
+    if threads.iter().map(|thread| &thread.id).eq(&ids) {
+        return false;
+    }
+    let mut known: BTreeMap<u32, Thread> = threads.drain(..).map(|it| (it.id, it)).collect();
+    for id in ids {
+        threads.push(known.remove(&id).unwrap_or_else(|| Thread::new(process, id)));
+    }
+    true
+}
+
 fn refusal(cause: io::Error) -> Kind {
     match cause.kind() {
         // The process has ended.
@@ -224,15 +238,15 @@ fn is_go(executable: File) -> bool {
 
 /// Waits until `process` has stopped, and says whether it is safe to patch.
 fn stands_clear(process: u32, vdso: &Vdso) -> bool {
-    let began = Instant::now();
+    let (began, mut threads) = (Instant::now(), Vec::new());
     while began.elapsed() < STOP_TIME_MAX {
-        let threads = task::threads(process);
-        let letters: Vec<_> = threads.iter().map(|it| task::letter(process, *it)).collect();
+        list_threads(process, &mut threads);
+        let letters: Vec<_> = threads.iter().map(Thread::letter).collect();
         if letters.is_empty() || letters.contains(&Some('Z')) {
             return false;
         }
         if letters.iter().all(|letter| *letter == Some('T')) {
-            return threads.iter().all(|thread| match task::state(process, *thread) {
+            return threads.iter().all(|thread| match thread.state() {
                 State::Held(address) => !vdso.overwritten().contains(&address),
                 state => matches!(state, State::Blocked(..)),
             });

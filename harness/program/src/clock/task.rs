@@ -1,8 +1,8 @@
 //! What Linux tells of a thread or a process, and the signals that the clock sends.
 
+use super::proc_file::ProcFile;
 use super::x86_64::TGKILL;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::time::Duration;
 
 /// What a thread is doing.
@@ -12,22 +12,40 @@ pub(super) enum State {
     Running,
     /// It is held at this address, by a page fault or a signal.
     Held(u64),
-    /// It is off the CPU, in the system call with this number and these arguments. See [`is_asleep`].
+    /// It is off the CPU, in the system call with this number and these arguments.
+    /// See [`Thread::is_asleep`].
     Blocked(u64, [u64; 6]),
     /// It has ended, or we may not look at it.
     Unknown,
 }
 
-pub(super) fn state(process: u32, thread: u32) -> State {
-    parse(&start_of(process, thread, "syscall")).unwrap_or(State::Unknown)
+#[derive(Debug)]
+pub(super) struct Thread {
+    pub id: u32,
+    syscall: ProcFile,
+    stat: ProcFile,
 }
 
-/// Takes one read, since every look does this for every thread.
-fn start_of(process: u32, thread: u32, name: &str) -> String {
-    let mut buffer = [0; 256];
-    let file = File::open(format!("/proc/{process}/task/{thread}/{name}"));
-    let length = file.and_then(|mut file| file.read(&mut buffer)).unwrap_or(0);
-    String::from_utf8_lossy(&buffer[..length]).into_owned()
+impl Thread {
+    pub fn new(process: u32, id: u32) -> Self {
+        let file = |name| ProcFile::new(format!("/proc/{process}/task/{id}/{name}"));
+        Self { id, syscall: file("syscall"), stat: file("stat") }
+    }
+
+    pub fn state(&self) -> State {
+        parse(&self.syscall.start()).unwrap_or(State::Unknown)
+    }
+
+    /// The letter that `ps` shows, such as `S` for asleep, `D` for the disk and `T` for stopped.
+    pub fn letter(&self) -> Option<char> {
+        self.stat.start().rsplit_once(") ")?.1.chars().next()
+    }
+
+    /// Whether it waits for an event. One that has had its event can still be [`State::Blocked`]:
+    /// while it is handed to another core, or waits for a page of memory or a lock of the kernel's.
+    pub fn is_asleep(&self) -> bool {
+        self.letter() == Some('S')
+    }
 }
 
 fn parse(line: &str) -> Option<State> {
@@ -44,17 +62,6 @@ fn parse(line: &str) -> Option<State> {
     })
 }
 
-/// The letter that `ps` shows, such as `S` for asleep, `D` for the disk and `T` for stopped.
-pub(super) fn letter(process: u32, thread: u32) -> Option<char> {
-    start_of(process, thread, "stat").rsplit_once(") ")?.1.chars().next()
-}
-
-/// Whether it waits for an event. A thread that has had its event can still be [`State::Blocked`]:
-/// while it is handed to another core, or waits for a page of memory or a lock of the kernel's.
-pub(super) fn is_asleep(process: u32, thread: u32) -> bool {
-    letter(process, thread) == Some('S')
-}
-
 /// Its threads, the oldest first.
 pub(super) fn threads(process: u32) -> Vec<u32> {
     let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
@@ -66,8 +73,17 @@ pub(super) fn this_thread() -> Option<u32> {
 }
 
 /// The id of the newest thread of any process. While it stays the same, none has been started.
-pub(super) fn newest_id() -> Option<u32> {
-    fs::read_to_string("/proc/sys/kernel/ns_last_pid").ok()?.trim_end().parse().ok()
+#[derive(Debug)]
+pub(super) struct NewestId(ProcFile);
+
+impl NewestId {
+    pub fn new() -> Self {
+        Self(ProcFile::new("/proc/sys/kernel/ns_last_pid".to_owned()))
+    }
+
+    pub fn get(&self) -> Option<u32> {
+        self.0.start().trim_end().parse().ok()
+    }
 }
 
 /// The CPU time of a process, to the nanosecond. While it stays the same, no thread has run.

@@ -1,6 +1,7 @@
 //! Our threads that talk to the program through tokio. No jump is made while one of them is at work.
 
-use super::{Clock, Look, task};
+use super::task::{self, Thread};
+use super::{Clock, Look};
 use std::cell::Cell;
 use std::sync::Barrier;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -22,7 +23,7 @@ pub(crate) struct WatchedThread(Clock, Option<u32>);
 impl Drop for WatchedThread {
     fn drop(&mut self) {
         IS_WATCHED.set(false);
-        self.0.with(|watched| self.1.map(|thread| watched.threads.remove(&thread)));
+        self.0.with(|watched| watched.threads.retain(|thread| Some(thread.id) != self.1));
     }
 }
 
@@ -30,7 +31,9 @@ impl Clock {
     pub(crate) fn watch_this_thread(&self) -> WatchedThread {
         let thread = self.0.as_ref().and_then(|_| task::this_thread());
         IS_WATCHED.set(true);
-        self.with(|watched| watched.threads.extend(thread));
+        self.with(|watched| {
+            watched.threads.extend(thread.map(|id| Thread::new(std::process::id(), id)))
+        });
         WatchedThread(self.clone(), thread)
     }
 
