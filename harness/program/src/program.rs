@@ -146,17 +146,13 @@ impl Program {
         let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
         variables.retain(|name, _| !crate::leads_to_a_cluster(&name.to_string_lossy()));
         variables.extend(self.variables.iter().map(|(name, value)| (name.into(), value.into())));
-        let exec = Exec::new(&self.command, &variables)?;
-        Guardian::spawn(exec, &self.work_dir.cleaner_pipes(), |command| {
-            if let Some(folder) = &self.folder {
-                command.current_dir(folder);
-            }
-            if let Some(sandbox) = self.environment.sandbox() {
-                let folder = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref()))?;
-                sandbox.admit(command, &folder)?;
-            }
-            Ok(())
-        })
+        let (sandbox, mut folder) = (self.environment.sandbox(), self.folder.clone());
+        // Entering a mount namespace moves a process to its root.
+        if sandbox.is_some() {
+            folder = Some(std::path::absolute(folder.unwrap_or(".".into()))?);
+        }
+        let exec = Exec::new(&self.command, &variables, folder.as_deref())?;
+        Guardian::spawn(exec, sandbox, &self.work_dir.cleaner_pipes())
     }
 
     /// The id of its guardian, from a start until the stop.

@@ -1,9 +1,10 @@
-//! A command line and its environment, laid out beforehand so that a fork can run it.
+//! A command line, its environment and its folder, laid out beforehand so that a fork can run it.
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, OsString, c_char};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr;
 
 unsafe extern "C" {
@@ -13,21 +14,30 @@ unsafe extern "C" {
 pub(crate) struct Exec {
     arguments: Strings,
     variables: Strings,
+    folder: Option<CString>,
 }
 
 impl Exec {
     /// `command` is not empty.
-    pub fn new(command: &[String], variables: &BTreeMap<OsString, OsString>) -> io::Result<Self> {
+    pub fn new(
+        command: &[String],
+        variables: &BTreeMap<OsString, OsString>,
+        folder: Option<&Path>,
+    ) -> io::Result<Self> {
         let variables =
             variables.iter().map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
         Ok(Self {
             arguments: Strings::new(command.iter().map(|word| word.clone().into_bytes()))?,
             variables: Strings::new(variables)?,
+            folder: folder.map(|it| CString::new(it.as_os_str().as_bytes())).transpose()?,
         })
     }
 
     /// Replaces this process, which must have one thread. It returns only if that fails.
     pub(super) unsafe fn run(&self) -> io::Error {
+        if let Some(Err(cause)) = self.folder.as_deref().map(rustix::process::chdir) {
+            return cause.into();
+        }
         // SAFETY: both lists end with a null pointer, and no other thread reads the environment.
         unsafe {
             // This way the program is looked up in its own `PATH`.

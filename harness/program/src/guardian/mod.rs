@@ -14,6 +14,7 @@ pub(crate) use exec::Exec;
 
 use crate::Exit;
 use crate::descriptors::{self, is_readable};
+use crate::sandbox::Sandbox;
 use crashloop_core::Cutoff;
 use std::io::{self, PipeWriter, Read, Write};
 use std::net::Shutdown;
@@ -46,13 +47,8 @@ struct Subject {
 }
 
 impl Guardian {
-    /// Starts a guardian for `exec`. `place` puts it in the folder and the namespaces that the
-    /// program is to have. `held` stay open until it has ended.
-    pub fn spawn(
-        exec: Exec,
-        held: &[RawFd],
-        place: impl FnOnce(&mut Command) -> io::Result<()>,
-    ) -> io::Result<Self> {
+    /// Starts a guardian for `exec`, inside any `sandbox`. `held` stay open until it has ended.
+    pub fn spawn(exec: Exec, sandbox: Option<&Sandbox>, held: &[RawFd]) -> io::Result<Self> {
         let (orders, theirs) = UnixStream::pair()?;
         let inherited = descriptors::inherited();
         let mut kept = [&[0, 1, 2, theirs.as_raw_fd()], held, &inherited].concat();
@@ -60,7 +56,9 @@ impl Guardian {
         // No program is run: the fork exits in `pre_exec`.
         let mut command = Command::new("guardian");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-        place(&mut command)?;
+        if let Some(sandbox) = sandbox {
+            sandbox.admit(&mut command);
+        }
         // SAFETY: `serve` makes only system calls.
         unsafe {
             command.pre_exec(move || process::serve(theirs.as_fd(), &kept, &inherited, &exec))
@@ -84,11 +82,14 @@ impl Guardian {
         let ((line, their_line), (mut errors, their_errors)) = (UnixStream::pair()?, io::pipe()?);
         let passed = [their_line.as_fd(), their_errors.as_fd(), stdout.as_fd(), stderr.as_fd()];
         descriptors::send(self.orders.as_fd(), &[START], &passed)?;
-        drop((their_line, their_errors));
+        drop(their_errors);
         self.subject = Some(Subject { line: Arc::new(line), exit: None });
         // A successful `exec` closes this pipe with nothing in it.
         let mut errno = [0; 4];
-        if errors.read_exact(&mut errno).is_ok() {
+        let has_failed = errors.read_exact(&mut errno).is_ok();
+        // Only now has it surely arrived. macOS may discard a socket that is closed on its way.
+        drop(their_line);
+        if has_failed {
             self.stop();
             return Err(io::Error::from_raw_os_error(i32::from_ne_bytes(errno)));
         }

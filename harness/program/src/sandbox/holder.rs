@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use rustix::mount::{self, MountPropagationFlags as Propagation};
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 use socket2::{Domain, Protocol, Socket, Type};
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io;
 use std::mem;
@@ -101,23 +101,18 @@ impl Sandbox {
         order(FINISH_COVER, private, folder)
     }
 
-    /// Makes `command` run inside, in the absolute `folder`.
-    pub fn admit(&self, command: &mut Command, folder: &Path) -> io::Result<()> {
+    /// Makes `command` run inside, in the root folder.
+    pub fn admit(&self, command: &mut Command) {
         let namespaces = Arc::clone(&self.namespaces);
-        let folder = CString::new(folder.as_os_str().as_bytes())?;
         let enter = move || {
             for namespace in namespaces.iter() {
                 // SAFETY: a plain system call, on a descriptor that the closure owns.
                 check(unsafe { libc::setns(namespace.as_raw_fd(), 0) })?;
             }
-            // Entering a mount namespace has moved us to its root.
-            // SAFETY: `folder` ends with a zero.
-            check(unsafe { libc::chdir(folder.as_ptr()) })?;
             Ok(())
         };
         // SAFETY: `enter` makes only system calls.
         unsafe { command.pre_exec(enter) };
-        Ok(())
     }
 
     /// Whether anything inside has tried to reach an address or a port that is not there.

@@ -21,7 +21,7 @@ impl Sandbox {
         match *self {}
     }
 
-    pub fn admit(&self, _: &mut Command, _: &Path) -> io::Result<()> {
+    pub fn admit(&self, _: &mut Command) {
         match *self {}
     }
 

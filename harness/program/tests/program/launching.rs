@@ -127,6 +127,22 @@ fn a_program_is_looked_up_in_its_own_path_at_each_start() {
 }
 
 #[test]
+fn its_folder_is_looked_up_at_each_start() {
+    let home = tempfile::tempdir().unwrap();
+    let (folder, mut launch) = (home.path().join("work"), shell("cat name"));
+    launch.folder = Some(folder.clone());
+    let mut program = Program::prepare(&launch, &Endpoints::default()).unwrap();
+    for name in ["first", "second"] {
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join("name"), name).unwrap();
+        program.start().unwrap();
+        assert_eq!((program.wait(PATIENCE), &*program.tail(1)), (Some(Exit::Code(0)), name));
+        std::fs::remove_dir_all(&folder).unwrap();
+    }
+    assert!(matches!(program.start(), Err(LaunchError::Spawn { .. })));
+}
+
+#[test]
 fn exits_and_signals_are_told_apart() {
     assert_eq!(started(&shell("exit 139")).wait(PATIENCE), Some(Exit::Code(139)));
     assert_eq!(started(&shell("kill -9 $$")).wait(PATIENCE), Some(Exit::Signal(9)));
