@@ -16,6 +16,7 @@ use crate::Exit;
 use crate::descriptors::{self, is_readable};
 use crate::sandbox::Sandbox;
 use crashloop_core::Cutoff;
+use process::{KILL, START, TERMINATE};
 use std::io::{self, PipeWriter, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
@@ -26,9 +27,6 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-const START: u8 = b'S';
-const KILL: u8 = b'K';
-const TERMINATE: u8 = b'T';
 const CUTOFF_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]

@@ -3,11 +3,15 @@
 //! It is forked from a program with threads, so it makes system calls only: it never allocates,
 //! locks or panics.
 
-use super::{Exec, TERMINATE};
+use super::exec::Exec;
 use crate::descriptors::{become_helper, is_inherited, receive};
 use rustix::io::{FdFlags, fcntl_setfd};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::{io, mem, ptr};
+
+pub(super) const START: u8 = b'S';
+pub(super) const KILL: u8 = b'K';
+pub(super) const TERMINATE: u8 = b'T';
 
 /// Runs `exec` once for each message on `orders`, and ends when that socket is closed.
 /// `inherited` are those of the `kept` descriptors that are for the program.
