@@ -1,12 +1,9 @@
 //! The API server for a run: the embedded one or a real one, in a clean state each time.
 
 mod install;
-mod originals;
 mod real;
-mod relay;
 mod request;
 mod samples;
-mod tracker;
 mod webhooks;
 
 use std::sync::Arc;
@@ -60,7 +57,7 @@ impl Source {
 
     pub fn open(&mut self, clock: &Clock, has_long_jobs: bool) -> Backend {
         match self {
-            Self::Real(real) => Backend { api: Arc::new(real.api()), model: None },
+            Self::Real(real) => Backend { api: Arc::new(real.begin_run()), model: None },
             Self::Embedded { template, webhooks, runs } => {
                 // Uids and versions differ between runs, so that fields derived from them show up
                 // as nondeterministic.

@@ -1,18 +1,25 @@
 //! kube-apiserver and etcd. They take seconds to start, so they are wiped between runs instead.
 
+mod created;
+mod originals;
+mod relay;
+mod restore;
+mod tracker;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crashloop_apiserver::{Api, Call, ControlPlane};
 use futures::FutureExt;
 
-use super::relay::Relay;
-use super::tracker::Tracker;
+use self::relay::Relay;
+use self::tracker::Tracker;
 use super::{Installation, Webhooks};
 use crate::Error;
 use crate::manifests::Manifest;
 
 pub(crate) struct Real {
+    /// That of the latest run.
     tracker: Arc<Tracker>,
     relay: Relay,
     pub plane: ControlPlane,
@@ -30,16 +37,17 @@ impl Real {
                 return Err(manifest.refused(format!("kube-apiserver refuses this: {why}")));
             }
         }
-        Ok(Self { tracker: Arc::new(Tracker::new(plane.api())), relay, plane })
+        Ok(Self { tracker: Arc::new(Tracker::new(Arc::new(plane.api()))), relay, plane })
     }
 
-    pub fn api(&self) -> impl Api + use<> {
+    pub fn begin_run(&mut self) -> impl Api + use<> {
         self.relay.is_bypassed.store(false, Ordering::SeqCst);
+        self.tracker = Arc::new(self.tracker.for_next_run());
         let tracker = Arc::clone(&self.tracker);
         move |call: Call| Arc::clone(&tracker).send(call).boxed()
     }
 
-    /// Removes all that the run created. Returns why the run cannot be judged, if it cannot.
+    /// Undoes the run. Returns why the run cannot be judged, if it cannot.
     pub async fn wipe(&self) -> Vec<String> {
         self.relay.is_bypassed.store(true, Ordering::SeqCst);
         self.tracker.wipe().await

@@ -13,7 +13,7 @@ use http_body_util::{BodyExt, Full};
 use serde_json::{Value, json};
 use tower::BoxError;
 
-use super::Webhooks;
+use crate::cluster::webhooks::Webhooks;
 
 pub(super) struct Relay {
     server: Server,
