@@ -45,6 +45,7 @@ mod store;
 mod user;
 mod watch;
 mod webhooks;
+mod workloads;
 
 pub use background::{Background, Phase, enter_phase, keep_jobs_running};
 pub use background::{advance_deletions, erase_directly, skip_uids, store_directly};
@@ -60,11 +61,14 @@ pub use rest::deletion_grace_seconds;
 pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
 #[cfg(feature = "loopback")]
 pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote, on_program_clock};
+pub use serve::{Workloads, workloads_of};
 pub use server::ApiServer;
 pub use status::Status;
 pub use store::Change;
 pub use watch::Watch;
 pub use webhooks::WebhookCall;
+pub use workloads::{Reach, WorkloadFault, advance_workloads, has_workload_work, run_workloads};
+pub use workloads::{has_fault_struck, heal_fault, inject_fault};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/api-server.md")]

@@ -15,6 +15,7 @@ mod service;
 mod time;
 #[cfg(feature = "loopback")]
 mod whole_cluster;
+mod workloads;
 
 use std::sync::Arc;
 
@@ -34,6 +35,7 @@ pub use self::loopback::Loopback;
 pub use self::remote::Remote;
 pub use self::secret::written_secret;
 pub use self::service::ApiService;
+pub use self::workloads::{Workloads, workloads_of};
 use crate::{Call, Event, Status};
 
 /// Anything that serves requests: the model, a real server, or a wrapper that records the traffic

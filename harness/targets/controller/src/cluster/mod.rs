@@ -9,8 +9,8 @@ mod webhooks;
 use std::sync::Arc;
 
 use crashloop_apiserver::{
-    Answer, Api, ApiServer, Call, Cluster, ControlPlane, complete_cluster, keep_jobs_running,
-    on_program_clock,
+    Answer, Api, ApiServer, Call, Cluster, ControlPlane, Workloads, complete_cluster,
+    keep_jobs_running, on_program_clock, run_workloads, workloads_of,
 };
 use crashloop_program::Clock;
 
@@ -23,7 +23,7 @@ use crate::Error;
 
 /// Where the clusters of one job come from.
 pub(crate) enum Source {
-    Embedded { template: Box<ApiServer>, webhooks: Webhooks, runs: u64 },
+    Embedded { template: Box<ApiServer>, webhooks: Webhooks, runs_workloads: bool, runs: u64 },
     Real(Box<Real>),
 }
 
@@ -31,6 +31,8 @@ pub(crate) enum Source {
 #[derive(Clone)]
 pub(crate) struct Backend {
     pub api: Arc<dyn Api>,
+    /// `None` in a cluster whose workloads do not run.
+    pub workloads: Option<Arc<dyn Workloads>>,
     model: Option<Cluster>,
 }
 
@@ -40,12 +42,17 @@ impl Source {
         webhooks: Webhooks,
         is_real: bool,
         ca_pem: &str,
+        runs_workloads: bool,
     ) -> Result<Self, Error> {
         if is_real {
             return Ok(Self::Real(Real::start(&installation, webhooks)?.into()));
         }
         complete_cluster(&mut installation.server, ca_pem);
-        Ok(Self::Embedded { template: installation.server.into(), webhooks, runs: 0 })
+        if runs_workloads {
+            run_workloads(&mut installation.server);
+        }
+        let template = installation.server.into();
+        Ok(Self::Embedded { template, webhooks, runs_workloads, runs: 0 })
     }
 
     pub fn control_plane(&self) -> Option<&ControlPlane> {
@@ -57,8 +64,10 @@ impl Source {
 
     pub fn open(&mut self, clock: &Clock, has_long_jobs: bool) -> Backend {
         match self {
-            Self::Real(real) => Backend { api: Arc::new(real.begin_run()), model: None },
-            Self::Embedded { template, webhooks, runs } => {
+            Self::Real(real) => {
+                Backend { api: Arc::new(real.begin_run()), workloads: None, model: None }
+            }
+            Self::Embedded { template, webhooks, runs_workloads, runs } => {
                 // Uids and versions differ between runs, so that fields derived from them show up
                 // as nondeterministic.
                 *runs += 1;
@@ -72,7 +81,8 @@ impl Source {
                     on_program_clock(Cluster::new(server), clock).with_webhooks(move |call| {
                         webhooks.ask(call.path, call.timeout, call.review.to_string().into())
                     });
-                Backend { api: Arc::new(model.clone()), model: Some(model) }
+                let workloads = runs_workloads.then(|| workloads_of(&model));
+                Backend { api: Arc::new(model.clone()), workloads, model: Some(model) }
             }
         }
     }

@@ -66,7 +66,7 @@ impl ProcessRunner {
         let supervisor = Arc::new(Mutex::new(supervisor));
         let webhooks = Webhooks::new(Arc::clone(&supervisor));
         let ca_pem = proxy.access().ca_pem.unwrap_or_default();
-        let source = Source::new(installation, webhooks.clone(), setup.is_real, &ca_pem)?;
+        let source = Source::new(installation, webhooks.clone(), setup.is_real, &ca_pem, false)?;
         validate_samples(&setup.manifests, source.control_plane())?;
         Ok(Self {
             upstreams,
