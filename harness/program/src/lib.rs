@@ -67,4 +67,4 @@ pub use pod::Pod;
 pub use program::Program;
 pub use serving::Unserved;
 pub use supervisor::{ProgramEvent, Supervisor};
-pub use upstream::{MockFault, UpstreamCall, UpstreamError, Upstreams};
+pub use upstream::{MockFault, Script, ScriptedReply, UpstreamCall, UpstreamError, Upstreams};

@@ -10,7 +10,9 @@ use crashloop_program::{ApiAccess, Environment};
 use futures::StreamExt;
 use http::{Request, Response, header};
 use http_body_util::combinators::UnsyncBoxBody;
+use hyper::upgrade::OnUpgrade;
 
+use super::pods::Session;
 use super::remote::Address;
 use super::service::to_response;
 use crate::status::response;
@@ -63,6 +65,7 @@ async fn respond(
     api: ApiService,
     mut request: Request<Incoming>,
 ) -> io::Result<Response<UnsyncBoxBody<Bytes, Infallible>>> {
+    let connection = request.extensions().get::<OnUpgrade>().cloned();
     let upgrade = Upgrade::of(&mut request);
     let has_origin = request.headers().contains_key(header::ORIGIN);
     match (api.answer(request).await?, upgrade) {
@@ -74,6 +77,13 @@ async fn respond(
             let frames = events.map(|event| String::from_utf8_lossy(&event.to_line()).into_owned());
             Ok(upgrade.accept(frames).map(|()| UnsyncBoxBody::default()))
         }
-        (answer, _) => to_response(answer),
+        (answer, _) => {
+            let mut response = to_response(answer)?;
+            let session = response.extensions_mut().remove::<Session>();
+            if let Some((session, connection)) = session.zip(connection) {
+                session.play_after(connection);
+            }
+            Ok(response)
+        }
     }
 }

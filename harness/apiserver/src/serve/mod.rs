@@ -8,6 +8,7 @@ mod control_plane;
 mod load;
 #[cfg(feature = "loopback")]
 mod loopback;
+mod pods;
 #[cfg(feature = "loopback")]
 mod remote;
 mod secret;
@@ -31,6 +32,7 @@ pub use self::cluster::on_program_clock;
 pub use self::control_plane::{ControlPlane, ControlPlaneError};
 #[cfg(feature = "loopback")]
 pub use self::loopback::Loopback;
+pub use self::pods::{PodOutput, PodRequest, PodScripts, with_pod_scripts};
 #[cfg(feature = "loopback")]
 pub use self::remote::Remote;
 pub use self::secret::written_secret;

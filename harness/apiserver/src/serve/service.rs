@@ -8,13 +8,14 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use crashloop_manifest::learn_secrets;
 use futures::future::BoxFuture;
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, stream};
 use http::{Request, Response};
 use http_body::{Body, Frame};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited, StreamBody};
 use tower::{BoxError, Service};
 
+use super::pods::{Following, Session, upgrade_in_process};
 use crate::status::json_response;
 use crate::{Answer, Api, Call, written_secret};
 
@@ -67,7 +68,15 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let answer = self.answer(request);
-        async move { to_response(answer.await?) }.boxed()
+        async move {
+            let mut response = to_response(answer.await?)?;
+            if let Some(session) = response.extensions_mut().remove::<Session>() {
+                let upgrade = upgrade_in_process(session).await?;
+                response.extensions_mut().insert(upgrade);
+            }
+            Ok(response)
+        }
+        .boxed()
     }
 }
 
@@ -75,7 +84,13 @@ pub(super) fn to_response(
     answer: Answer,
 ) -> io::Result<Response<UnsyncBoxBody<Bytes, Infallible>>> {
     match answer {
-        Answer::Done(response) => Ok(response.map(|body| Full::new(body).boxed_unsync())),
+        Answer::Done(mut response) => Ok(match response.extensions_mut().remove() {
+            None => response.map(|body| Full::new(body).boxed_unsync()),
+            Some(Following(end)) => response.map(|body| {
+                let silence = stream::pending().take_until(end);
+                StreamBody::new(stream::iter([Ok(Frame::data(body))]).chain(silence)).boxed_unsync()
+            }),
+        }),
         Answer::Watch(events) => {
             let frames = events.map(|event| Ok(Frame::data(event.to_line())));
             Ok(json_response(200, Bytes::new()).map(|_| StreamBody::new(frames).boxed_unsync()))

@@ -21,6 +21,9 @@ pub enum UpstreamError {
     /// Two mocks have the same name.
     #[error("--upstream: the name {0} is given twice")]
     Twice(String),
+    /// A script for Pods was given to a command that has none.
+    #[error("--upstream: only `crashloop controller` takes a script for {0}")]
+    NoPods(String),
     /// No port could be opened.
     #[error("--upstream: cannot listen: {0}")]
     Listen(#[from] io::Error),

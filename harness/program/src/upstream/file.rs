@@ -41,13 +41,15 @@ pub(super) fn read(file: &Path) -> Result<Vec<Route>, UpstreamError> {
         );
         return Err(refusal(only.place_of(&only.value), &cause));
     }
-    Ok(vec![Route::for_any_request(&only.value)])
+    Ok(vec![Route::for_any_request(&only.value, only.place_of(&only.value))])
 }
 
 fn explicit(document: &WrittenDocument) -> Result<Vec<Route>, UpstreamError> {
     let (key, value) = &document.value.entries()[0];
     let listed = match value {
-        _ if key == BODY => return Ok(vec![Route::for_any_request(value)]),
+        _ if key == BODY => {
+            return Ok(vec![Route::for_any_request(value, document.place_of(value))]);
+        }
         Written::List(listed) => listed.as_slice(),
         one => std::slice::from_ref(one),
     };
@@ -73,12 +75,12 @@ fn resembles_a_route(item: &Written) -> bool {
 /// `advice` ends each error.
 fn routes(items: &[Item], advice: &str) -> Result<Vec<Route>, UpstreamError> {
     let routes = items.iter().zip(1..).map(|((place, item), number)| {
-        Route::parse(item)
+        Route::parse(item, place.clone())
             .map_err(|cause| refusal(place.clone(), &format!("route {number}: {cause}{advice}")))
     });
     routes.collect()
 }
 
-fn refusal(place: String, cause: &str) -> UpstreamError {
+pub(super) fn refusal(place: String, cause: &str) -> UpstreamError {
     UpstreamError::Route { place, cause: text::escape_controls(cause) }
 }

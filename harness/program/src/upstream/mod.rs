@@ -5,8 +5,10 @@ mod error;
 mod fault;
 mod file;
 mod route;
+mod script;
 
 pub use fault::MockFault;
+pub use script::{Script, ScriptedReply};
 
 use crate::environment::Environment;
 use crate::failures::{Failure, FailureLog};
@@ -62,6 +64,9 @@ impl Upstreams {
     ) -> Result<Self, UpstreamError> {
         let mut upstreams = Self::default();
         for (name, file) in files {
+            if Script::NAMES.contains(&name.as_str()) {
+                return Err(UpstreamError::NoPods(name.clone()));
+            }
             if upstreams.mocks.iter().any(|mock| mock.name == *name) {
                 return Err(UpstreamError::Twice(name.clone()));
             }

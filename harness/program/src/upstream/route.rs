@@ -15,14 +15,16 @@ pub(super) struct Route {
     path: Option<String>,
     pub status: u16,
     pub body: Option<Written>,
+    /// Its `file:line`.
+    pub place: String,
 }
 
 impl Route {
-    pub fn for_any_request(body: &Written) -> Self {
-        Self { method: None, path: None, status: STATUS_DEFAULT, body: filled(body) }
+    pub fn for_any_request(body: &Written, place: String) -> Self {
+        Self { method: None, path: None, status: STATUS_DEFAULT, body: filled(body), place }
     }
 
-    pub fn parse(written: &Written) -> Result<Self, String> {
+    pub fn parse(written: &Written, place: String) -> Result<Self, String> {
         if !matches!(written, Written::Map { .. }) {
             return Err(format!("it must be a map of {}", KEYS.join(", ")));
         }
@@ -49,7 +51,26 @@ impl Route {
             Some(Ok(status @ 200.0..600.0)) if status.fract() == 0.0 => status as u16,
             Some(_) => return Err("its status must be from 200 to 599".to_owned()),
         };
-        Ok(Self { method, path, status, body: written.get("body").and_then(filled) })
+        Ok(Self { method, path, status, body: written.get("body").and_then(filled), place })
+    }
+
+    /// Makes it a route for a `subresource` of Pods, where a Pod's name stands for the whole path.
+    /// The method is dropped, since it depends on the client.
+    pub fn aim_at_pods(&mut self, subresource: &str) -> Result<(), String> {
+        self.method = None;
+        let Some((path, query)) = self.path.as_deref().map(split) else { return Ok(()) };
+        let whole = |pod: &str| format!("/api/v1/namespaces/*/pods/{pod}/{subresource}");
+        let (parts, wanted) = (segments(path), segments(&whole("*")));
+        let agrees = |(part, wanted): (&String, &String)| wanted == "*" || fits(part, wanted);
+        match &parts[..] {
+            [pod] => {
+                let pod = if pod.is_empty() { "*" } else { pod };
+                self.path = Some(format!("{}?{query}", whole(pod)));
+            }
+            _ if parts.len() == wanted.len() && parts.iter().zip(&wanted).all(agrees) => {}
+            _ => return Err(format!("a route's path must be /POD, or {}", whole("POD"))),
+        }
+        Ok(())
     }
 
     /// The route that answers a request: of those that match, the first with the longest query.

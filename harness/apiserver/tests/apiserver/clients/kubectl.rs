@@ -14,7 +14,7 @@ spec:
 ";
 
 impl Stage {
-    fn kubectl(&self, arguments: &str) -> (bool, String) {
+    pub fn kubectl(&self, arguments: &str) -> (bool, String) {
         // A kubectl on the PATH may be of any age.
         let beside_server = std::env::var("KUBEBUILDER_ASSETS").map(|it| it + "/kubectl");
         self.run(
@@ -23,7 +23,7 @@ impl Stage {
     }
 
     #[track_caller]
-    fn expect(&self, arguments: &str, expected: &str) {
+    pub fn expect(&self, arguments: &str, expected: &str) {
         let (succeeded, output) = self.kubectl(arguments);
         assert!(succeeded && output.contains(expected), "kubectl {arguments}: {output}");
         assert!(!output.to_lowercase().contains("warning"), "kubectl {arguments}: {output}");

@@ -2,11 +2,12 @@
 
 mod kube_rs;
 mod kubectl;
+mod pods;
 
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
-use crashloop_apiserver::{Api, Call, Cluster, Key, Loopback};
+use crashloop_apiserver::{Api, Call, Cluster, Key, Loopback, PodScripts, with_pod_scripts};
 use crashloop_program::{Endpoints, Launch, Program};
 
 use crate::support::{PATIENCE, eventually, model, yaml};
@@ -21,9 +22,13 @@ struct Stage {
 
 impl Stage {
     fn new() -> Self {
+        Self::with_scripts(&PodScripts::default())
+    }
+
+    fn with_scripts(scripts: &PodScripts) -> Self {
         let cluster = Cluster::new(model()).with_clock(|| jiff::Timestamp::now().as_second());
         let calls = Arc::new(Mutex::new(Vec::new()));
-        let (inner, record) = (cluster.clone(), calls.clone());
+        let (inner, record) = (with_pod_scripts(cluster.clone(), scripts), calls.clone());
         let recording = move |call: Call| {
             record.lock().unwrap().push(call.clone());
             inner.send(call)
@@ -58,18 +63,24 @@ impl Stage {
     }
 }
 
+fn go_clients() -> &'static str {
+    static BINARY: LazyLock<&str> = LazyLock::new(|| {
+        let binary = concat!(env!("CARGO_TARGET_TMPDIR"), "/go-clients");
+        let build = Command::new("go")
+            .args(["build", "-o", binary])
+            .current_dir(format!("{SOURCES}/go"))
+            .status();
+        assert!(build.expect("go is installed").success());
+        binary
+    });
+    &BINARY
+}
+
 #[test]
 #[ignore = "needs Go"]
 fn controller_runtime_works_with_protobuf_leader_election_and_streaming_lists() {
-    let binary = concat!(env!("CARGO_TARGET_TMPDIR"), "/go-clients");
-    let build = Command::new("go")
-        .args(["build", "-o", binary])
-        .current_dir(format!("{SOURCES}/go"))
-        .status();
-    assert!(build.expect("go is installed").success());
-
     let stage = Stage::new();
-    let (succeeded, output) = stage.run([binary]);
+    let (succeeded, output) = stage.run([go_clients()]);
     assert!(succeeded && output.ends_with("all done"), "{output}");
     assert!(stage.saw(|call| call.resource == "deployments" && call.body().starts_with(b"k8s\0")));
     assert!(stage.saw(|call| call.resource == "leases" && call.is_write()));

@@ -1,4 +1,5 @@
 // Command clients runs a controller-runtime manager as it comes, and exits 0 once it has done its work.
+// With an argument, it tries that part of client-go instead.
 package main
 
 import (
@@ -6,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -61,6 +64,12 @@ func main() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	config := ctrl.GetConfigOrDie()
+	if len(os.Args) > 1 {
+		parts := map[string]func(context.Context, *rest.Config) error{"exec": runCommands}
+		check(os.Args[1], parts[os.Args[1]](ctx, config))
+		fmt.Println("all done")
+		return
+	}
 	manager, err := ctrl.NewManager(config, ctrl.Options{
 		LeaderElection: true, LeaderElectionID: "clients", LeaderElectionNamespace: "default",
 		Metrics: metricsserver.Options{BindAddress: "0"},
