@@ -30,6 +30,8 @@ pub enum Mode {
 pub struct Launch {
     /// The program and its arguments. No shell is involved.
     pub command: Vec<String>,
+    /// The same for its previous release, if there is one to upgrade from.
+    pub upgrade_from: Option<Vec<String>>,
     /// Where it runs; by default, where we do.
     pub folder: Option<PathBuf>,
     /// More variables.
@@ -59,6 +61,7 @@ impl Launch {
     pub fn new(command: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             command: command.into_iter().map(Into::into).collect(),
+            upgrade_from: None,
             folder: None,
             env: Vec::new(),
             template: None,
@@ -86,6 +89,9 @@ pub enum LaunchError {
     /// The command is empty.
     #[error("no command to run: give it after `--`, or in crashloop.toml")]
     NoCommand,
+    /// The previous release is to be started, and none was given.
+    #[error("this case starts the previous release: give its command with --upgrade-from")]
+    NoPreviousRelease,
     /// The subject could reach a real cluster.
     #[error(
         "a service account is mounted at {0}, and some frameworks prefer it to KUBECONFIG, so the \

@@ -38,6 +38,7 @@ impl Placeholders {
         &self,
         words: &[String],
         args: Option<&[String]>,
+        place: &str,
     ) -> Result<Vec<String>, LaunchError> {
         let mut command = Vec::new();
         for word in words {
@@ -46,7 +47,7 @@ impl Placeholders {
                     command.extend_from_slice(args)
                 }
                 None if word == "{args}" => return Err(LaunchError::NoArgs),
-                _ => command.push(self.fill(word, "the command")?),
+                _ => command.push(self.fill(word, place)?),
             }
         }
         Ok(command)

@@ -24,7 +24,11 @@ const DYING_TIME_MAX: Duration = Duration::from_secs(1);
 pub struct Program {
     guardian: Option<Guardian>,
     output: Option<Output>,
+    /// What the guardian runs.
     command: Vec<String>,
+    /// The command of the other release, if there are two.
+    other_command: Option<Vec<String>>,
+    is_previous_release: bool,
     variables: Vec<(String, String)>,
     folder: Option<PathBuf>,
     certificates: Certificates,
@@ -90,13 +94,18 @@ impl Program {
         for (name, value) in &launch.env {
             variables.push((name.clone(), placeholders.fill(value, &format!("--env {name}"))?));
         }
-        let command = placeholders.fill_command(&launch.command, pod.args.as_deref())?;
+        let fill = |words, place| placeholders.fill_command(words, pod.args.as_deref(), place);
+        let command = fill(&launch.command, "the command")?;
+        let previous = launch.upgrade_from.as_ref().filter(|words| !words.is_empty());
+        let other_command = previous.map(|words| fill(words, "--upgrade-from")).transpose()?;
         let ready = launch.ready.as_ref().map(|words| placeholders.fill(words, "--ready"));
         let probe = ready.map(|words| Probe::parse(&words?, probe_port)).transpose()?;
         Ok(Self {
             guardian: None,
             output: None,
             command,
+            other_command,
+            is_previous_release: false,
             variables,
             folder: launch.folder.clone(),
             certificates,
@@ -125,7 +134,22 @@ impl Program {
 
     /// Starts it, after stopping it if it runs. Earlier output is forgotten; the ports stay.
     pub fn start(&mut self) -> Result<(), LaunchError> {
+        self.start_release(false)
+    }
+
+    /// Whether the last start was of [`Launch::upgrade_from`].
+    pub fn is_previous_release(&self) -> bool {
+        self.is_previous_release
+    }
+
+    pub(crate) fn start_release(&mut self, is_previous: bool) -> Result<(), LaunchError> {
         self.stop();
+        if is_previous != self.is_previous_release {
+            let other = self.other_command.as_mut().ok_or(LaunchError::NoPreviousRelease)?;
+            std::mem::swap(&mut self.command, other);
+            // A guardian knows only the command with which it was forked.
+            (self.guardian, self.is_previous_release) = (None, is_previous);
+        }
         self.spawn().map_err(|cause| LaunchError::Spawn { program: self.command[0].clone(), cause })
     }
 
@@ -175,6 +199,13 @@ impl Program {
         }
         self.stop();
         self.output = None;
+    }
+
+    /// Sends SIGTERM, and says whether it was still running to get it.
+    pub(crate) fn send_sigterm(&mut self) -> bool {
+        let is_running = self.is_running();
+        self.guardian.iter_mut().filter(|_| is_running).for_each(shutdown::deliver);
+        is_running
     }
 
     /// Sends SIGTERM, as Kubernetes does, and stops it after `grace`. Says how it ended by itself.

@@ -12,6 +12,16 @@ const CPU_TIME_MAX: Duration = Duration::from_millis(30);
 const REAL_TIME_MAX: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(1);
 
+/// Sends SIGTERM, and returns once the guardian has passed it on. Until then the program would
+/// seem idle, and the clock could jump.
+pub(crate) fn deliver(guardian: &mut Guardian) {
+    let began = Instant::now();
+    guardian.terminate();
+    while is_process_computing(guardian.id()) && began.elapsed() < REAL_TIME_MAX {
+        guardian.wait(POLL);
+    }
+}
+
 /// Sends SIGTERM, and returns once the program has ended or would have to be waited for.
 pub(crate) fn ask(guardian: &mut Guardian, clock: &Clock) {
     let (id, processes) = (guardian.id(), descendants(guardian.id()));

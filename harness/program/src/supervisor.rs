@@ -44,6 +44,8 @@ pub struct Supervisor {
 #[derive(Debug, Default)]
 struct Health {
     is_up: bool,
+    /// Whether this process has been sent SIGTERM.
+    is_told_to_end: bool,
     starts: u64,
     /// Starts since it was last up.
     failed_starts: u32,
@@ -123,13 +125,31 @@ impl Supervisor {
 
     /// Starts a fresh process, after stopping any that runs.
     pub fn start(&mut self) -> Result<(), LaunchError> {
+        self.start_release(false)
+    }
+
+    /// The same with the command of [`Launch::upgrade_from`], for this one start.
+    pub fn start_previous_release(&mut self) -> Result<(), LaunchError> {
+        self.start_release(true)
+    }
+
+    fn start_release(&mut self, is_previous: bool) -> Result<(), LaunchError> {
         self.stop();
+        self.health.is_told_to_end = false;
         self.earlier_output = self.program.tail(usize::MAX);
         self.failures().clear();
         self.input = Input::default();
         self.health.starts += 1;
         tracing::info!("starting the program");
-        self.program.start()
+        self.program.start_release(is_previous)
+    }
+
+    /// Sends SIGTERM, and does not wait. [`Supervisor::observe`] reports the exit, which is then no
+    /// crash, whatever its status. A trace still is. False if the process had already ended.
+    pub fn send_sigterm(&mut self) -> bool {
+        let is_sent = self.program.send_sigterm();
+        self.health.is_told_to_end |= is_sent;
+        is_sent
     }
 
     /// Kills the process. The next [`Supervisor::restart_if_needed`] starts another.
@@ -341,6 +361,7 @@ impl Supervisor {
     fn crash_behind(&mut self, exit: Exit) -> Option<Crash> {
         let output = self.program.tail(EXIT_OUTPUT_LINES);
         if self.input.has_crashed
+            || self.health.is_told_to_end
             || blame::is_deliberate(exit, self.role, self.failures().has_fault(), &output)
         {
             return None;

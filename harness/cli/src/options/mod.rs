@@ -6,6 +6,7 @@ mod output;
 mod search;
 mod subject;
 mod variable;
+mod words;
 
 pub use findings::{baseline_in, findings_in};
 pub use output::{Advice, OutputOptions};

@@ -1,5 +1,6 @@
 //! The flags that say how to start an outside program.
 
+use super::words::Words;
 use super::{Variable, duration};
 use crate::exit::Failure;
 use crate::unused;
@@ -7,7 +8,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use crashloop_core::{Origin, secrets};
 use crashloop_manifest::{Bundle, Secrets};
-use crashloop_program::{Launch, LaunchError, Mode, OutputRules, Pod};
+use crashloop_program::{Launch, LaunchError, Mode, OutputRules, Pod, Script};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -62,7 +63,12 @@ pub struct SubjectOptions {
     /// How long the samples are left to age, in the program's time; 0s for not at all [default: 2h]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub horizon: Option<Duration>,
-    /// A mock server that responds with the sample in FILE, then with mutations of it; repeats
+    /// The previous release, which is run first and then replaced; split into words as a shell
+    /// would, and run with no shell
+    #[arg(long, value_name = "COMMAND", value_parser = Words::parse)]
+    pub upgrade_from: Option<Words>,
+    /// A mock server that responds with the sample in FILE, then with mutations of it; the names
+    /// pods/exec and pods/log say what a controller's Pods print; repeats
     #[arg(long, value_name = "NAME=FILE", value_parser = upstream)]
     pub upstream: Vec<(String, PathBuf)>,
     /// Serve the broker over TLS; its CA is ca.crt in the certificate folder
@@ -119,6 +125,7 @@ impl SubjectOptions {
             let value = variable.value().ok_or_else(|| variable.missing())?;
             launch.env.push((variable.name.clone(), value));
         }
+        launch.upgrade_from = self.upgrade_from.clone().map(|words| words.0);
         launch.pod = self.pod.clone();
         launch.template = self.template.clone();
         launch.port = self.port;
@@ -205,6 +212,7 @@ impl SubjectOptions {
         flag("cluster", (self.cluster == ClusterKind::Real).then(|| "real".to_owned()));
         flag("sandbox", unless_default(self.sandbox));
         flag("clock", unless_default(self.clock));
+        flag("upgrade-from", self.upgrade_from.as_ref().map(Words::for_replay));
         for (name, file) in &self.upstream {
             flag("upstream", Some(format!("{name}={}", path(file))));
         }
@@ -236,9 +244,11 @@ pub(super) fn can_be_read_again(path: &Path) -> bool {
 
 fn upstream(words: &str) -> Result<(String, PathBuf), String> {
     let fits = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    let is_name = |it: &str| !it.is_empty() && it.chars().all(fits) || Script::NAMES.contains(&it);
     match words.split_once('=') {
-        Some((name, file)) if !name.is_empty() && name.chars().all(fits) && !file.is_empty() => {
-            Ok((name.to_owned(), file.into()))
+        Some((name, file)) if is_name(name) && !file.is_empty() => Ok((name.into(), file.into())),
+        Some((name, _)) if name.starts_with("pods/") && !is_name(name) => {
+            Err("only pods/exec and pods/log take a script".to_owned())
         }
         _ => Err("write it as NAME=FILE, with letters, digits, _, . or - in NAME".to_owned()),
     }
