@@ -5,6 +5,7 @@ mod bundle;
 pub mod cel;
 mod diff;
 mod field_error;
+mod invariant;
 pub mod json;
 mod kind;
 mod mutate;
@@ -19,9 +20,12 @@ mod validate;
 mod yaml;
 
 pub use builtin::{TOKEN_VOLUME_PREFIX, apply_service_account, types};
-pub use bundle::{Bundle, BundleError, count_as_installation};
+pub use bundle::{
+    Bundle, BundleError, bundle_of_text, count_as_installation, invariants_of, saved_invariants,
+};
 pub use diff::{Comparison, Difference, diff};
 pub use field_error::{Cause, FieldError};
+pub use invariant::{DeclaredInvariant, Invariant, InvariantError, Ruling};
 pub use kind::{CrdError, Kind, Refusal, Scale, Stage, excusing_errors_of};
 pub use mutate::{Edit, Malformed, Mutant, Mutator, malformed, sweep_in_rounds};
 pub use path::{Path, Segment};

@@ -26,8 +26,10 @@ fn prepare(Args { search, subject }: &Args) -> Result<Prepared, Failure> {
     let has_extra_work = setup.starts_are_extra && setup.starts.is_some();
     let (mut bundle, secrets) = subject.manifests()?;
     setup.launch.pod = subject.install_pod(&mut bundle)?;
+    let unevaluated = (!bundle.invariants.is_empty())
+        .then(|| "webhook does not evaluate invariants; controller and hook do".to_owned());
     let manifests = Manifests::for_cluster(bundle, setup.real_cluster)?;
-    let notes = manifests.notes().to_vec();
+    let notes = manifests.notes().iter().cloned().chain(unevaluated).collect();
     let prepared = Prepared::new(move |search, origin, jobs| {
         Ok(crashloop_webhook::search(&manifests, &setup, search, origin, jobs)?)
     });

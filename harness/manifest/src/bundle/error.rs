@@ -1,5 +1,6 @@
 //! Why a bundle cannot be loaded.
 
+use crate::invariant::InvariantError;
 use crate::kind::CrdError;
 use crate::read::ReadError;
 
@@ -44,4 +45,20 @@ pub enum BundleError {
         /// What went wrong.
         problem: String,
     },
+    /// An Invariant has a mistake.
+    #[error("{place}: this Invariant is invalid: {problem}")]
+    #[doc(hidden)]
+    Invariant {
+        /// Its file, and the line of the mistake.
+        place: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+}
+
+#[doc(hidden)]
+impl From<InvariantError> for BundleError {
+    fn from(InvariantError { place, problem }: InvariantError) -> Self {
+        Self::Invariant { place, problem }
+    }
 }

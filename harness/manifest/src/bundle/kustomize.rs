@@ -8,8 +8,9 @@ use crashloop_core::text::escape_controls;
 use serde_json::Value;
 
 use super::error::BundleError;
+use super::invariants::{Lines, read_noting_lines};
 use crate::json::Json;
-use crate::read::{Document, read_bytes};
+use crate::read::Document;
 
 /// The lists of a kustomization that name files other than resources.
 const HELPER_LISTS: [&str; 7] = [
@@ -22,7 +23,7 @@ const HELPER_LISTS: [&str; 7] = [
     "replacements",
 ];
 
-pub(super) fn render(folder: &Path) -> Result<Vec<Document>, BundleError> {
+pub(super) fn render(folder: &Path, lines: &mut Lines) -> Result<Vec<Document>, BundleError> {
     let name = folder.display().to_string();
     let failed = |problem: String| BundleError::Kustomize { folder: name.clone(), problem };
     // An absolute path can be taken neither for a flag nor for a repository's address.
@@ -32,7 +33,7 @@ pub(super) fn render(folder: &Path) -> Result<Vec<Document>, BundleError> {
     if !output.status.success() {
         return Err(failed(escape_controls(String::from_utf8_lossy(&output.stderr).trim())));
     }
-    Ok(read_bytes(&format!("{name} (rendered)"), &output.stdout)?)
+    Ok(read_noting_lines(&format!("{name} (rendered)"), &output.stdout, lines)?)
 }
 
 /// The documents that stand on their own, and the files of those that do not.

@@ -1,9 +1,11 @@
 //! Reading a bundle, and classifying its documents.
 
+use super::invariants::{Lines, read_noting_lines};
 use super::{Bundle, BundleError, install, kustomize, spelling};
+use crate::invariant::DeclaredInvariant;
 use crate::json::Json;
 use crate::kind::Kind;
-use crate::read::{Document, broken_link_notes, read_path};
+use crate::read::{Document, broken_link_notes, read_each};
 use crashloop_core::text::{count, escape_controls};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,8 +19,9 @@ impl Bundle {
     pub fn load(paths: &[PathBuf], kustomizations: &[PathBuf]) -> Result<Self, BundleError> {
         let mut documents = Vec::new();
         let mut notes = Vec::new();
+        let mut lines = Lines::new();
         for path in paths {
-            let found = read_path(path)?;
+            let found = read_each(path, |name, bytes| read_noting_lines(name, bytes, &mut lines))?;
             if found.is_empty() {
                 notes.push(escape_controls(&format!("{} holds no documents", path.display())));
             }
@@ -26,9 +29,9 @@ impl Bundle {
             documents.extend(found);
         }
         for folder in kustomizations {
-            documents.extend(kustomize::render(folder)?);
+            documents.extend(kustomize::render(folder, &mut lines)?);
         }
-        let mut bundle = Self::sort(documents)?;
+        let mut bundle = Self::sort_with(documents, &lines)?;
         bundle.notes.extend(notes);
         Ok(bundle)
     }
@@ -36,6 +39,10 @@ impl Bundle {
     /// Classifies documents by kind. Of two CRDs for one kind the later counts, as with
     /// `kubectl apply`.
     pub fn sort(documents: Vec<Document>) -> Result<Self, BundleError> {
+        Self::sort_with(documents, &Lines::new())
+    }
+
+    fn sort_with(documents: Vec<Document>, lines: &Lines) -> Result<Self, BundleError> {
         let (documents, skipped) = kustomize::set_aside(documents);
         let mut bundle = Self::default();
         let mut rest = Vec::new();
@@ -49,6 +56,9 @@ impl Bundle {
                 }
                 ("metacontroller.k8s.io", "CompositeController" | "DecoratorController") => {
                     bundle.metacontrollers.push(document);
+                }
+                _ if DeclaredInvariant::is_meant_by(&document) => {
+                    bundle.declare(document, lines)?
                 }
                 _ => rest.push(document),
             }
@@ -94,6 +104,10 @@ impl Bundle {
                 some_of(names)
             ));
         }
+        if !self.invariants.is_empty() {
+            let names = some_of(self.invariants.iter().map(|it| it.name().to_owned()));
+            notes.push(format!("{}: {names}", count(self.invariants.len() as u64, "invariant")));
+        }
         if !skipped.is_empty() {
             let files = count(skipped.len() as u64, "kustomize file");
             notes.push(format!(
@@ -125,6 +139,13 @@ impl Bundle {
         notes.extend(remarks.into_iter().map(|(remark, place)| format!("{place}: {remark}")));
         notes
     }
+}
+
+/// Classifies the documents in `text`. `name` stands for the file.
+pub fn bundle_of_text(name: &str, text: &str) -> Result<Bundle, BundleError> {
+    let mut lines = Lines::new();
+    let documents = read_noting_lines(name, text.as_bytes(), &mut lines)?;
+    Bundle::sort_with(documents, &lines)
 }
 
 fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {

@@ -2,6 +2,7 @@
 
 mod error;
 mod install;
+mod invariants;
 mod kustomize;
 mod load;
 mod recount;
@@ -9,10 +10,13 @@ mod spelling;
 
 use serde_json::Value;
 
+use crate::invariant::DeclaredInvariant;
 use crate::json::Json;
 use crate::kind::Kind;
 use crate::read::Document;
 pub use error::BundleError;
+pub use invariants::{invariants_of, saved_invariants};
+pub use load::bundle_of_text;
 pub use recount::count_as_installation;
 
 /// The documents of `-f` and `-k`, by what they are for.
@@ -25,6 +29,9 @@ pub struct Bundle {
     /// Metacontroller's composite and decorator controllers.
     #[doc(hidden)]
     pub metacontrollers: Vec<Document>,
+    /// The user's own rules.
+    #[doc(hidden)]
+    pub invariants: Vec<DeclaredInvariant>,
     /// What installs the subject, such as its own Deployment and RBAC. These are not mutated.
     pub install: Vec<Document>,
     /// Everything else.

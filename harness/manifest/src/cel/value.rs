@@ -39,6 +39,11 @@ pub fn to_cel(value: &Value) -> Cel {
     convert(value, None, Nulls::Keep)
 }
 
+/// The same with no null fields, so that a null is absent as it is in a schema's rules.
+pub(crate) fn to_cel_without_nulls(value: &Value) -> Cel {
+    convert(value, None, Nulls::Drop)
+}
+
 /// `value` as a rule of `schema` sees it: with typed strings, escaped keys and no null fields.
 pub fn to_typed_cel(value: &Value, schema: &Schema) -> Cel {
     convert(value, Some(schema), Nulls::Drop)

@@ -6,6 +6,7 @@ mod folder;
 mod json;
 mod kubectl;
 mod limits;
+mod lines;
 mod parsed;
 mod scalar;
 mod text;
@@ -24,6 +25,7 @@ pub use document::Document;
 pub use error::{Problem, ReadError};
 use folder::{Listing, failed};
 use limits::FILE_BYTES_MAX;
+pub(crate) use lines::field_lines;
 use parsed::{Parsed, Rules};
 pub(crate) use scalar::stays_a_string;
 pub use written::{Written, WrittenDocument, json_members};
@@ -63,10 +65,11 @@ pub fn broken_link_notes(path: &Path) -> Vec<String> {
     links.iter().map(note).collect()
 }
 
-/// What `read` makes of a file's name and bytes.
-type Reader<T> = fn(&str, &[u8]) -> Result<Vec<T>, ReadError>;
-
-fn read_each<T>(path: &Path, read: Reader<T>) -> Result<Vec<T>, ReadError> {
+/// What `read` makes of the name and the bytes of each file.
+pub(crate) fn read_each<T>(
+    path: &Path,
+    mut read: impl FnMut(&str, &[u8]) -> Result<Vec<T>, ReadError>,
+) -> Result<Vec<T>, ReadError> {
     if path == Path::new("-") {
         return read_from("standard input", io::stdin().lock(), read);
     }
@@ -77,12 +80,16 @@ fn read_each<T>(path: &Path, read: Reader<T>) -> Result<Vec<T>, ReadError> {
         if fs::metadata(&file).map_err(failed(&file))?.len() > FILE_BYTES_MAX as u64 {
             return Err(ReadError::whole(&name, Problem::TooLarge));
         }
-        documents.extend(read_from(&name, File::open(&file).map_err(failed(&file))?, read)?);
+        documents.extend(read_from(&name, File::open(&file).map_err(failed(&file))?, &mut read)?);
     }
     Ok(documents)
 }
 
-fn read_from<T>(name: &str, source: impl Read, read: Reader<T>) -> Result<Vec<T>, ReadError> {
+fn read_from<T>(
+    name: &str,
+    source: impl Read,
+    read: impl FnOnce(&str, &[u8]) -> Result<Vec<T>, ReadError>,
+) -> Result<Vec<T>, ReadError> {
     let mut bytes = Vec::new();
     match source.take(FILE_BYTES_MAX as u64 + 1).read_to_end(&mut bytes) {
         Ok(_) => read(name, &bytes),

@@ -5,6 +5,7 @@ mod bundle;
 mod custom;
 mod diff;
 mod inputs;
+mod invariants;
 mod limits;
 mod properties;
 mod read;

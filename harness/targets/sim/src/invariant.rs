@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crashloop_apiserver::{ApiServer, Key, Object, is_default_object};
+use crashloop_apiserver::{ApiServer, InvariantResult, Key, Object, is_default_object};
 use crashloop_reconcile::Fact;
 use kube::Resource;
 use serde::de::DeserializeOwned;
@@ -41,7 +41,14 @@ fn resource<K: Resource<DynamicType = ()>>() -> String {
 }
 
 #[derive(Clone)]
-pub(crate) struct Invariant {
+pub(crate) enum Invariant {
+    Closure(Closure),
+    /// From a document of the kind `Invariant`.
+    Cel(crashloop_manifest::Invariant),
+}
+
+#[derive(Clone)]
+pub(crate) struct Closure {
     name: String,
     /// Whether it must hold throughout, and not only in the end.
     is_always: bool,
@@ -50,16 +57,18 @@ pub(crate) struct Invariant {
 
 impl Invariant {
     pub fn always(name: &str, holds: impl Fn(&Objects) -> bool + Send + Sync + 'static) -> Self {
-        Self { name: name.to_owned(), is_always: true, holds: Arc::new(holds) }
+        Self::Closure(Closure { name: name.to_owned(), is_always: true, holds: Arc::new(holds) })
     }
 
     pub fn eventually(
         name: &str,
         holds: impl Fn(&Objects) -> bool + Send + Sync + 'static,
     ) -> Self {
-        Self { is_always: false, ..Self::always(name, holds) }
+        Self::Closure(Closure { name: name.to_owned(), is_always: false, holds: Arc::new(holds) })
     }
+}
 
+impl Closure {
     fn problem(&self, server: &ApiServer) -> Option<String> {
         match panics::catch(|| (self.holds)(&Objects(server))) {
             Ok(holds) => (!holds).then(|| "it does not hold".to_owned()),
@@ -69,7 +78,12 @@ impl Invariant {
 }
 
 /// The invariants over one run. Each is reported once: when the controller breaks it, or at the end.
-pub(crate) struct InvariantMonitor(Vec<(Invariant, Standing)>);
+pub(crate) struct InvariantMonitor {
+    closures: Vec<(Closure, Standing)>,
+    pub cel: crashloop_apiserver::InvariantMonitor,
+    /// The revision at the last review.
+    reviewed: Option<u64>,
+}
 
 enum Standing {
     Holds,
@@ -81,12 +95,24 @@ enum Standing {
 
 impl InvariantMonitor {
     pub fn new(invariants: Vec<Invariant>) -> Self {
-        Self(invariants.into_iter().map(|invariant| (invariant, Standing::Holds)).collect())
+        let (mut closures, mut cel) = (Vec::new(), Vec::new());
+        for invariant in invariants {
+            match invariant {
+                Invariant::Closure(closure) => closures.push((closure, Standing::Holds)),
+                Invariant::Cel(invariant) => cel.push(invariant),
+            }
+        }
+        let cel = crashloop_apiserver::InvariantMonitor::new(&cel);
+        Self { closures, cel, reviewed: None }
     }
 
-    /// To be called after every write.
+    /// To be called after every write, and after every move of the workloads.
     pub fn review(&mut self, server: &ApiServer) {
-        for (invariant, standing) in self.0.iter_mut().filter(|(it, _)| it.is_always) {
+        // A request makes the first change. The cluster's own controllers make any others.
+        if let Some(earlier) = self.reviewed.replace(server.revision()) {
+            self.cel.review(server, earlier + 1..=earlier + 1);
+        }
+        for (invariant, standing) in self.closures.iter_mut().filter(|(it, _)| it.is_always) {
             *standing = match (invariant.problem(server), &standing) {
                 (None, _) => Standing::Holds,
                 (Some(problem), Standing::Holds) => Standing::JustBroken(problem),
@@ -98,7 +124,7 @@ impl InvariantMonitor {
     /// What the last write broke, now that it is known to be the controller's.
     pub fn blame(&mut self) -> Vec<Fact> {
         let mut broken = Vec::new();
-        self.0.retain(|(invariant, standing)| {
+        self.closures.retain(|(invariant, standing)| {
             let Standing::JustBroken(problem) = standing else { return true };
             broken.push(Fact::Invariant {
                 name: invariant.name.clone(),
@@ -106,14 +132,18 @@ impl InvariantMonitor {
             });
             false
         });
+        broken.extend(self.cel.blame().into_iter().map(fact_of));
         broken
     }
 
     pub fn conclude(&mut self, server: &ApiServer) -> Vec<Fact> {
-        let judge = |(it, _): (Invariant, _)| Fact::Invariant {
-            problem: it.problem(server),
-            name: it.name,
-        };
-        self.0.drain(..).map(judge).collect()
+        let judge =
+            |(it, _): (Closure, _)| Fact::Invariant { problem: it.problem(server), name: it.name };
+        let cel = self.cel.conclude(server).into_iter().map(fact_of);
+        self.closures.drain(..).map(judge).chain(cel).collect()
     }
+}
+
+fn fact_of(InvariantResult { name, problem }: InvariantResult) -> Fact {
+    Fact::Invariant { name, problem }
 }

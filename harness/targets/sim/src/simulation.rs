@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crashloop_manifest::{Bundle, BundleError, read_str};
+use crashloop_manifest::{Bundle, BundleError, DeclaredInvariant, Kind, bundle_of_text};
 use futures::FutureExt;
 use kube::{Client, CustomResourceExt};
 use serde::Serialize;
@@ -36,7 +36,10 @@ pub struct Simulation {
     pub(crate) stall_max: Duration,
     pub(crate) allows_nondeterminism: bool,
     pub(crate) out: PathBuf,
+    /// The first bad input, or else what is wrong with an invariant for the CRDs so far.
     pub(crate) error: Option<Error>,
+    bad_input: Option<Error>,
+    declared: Vec<DeclaredInvariant>,
 }
 
 impl Simulation {
@@ -64,6 +67,8 @@ impl Simulation {
             allows_nondeterminism: false,
             out: "reports/latest".into(),
             error: None,
+            bad_input: None,
+            declared: Vec::new(),
         }
     }
 
@@ -87,17 +92,14 @@ impl Simulation {
         self.given(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
     }
 
-    /// Adds the CRDs and samples in a YAML or JSON file, or in a folder of them.
+    /// Adds the CRDs, samples and invariants in a YAML or JSON file, or in a folder of them.
     pub fn files(self, path: impl AsRef<Path>) -> Self {
         self.bundle(Bundle::load(&[path.as_ref().to_owned()], &[]))
     }
 
-    /// Adds the CRDs and samples in YAML text.
+    /// Adds the CRDs, samples and invariants in YAML text.
     pub fn yaml(self, text: &str) -> Self {
-        match read_str("the YAML given", text) {
-            Ok(documents) => self.bundle(Bundle::sort(documents)),
-            Err(cause) => self.with(Err(cause), |_, ()| {}),
-        }
+        self.bundle(bundle_of_text("the YAML given", text))
     }
 
     /// Requires that no write of the controller's makes `holds` false. If someone else's does, it
@@ -188,14 +190,32 @@ impl Simulation {
             let install = bundle.install.iter().map(|document| &document.value);
             this.given.extend(install.filter(|it| bundle.kind_of(it).is_builtin()).cloned());
             this.samples.extend(bundle.samples.iter().map(|document| document.value.clone()));
+            this.declared.extend(bundle.invariants);
         })
     }
 
     fn with<T>(mut self, input: Result<T, impl ToString>, add: impl FnOnce(&mut Self, T)) -> Self {
         match input {
             Ok(input) => add(&mut self, input),
-            Err(cause) => self.error = self.error.or(Some(Error::input(cause))),
+            Err(cause) => self.bad_input = self.bad_input.or(Some(Error::input(cause))),
         }
+        self.error = self.bad_input.clone().or_else(|| self.look_up_kinds().err());
         self
+    }
+
+    /// A CRD may be added after an invariant that names its kind, so this is done at each addition.
+    fn look_up_kinds(&mut self) -> Result<(), Error> {
+        if self.declared.is_empty() {
+            return Ok(());
+        }
+        let crds = self.given.iter().rev().filter(|it| it["kind"] == "CustomResourceDefinition");
+        let kinds = crds.map(Kind::from_crd).collect::<Result<Vec<_>, _>>();
+        let kinds = kinds.map_err(Error::input)?.concat();
+        self.invariants.retain(|it| matches!(it, Invariant::Closure(_)));
+        for declared in &self.declared {
+            let invariant = crashloop_manifest::Invariant::new(declared, &kinds);
+            self.invariants.push(Invariant::Cel(invariant.map_err(Error::input)?));
+        }
+        Ok(())
     }
 }

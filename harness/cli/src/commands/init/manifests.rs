@@ -50,7 +50,7 @@ pub fn find(files: &[PathBuf]) -> Found {
         };
         let is_plain = bundle.crds.is_empty() && bundle.webhooks.is_empty();
         let new = bundle.samples.iter().filter(is_sample).filter(|it| seen.insert(identity(it)));
-        if new.count() > 0 && is_plain {
+        if (new.count() > 0 || !bundle.invariants.is_empty()) && is_plain {
             chosen.insert(file);
         }
     }

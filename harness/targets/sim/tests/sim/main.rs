@@ -5,6 +5,7 @@ mod determinism;
 mod example;
 mod inconclusive;
 mod input;
+mod invariants;
 #[path = "../../examples/operator/mod.rs"]
 mod operator;
 mod secrets;
