@@ -28,6 +28,14 @@ pub(crate) const UNSTORED: [(&str, &str, &str, bool); 10] = [
     ("autoscaling/v1", "horizontalpodautoscalers", "HorizontalPodAutoscaler", true),
 ];
 
+/// Subresources to which an object of another kind is posted, as the parent's plural, their name, and
+/// that object's `apiVersion` and kind.
+pub(crate) const POSTED: [(&str, &str, &str, &str); 3] = [
+    ("pods", "binding", "v1", "Binding"),
+    ("pods", "eviction", "policy/v1", "Eviction"),
+    ("serviceaccounts", "token", "authentication.k8s.io/v1", "TokenRequest"),
+];
+
 static BUILTIN: LazyLock<Versions> = LazyLock::new(|| {
     let mut versions = Versions::new();
     for resource in Kind::builtins().into_iter().map(Resource::builtin) {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::Response;
 use serde_json::{Value, json};
 
-use crate::catalog::UNSTORED;
+use crate::catalog::{POSTED, UNSTORED};
 use crate::object::encode;
 use crate::resource::{NAMESPACES, Resource};
 use crate::status::{json_response, plain_not_found, response};
@@ -21,12 +21,7 @@ impl ApiServer {
             ["healthz" | "livez" | "readyz", ..] => {
                 return Ok(response(200, "text/plain", "ok".into()));
             }
-            // An empty protobuf message: kubectl then leaves validation to the server.
-            ["openapi", "v2"] if call.header(http::header::ACCEPT).contains("protobuf") => {
-                return Ok(response(200, "application/octet-stream", Bytes::new()));
-            }
-            ["openapi", "v3"] => Some(self.openapi_index()),
-            ["openapi", "v3", "api" | "apis", ..] => self.openapi(&segments[3..].join("/")),
+            ["openapi", ..] => return self.openapi(call, &segments[1..]),
             ["version"] => Some(json!({
                 "major": "1", "minor": "34", "gitVersion": "v1.34.3", "gitCommit": "", "gitTreeState": "",
                 "buildDate": "", "goVersion": "", "compiler": "", "platform": "crashloop",
@@ -81,35 +76,6 @@ impl ApiServer {
         let list = json!({"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": resources});
         (!resources.is_empty()).then_some(list)
     }
-
-    fn openapi_index(&self) -> Value {
-        let entry = |api_version: &str| {
-            let path =
-                format!("{}/{api_version}", if api_version == "v1" { "api" } else { "apis" });
-            (path.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{path}")}))
-        };
-        json!({"paths": Value::from_iter(self.catalog.served().map(|resource| entry(&resource.api_version)))})
-    }
-
-    /// No schemas, only what kubectl looks for: that the server validates fields itself.
-    fn openapi(&self, api_version: &str) -> Option<Value> {
-        let served = self.catalog.served().filter(|resource| resource.api_version == api_version);
-        let paths = Value::from_iter(served.map(|resource| {
-            let kind = &resource.kind;
-            let patch = json!({
-                "x-kubernetes-group-version-kind": {"group": kind.group, "version": kind.version, "kind": kind.kind},
-                "parameters": [{"name": "fieldValidation", "in": "query", "schema": {"type": "string"}}],
-                "requestBody": {"content": {"application/merge-patch+json": {}}},
-                "responses": {},
-            });
-            (resource.collection_path("{namespace}") + "/{name}", json!({"patch": patch}))
-        }));
-        paths.entries().next()?;
-        let info = json!({"title": "Kubernetes", "version": "unversioned"});
-        Some(
-            json!({"openapi": "3.0.0", "info": info, "paths": paths, "components": {"schemas": {}}}),
-        )
-    }
 }
 
 fn entries(resource: &Resource) -> Vec<Value> {
@@ -128,6 +94,20 @@ fn entries(resource: &Resource) -> Vec<Value> {
     }
     if resource.name == NAMESPACES {
         entries.push(entry("namespaces/finalize", "", &["update"]));
+    }
+    for (plural, name, api_version, kind) in POSTED.into_iter().filter(|it| it.0 == resource.name) {
+        let mut posted = entry(&format!("{plural}/{name}"), "", &["create"]);
+        posted.set("kind", kind);
+        if let Some((group, version)) = api_version.split_once('/') {
+            posted.set("group", group);
+            posted.set("version", version);
+        }
+        entries.push(posted);
+    }
+    if resource.name == "pods" {
+        let mut exec = entry("pods/exec", "", &["create", "get"]);
+        exec.set("kind", "PodExecOptions");
+        entries.extend([exec, entry("pods/log", "", &["get"])]);
     }
     entries.extend(kind.scale.as_ref().map(|_| {
         let mut scale = subresource("scale");

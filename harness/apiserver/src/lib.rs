@@ -32,6 +32,7 @@ mod kinds;
 mod layout;
 mod names;
 mod object;
+mod openapi;
 mod patch;
 mod protobuf;
 pub mod rbac;

@@ -24,6 +24,7 @@ pub(crate) fn decode(body: &[u8]) -> Result<Value, Status> {
     let (api_version, kind) = type_name(1).zip(type_name(2)).ok_or_else(malformed)?;
     let layout = match kind {
         "DeleteOptions" => types::find("meta/v1.DeleteOptions"),
+        "Eviction" => types::find("policy/v1.Eviction"),
         _ if api_version == "authorization.k8s.io/v1" => {
             types::find(&format!("authorization/v1.{kind}"))
         }

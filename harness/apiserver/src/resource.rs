@@ -166,22 +166,14 @@ impl Resource {
             || self.kind.selectable_fields.iter().any(|known| known.to_string() == field)
     }
 
-    /// The subresources that the real server has, and the model lacks.
+    /// The subresources that the real server has, and the model lacks. `with_pod_scripts` serves
+    /// `exec` and `log` in front of it.
     pub fn unmodelled_subresources(&self) -> &'static [&'static str] {
         match self.name.as_str() {
-            "pods" => &[
-                "attach",
-                "binding",
-                "ephemeralcontainers",
-                "eviction",
-                "exec",
-                "log",
-                "portforward",
-                "proxy",
-                "resize",
-            ],
+            "pods" => {
+                &["attach", "ephemeralcontainers", "exec", "log", "portforward", "proxy", "resize"]
+            }
             "nodes" | "services" => &["proxy"],
-            "serviceaccounts" => &["token"],
             "certificatesigningrequests.certificates.k8s.io" => &["approval"],
             _ => &[],
         }

@@ -87,14 +87,7 @@ impl ApiServer {
         stored: &Object,
         options: &DeleteOptions,
     ) -> Outcome<Object> {
-        for (field, label) in [("uid", "UID"), ("resourceVersion", "ResourceVersion")] {
-            let found = stored["metadata"][field].text();
-            if let Some(wanted) =
-                options.raw["preconditions"][field].as_str().filter(|it| *it != found)
-            {
-                return Err(Status::precondition_failed(stored.key(), label, wanted, found).into());
-            }
-        }
+        options.check_preconditions(stored)?;
         request.is_dry_run = options.is_dry_run;
         let resource = request.resource.clone();
         let shown = resource.present(stored, request.attempt)?;

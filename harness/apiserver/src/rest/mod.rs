@@ -1,13 +1,18 @@
 //! The verbs.
 
+mod authentication;
+mod binding;
 pub(crate) mod body;
 mod create;
 mod delete;
+mod eviction;
 mod options;
+mod posted;
 mod read;
 mod released;
 mod request;
 mod scale;
+mod token;
 mod update;
 mod view;
 
@@ -15,12 +20,14 @@ use bytes::Bytes;
 use http::{HeaderValue, Response, header};
 use serde_json::{Value, json};
 
+#[cfg(feature = "loopback")]
+pub(crate) use authentication::CLIENT_TOKEN;
 pub use delete::deletion_grace_seconds;
 pub(crate) use options::{DeleteOptions, Propagation};
 pub(crate) use released::is_released;
 pub(crate) use view::View;
 
-use crate::catalog::UNSTORED;
+use crate::catalog::{POSTED, UNSTORED};
 use crate::object::encode;
 use crate::resource::{NAMESPACES, Resource};
 use crate::status::{json_response, plain_not_found};
@@ -46,7 +53,7 @@ impl ApiServer {
             return Err(Status::new(413, "RequestEntityTooLarge", message).into());
         }
         let Some(resource) = self.catalog.find(&call.key().resource, &call.version).cloned() else {
-            return Ok(Reply::Done(unstored(call)?));
+            return Ok(Reply::Done(unstored(self, call)?));
         };
         if resource.is_custom && !resource.kind.namespaced && !call.namespace.is_empty() {
             return Ok(Reply::Done(plain_not_found()));
@@ -65,6 +72,9 @@ impl ApiServer {
             Verb::Watch => return Ok(Reply::Watch(self.start_watch(&request, revision)?)),
             Verb::Get if call.subresource == "scale" => self.get_scale(&request),
             _ if call.subresource == "scale" => self.update_scale(&mut request),
+            Verb::Create if call.subresource == "binding" => self.serve_binding(&mut request),
+            Verb::Create if call.subresource == "eviction" => self.serve_eviction(&mut request),
+            Verb::Create if call.subresource == "token" => self.serve_token(&mut request),
             Verb::Get => self.serve_get(&request, revision),
             Verb::List => self.serve_list(&request, revision),
             Verb::Create => self.serve_create(&mut request),
@@ -88,12 +98,13 @@ fn check_path(call: &Call, resource: &Resource) -> Result<(), Status> {
     if resource.unmodelled_subresources().contains(&subresource) {
         return Err(Status::unmodelled(&format!("{}/{subresource}", resource.name)));
     }
+    let is_posted = POSTED.iter().any(|row| row.0 == resource.name && row.1 == call.subresource);
     let is_known = match call.subresource.as_str() {
         "" => true,
         "status" => resource.kind.has_status,
         "scale" => resource.kind.scale.is_some(),
         "finalize" => resource.name == NAMESPACES,
-        _ => false,
+        _ => is_posted,
     };
     if !is_known && resource.is_custom {
         return Err(Status::not_found(&call.key()));
@@ -104,6 +115,7 @@ fn check_path(call: &Call, resource: &Resource) -> Result<(), Status> {
         return Err(Status::no_such_path());
     }
     let is_allowed = match call.verb {
+        verb if is_posted => verb == Verb::Create,
         Verb::Get => subresource != "finalize",
         Verb::List | Verb::Watch => true,
         Verb::Create => call.name.is_empty() && !lacks_namespace,
@@ -116,22 +128,28 @@ fn check_path(call: &Call, resource: &Resource) -> Result<(), Status> {
 }
 
 /// A request for a resource whose objects are never stored.
-fn unstored(call: &Call) -> Result<Response<Bytes>, Status> {
+fn unstored(server: &ApiServer, call: &Call) -> Result<Response<Bytes>, Status> {
     let api_version = call.api_version();
-    let is_listed = |(version, plural, ..): &&(&str, &str, _, _)| {
-        *version == api_version && *plural == call.resource
+    let listed = UNSTORED.iter().find(|row| row.0 == api_version && row.1 == call.resource);
+    let kind = match listed.map(|row| row.2) {
+        Some(kind) if kind.ends_with("Review") && kind != "SelfSubjectRulesReview" => kind,
+        Some(_) => return Err(Status::unmodelled(&format!("{} in {api_version}", call.resource))),
+        None if call.group.is_empty() => return Err(Status::no_such_path()),
+        None => return Ok(plain_not_found()),
     };
-    match UNSTORED.iter().find(is_listed) {
-        // The server knows no users. Where roles are enforced, `rbac` corrects this answer.
-        Some((_, _, kind, _)) if kind.ends_with("AccessReview") && call.verb == Verb::Create => {
-            let mut review = body::parse(call)?;
-            review.set("apiVersion", api_version);
-            review.set("kind", *kind);
-            review.set("status", json!({"allowed": true}));
-            Ok(json_response(201, encode(&review)))
-        }
-        Some(_) => Err(Status::unmodelled(&format!("{} in {api_version}", call.resource))),
-        None if call.group.is_empty() => Err(Status::no_such_path()),
-        None => Ok(plain_not_found()),
+    if call.verb != Verb::Create {
+        return Err(Status::method_not_allowed());
     }
+    let mut review = body::parse(call)?;
+    let status = match kind {
+        "TokenReview" => server.review_token(&review["spec"])?,
+        "SelfSubjectReview" => server.review_self(call),
+        // The server knows no users. Where roles are enforced, `rbac` corrects this answer.
+        _ => json!({"allowed": true}),
+    };
+    review.set("apiVersion", api_version);
+    review.set("kind", kind);
+    review.default_to("metadata", json!({}));
+    review.set("status", status);
+    Ok(json_response(201, encode(&review)))
 }

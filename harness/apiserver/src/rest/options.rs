@@ -6,7 +6,7 @@ use super::Request;
 use super::body;
 use crate::patch::APPLY;
 use crate::status::Cause;
-use crate::{Call, Status, Verb};
+use crate::{Call, Object, Status, Verb};
 use crashloop_manifest::json::Json;
 
 const MANAGER_BYTES_MAX: usize = 128;
@@ -35,7 +35,10 @@ impl DeleteOptions {
 
     /// From the body, or from the query if there is no body.
     pub fn of_call(call: &Call) -> Result<Self, Status> {
-        let raw = if call.body().is_empty() { from_query(call)? } else { body::parse(call)? };
+        Self::of_value(if call.body().is_empty() { from_query(call)? } else { body::parse(call)? })
+    }
+
+    pub fn of_value(raw: Value) -> Result<Self, Status> {
         let policy = &raw["propagationPolicy"];
         let mut causes = Vec::new();
         let propagation = match (policy.as_str(), raw["orphanDependents"].as_bool()) {
@@ -60,6 +63,18 @@ impl DeleteOptions {
         refuse("DeleteOptions", &causes)?;
         let is_dry_run = !raw["dryRun"].items().is_empty();
         Ok(Self { propagation, grace_seconds: raw["gracePeriodSeconds"].as_i64(), is_dry_run, raw })
+    }
+
+    pub fn check_preconditions(&self, stored: &Object) -> Result<(), Status> {
+        for (field, label) in [("uid", "UID"), ("resourceVersion", "ResourceVersion")] {
+            let found = stored["metadata"][field].text();
+            if let Some(wanted) =
+                self.raw["preconditions"][field].as_str().filter(|it| *it != found)
+            {
+                return Err(Status::precondition_failed(stored.key(), label, wanted, found));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -15,6 +15,7 @@ use hyper::upgrade::OnUpgrade;
 use super::pods::Session;
 use super::remote::Address;
 use super::service::to_response;
+use crate::rest::CLIENT_TOKEN;
 use crate::status::response;
 use crate::{Answer, Api, ApiService, Remote};
 
@@ -45,7 +46,7 @@ impl Loopback {
             network: network.clone(),
             port: server.port(),
             certificates,
-            token: "crashloop".into(),
+            token: CLIENT_TOKEN.into(),
         };
         Ok(Self { address, _server: server })
     }

@@ -47,7 +47,12 @@ impl ApiService {
             if let Some(secret) = written_secret(&call) {
                 learn_secrets(&secret);
             }
-            Ok(api.send(call).await)
+            let asks_for_token = call.resource == "serviceaccounts" && call.subresource == "token";
+            let answer = api.send(call).await;
+            if let (true, Answer::Done(response)) = (asks_for_token, &answer) {
+                mask_token(response.body());
+            }
+            Ok(answer)
         }
         .boxed()
     }
@@ -77,6 +82,14 @@ where
             Ok(response)
         }
         .boxed()
+    }
+}
+
+/// A client may print the token that it is given.
+fn mask_token(reply: &[u8]) {
+    let reply: serde_json::Value = serde_json::from_slice(reply).unwrap_or_default();
+    if let Some(token) = reply["status"]["token"].as_str() {
+        crashloop_core::secrets::add(token.as_bytes());
     }
 }
 

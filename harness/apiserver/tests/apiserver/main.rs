@@ -9,6 +9,7 @@ mod install;
 mod invariants;
 mod model;
 mod pod_scripts;
+mod posted;
 mod rbac;
 mod review;
 mod support;

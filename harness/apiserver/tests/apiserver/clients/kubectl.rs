@@ -74,6 +74,12 @@ fn everyday_kubectl_commands_work() {
         ("-n shop get all", "service/web"),
         ("-n shop describe deployment web", "3 available"),
         ("auth can-i create pods", "yes"),
+        ("auth whoami", "system:masters"),
+        ("explain deployment.spec.template.spec.containers", "imagePullPolicy"),
+        ("explain widget.spec", "colour"),
+        ("explain pod.spec --output=plaintext-openapiv2", "nodeName"),
+        ("-n shop create serviceaccount robot", "created"),
+        ("-n shop create token robot", "eyJ"),
         ("delete namespace shop", "deleted"),
         ("get pods --all-namespaces", "No resources found"),
     ] {

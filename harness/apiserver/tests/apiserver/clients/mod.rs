@@ -117,3 +117,18 @@ fn a_kopf_operator_handles_creation_and_deletion() {
     assert!(!operator.tail(200).contains("ERROR"), "{}", operator.tail(200));
     stage.assert_all_was_modelled();
 }
+
+#[test]
+#[ignore = "needs Go"]
+fn client_go_evicts_binds_gets_tokens_and_reads_openapi() {
+    let stage = Stage::new();
+    let (succeeded, output) = stage.run([go_clients(), "subresources"]);
+    assert!(succeeded && output.ends_with("all done"), "{output}");
+    for name in ["binding", "eviction", "token"] {
+        assert!(
+            stage.saw(|it| it.subresource == name && it.body().starts_with(b"k8s\0")),
+            "{name}"
+        );
+    }
+    stage.assert_all_was_modelled();
+}

@@ -1,6 +1,10 @@
 //! `pods/exec` and `pods/log`, through each client.
 
-use crashloop_apiserver::{ApiService, Cluster, Key, PodScripts, with_pod_scripts};
+use std::time::{Duration, Instant};
+
+use crashloop_apiserver::{ApiService, Cluster, Key, Loopback, PodScripts, with_pod_scripts};
+use crashloop_core::Notes;
+use crashloop_program::{Endpoints, Environment, Launch, Look, Mode, Program};
 use futures::{AsyncReadExt as _, FutureExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{AttachParams, LogParams};
@@ -9,7 +13,7 @@ use tokio::io::AsyncReadExt;
 
 use super::{SOURCES, Stage, go_clients};
 use crate::pod_scripts::{add_pods, scripts};
-use crate::support::model;
+use crate::support::{PATIENCE, model};
 
 fn scripted() -> PodScripts {
     let exec = format!(
@@ -47,6 +51,33 @@ fn client_go_runs_commands_with_each_of_its_executors() {
         );
     }
     stage.assert_all_was_modelled();
+}
+
+/// A jump in the middle of a command would end the program's one minute.
+#[test]
+#[ignore = "needs Go, on Linux and x86-64"]
+fn the_virtual_clock_jumps_after_commands_and_not_during_them() {
+    let mut launch = Launch::new([go_clients(), "exec-twice"]);
+    launch.clock = Mode::On;
+    let environment = Environment::new(&launch, &Notes::default()).unwrap();
+    let (cluster, clock) = (Cluster::new(model()), environment.clock.clone());
+    cluster.with(add_pods);
+    let loopback =
+        Loopback::serve_in(&environment, with_pod_scripts(cluster, &scripted())).unwrap();
+    let endpoints = Endpoints { environment, api: Some(loopback.access()), ..Endpoints::default() };
+    let (mut program, began) = (Program::prepare(&launch, &endpoints).unwrap(), Instant::now());
+    program.start().unwrap();
+    while program.is_running() && began.elapsed() < PATIENCE {
+        match clock.look() {
+            Look::Idle(idle) => drop(clock.jump(idle, clock.now() + PATIENCE, Duration::ZERO)),
+            Look::Busy | Look::Real(_) => std::thread::sleep(Duration::from_micros(200)),
+        }
+    }
+    assert!(
+        program.tail(1) == "all done" && clock.skipped().as_secs() > 20,
+        "{}",
+        program.tail(20)
+    );
 }
 
 #[test]

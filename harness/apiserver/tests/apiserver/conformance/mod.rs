@@ -28,10 +28,12 @@ macro_rules! claims {
 }
 
 mod deleting;
+mod eviction;
 mod kinds;
 mod patching;
 mod pods;
 mod reading;
+mod tokens;
 mod writing;
 
 /// A server, and a namespace that no other claim uses.

@@ -43,6 +43,26 @@ claims! {
         assert_eq!((spec.get("volumes"), &spec["imagePullSecrets"]), (None, &json!([{"name": "pull"}])));
     }
 
+    fn a_binding_puts_a_pod_on_a_node_once(server) {
+        let pods = server.path("v1", "pods");
+        server.call("POST", &pods, &pod("{}")).ok();
+        let (path, binding) = (format!("{pods}/a"), format!("{pods}/a/binding"));
+        let body = yaml("{metadata: {name: a, annotations: {by: me}}, target: {name: n1}}");
+        let with = |edit| merged(&body, &yaml(edit));
+        server.call("POST", &binding, &with("metadata: {name: b}")).refused(400, "BadRequest");
+        server.call("POST", &binding, &with("target: {kind: Pod}")).refused(500, "");
+        server.call("POST", &binding, &with("metadata: {uid: other}")).refused(409, "Conflict");
+        server.call("POST", &format!("{binding}?dryRun=All"), &body).ok();
+        assert_eq!(server.call("POST", &binding, &body).code, 201);
+        let bound = server.get(&path).ok();
+        let (metadata, condition) = (&bound["metadata"], &bound["status"]["conditions"][0]);
+        let found = [&bound["spec"]["nodeName"], &metadata["annotations"]["by"], &condition["type"], &condition["status"]];
+        assert_eq!((found.map(text), &metadata["generation"]), (["n1", "me", "PodScheduled", "True"], &json!(1)));
+        let again = server.call("POST", &binding, &body).refused(409, "Conflict");
+        assert!(text(&again["message"]).ends_with(r#"pod a is already assigned to node "n1""#), "{again}");
+        server.get(&binding).refused(405, "MethodNotAllowed");
+    }
+
     fn a_pod_can_have_a_system_priority(server) {
         let pods = server.path("v1", "pods?dryRun=All");
         let created = server.call("POST", &pods, &pod("priorityClassName: system-node-critical")).ok();

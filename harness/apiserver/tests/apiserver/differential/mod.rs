@@ -2,6 +2,7 @@
 
 mod every_kind;
 mod fresh_cluster;
+mod openapi;
 mod operations;
 mod rbac;
 mod refusals;

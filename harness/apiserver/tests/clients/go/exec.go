@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -49,6 +50,13 @@ func runCommands(ctx context.Context, config *rest.Config) error {
 		failures = append(failures, fmt.Errorf("the log is %q: %w", log, err))
 	}
 	return errors.Join(failures...)
+}
+
+// runCommandsTwice pauses for half of the program's time-out in between.
+func runCommandsTwice(ctx context.Context, config *rest.Config) error {
+	first := runCommands(ctx, config)
+	time.Sleep(30 * time.Second)
+	return errors.Join(first, runCommands(ctx, config))
 }
 
 func (want command) run(ctx context.Context, config *rest.Config, clients kubernetes.Interface, name string) error {

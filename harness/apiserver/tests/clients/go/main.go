@@ -65,7 +65,9 @@ func main() {
 	defer cancel()
 	config := ctrl.GetConfigOrDie()
 	if len(os.Args) > 1 {
-		parts := map[string]func(context.Context, *rest.Config) error{"exec": runCommands}
+		parts := map[string]func(context.Context, *rest.Config) error{
+			"exec": runCommands, "exec-twice": runCommandsTwice, "subresources": useSubresources,
+		}
 		check(os.Args[1], parts[os.Args[1]](ctx, config))
 		fmt.Println("all done")
 		return
