@@ -18,6 +18,14 @@ pub struct Endpoints {
     pub upstreams: Vec<(String, String)>,
 }
 
+impl Endpoints {
+    /// The ports of all its servers.
+    pub(crate) fn ports(&self) -> impl Iterator<Item = u16> {
+        let urls = self.api.iter().map(|api| &api.url).chain(self.upstreams.iter().map(|it| &it.1));
+        urls.filter_map(|url| url::Url::parse(url).ok()?.port()).chain(self.broker_port)
+    }
+}
+
 /// How to reach an API server.
 #[derive(Clone, Debug, Default)]
 pub struct ApiAccess {

@@ -41,8 +41,8 @@ struct Trial<T, E> {
 /// Calibrates the program in the environment that suits it, and returns that too.
 ///
 /// The program is run outside its sandbox only if it was unhealthy inside, or tried to reach
-/// something that is not there. `stop` ends the process of a calibration before another begins. The
-/// notes of a calibration that is not kept are taken back.
+/// something other than a Pod or a Service that is not there. `stop` ends the process of a
+/// calibration before another begins. The notes of a calibration that is not kept are taken back.
 pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
     launch: &Launch,
     notes: &Notes,
@@ -62,7 +62,7 @@ pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
     };
     let mut kept = try_in(environment);
     let inside = kept.clean_run.clone();
-    let has_missed = kept.environment.sandbox().is_some_and(Sandbox::has_failed_connections);
+    let has_missed = kept.environment.sandbox().is_some_and(Sandbox::may_lack_the_outside);
     let may_leave = kept.environment.is_sandboxed() && launch.sandbox == Mode::Auto;
     let mut remark = None;
     if may_leave && !cutoff.has_come() && (has_missed || !inside.is_healthy && !inside.has_hung) {

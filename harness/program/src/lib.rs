@@ -47,6 +47,7 @@ mod sockets;
 mod supervisor;
 mod tcp_table;
 mod temporary;
+mod unreached;
 mod upstream;
 mod work_dir;
 

@@ -3,7 +3,8 @@
 use crate::DetectedCrash;
 use crate::crash::{OutputRules, Scanner};
 use crate::descriptors::is_readable;
-use crashloop_core::text;
+use crate::unreached::Unreached;
+use crashloop_core::{lock, text};
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
@@ -34,6 +35,7 @@ struct Shared {
     buffer: Vec<u8>,
     tail: VecDeque<String>,
     crashes: Vec<DetectedCrash>,
+    unreached: Arc<Mutex<Unreached>>,
     bytes: u64,
     lines: u64,
 }
@@ -48,7 +50,11 @@ struct Stream {
 }
 
 impl Output {
-    pub fn watch(pipes: [PipeReader; 2], rules: &Arc<OutputRules>) -> io::Result<Self> {
+    pub fn watch(
+        pipes: [PipeReader; 2],
+        rules: &Arc<OutputRules>,
+        unreached: &Arc<Mutex<Unreached>>,
+    ) -> io::Result<Self> {
         let pipes = pipes.map(Arc::new);
         let streams = pipes.iter().map(|pipe| Stream {
             pipe: Some(pipe.clone()),
@@ -61,6 +67,7 @@ impl Output {
             buffer: vec![0; READ_BYTES_MAX],
             tail: VecDeque::new(),
             crashes: Vec::new(),
+            unreached: Arc::clone(unreached),
             bytes: 0,
             lines: 0,
         })));
@@ -139,7 +146,7 @@ fn keep_drained(pipe: &PipeReader, index: usize, shared: &Weak<Mutex<Shared>>) {
 impl Shared {
     /// Takes in what is waiting, and says whether there was anything.
     fn read(&mut self, index: usize) -> bool {
-        let Self { streams, buffer, tail, crashes, bytes, lines } = self;
+        let Self { streams, buffer, tail, crashes, unreached, bytes, lines } = self;
         let Stream { pipe, line, scanner, heard } = &mut streams[index];
         let ready = pipe.as_deref().filter(|pipe| is_readable(pipe.as_fd(), Duration::ZERO));
         let Some(length) = ready.and_then(|mut pipe| pipe.read(buffer).ok()) else { return false };
@@ -155,6 +162,7 @@ impl Shared {
                 tracing::debug!("| {whole}");
                 *lines += 1;
                 scanner.feed(whole, crashes);
+                lock(unreached).feed(whole);
                 crashes.truncate(CRASHES_MAX);
                 if tail.len() == TAIL_LINES_MAX {
                     tail.pop_front();

@@ -7,14 +7,15 @@ use crate::output::Output;
 use crate::placeholders::Placeholders;
 use crate::probe::{self, Probe};
 use crate::sandbox::MountPoint;
+use crate::unreached::Unreached;
 use crate::work_dir::WorkDir;
 use crate::{DetectedCrash, Endpoints, Environment, Exit, Launch, LaunchError};
 use crate::{in_cluster, shutdown, sockets};
-use crashloop_core::Cutoff;
+use crashloop_core::{Cutoff, lock};
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 const DYING_TIME_MAX: Duration = Duration::from_secs(1);
@@ -38,6 +39,7 @@ pub struct Program {
     placeholders: Placeholders,
     cutoff: Option<Cutoff>,
     rules: Arc<OutputRules>,
+    unreached: Arc<Mutex<Unreached>>,
     environment: Environment,
     work_dir: WorkDir,
     _mount_points: Vec<MountPoint>,
@@ -100,6 +102,9 @@ impl Program {
         let other_command = previous.map(|words| fill(words, "--upgrade-from")).transpose()?;
         let ready = launch.ready.as_ref().map(|words| placeholders.fill(words, "--ready"));
         let probe = ready.map(|words| Probe::parse(&words?, probe_port)).transpose()?;
+        let unreached = Unreached::serving(endpoints.ports().chain([port, probe_port]));
+        let unreached = Arc::new(Mutex::new(unreached));
+        environment.sandbox().inspect(|sandbox| sandbox.heed(&unreached));
         Ok(Self {
             guardian: None,
             output: None,
@@ -115,6 +120,7 @@ impl Program {
             placeholders,
             cutoff: None,
             rules: Arc::new(launch.rules.clone()),
+            unreached,
             environment,
             work_dir,
             _mount_points: mount_points,
@@ -144,6 +150,7 @@ impl Program {
 
     pub(crate) fn start_release(&mut self, is_previous: bool) -> Result<(), LaunchError> {
         self.stop();
+        self.catch_up();
         if is_previous != self.is_previous_release {
             let other = self.other_command.as_mut().ok_or(LaunchError::NoPreviousRelease)?;
             std::mem::swap(&mut self.command, other);
@@ -160,7 +167,7 @@ impl Program {
         };
         let guardian = self.guardian.insert(guardian);
         let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
-        self.output = Some(Output::watch([stdout, stderr], &self.rules)?);
+        self.output = Some(Output::watch([stdout, stderr], &self.rules, &self.unreached)?);
         guardian.start(their_stdout, their_stderr)?;
         self.environment.clock.follow(Some(guardian.id()));
         self.cutoff.clone().map_or(Ok(()), |cutoff| guardian.kill_at(cutoff))
@@ -194,6 +201,7 @@ impl Program {
 
     /// Sends SIGTERM, and stops it once it would have to be waited for. Its output is forgotten.
     pub fn shut_down(&mut self) {
+        self.catch_up();
         if let Some(guardian) = self.guardian.as_mut().filter(|it| it.has_subject()) {
             shutdown::ask(guardian, &self.environment.clock);
         }
@@ -255,6 +263,17 @@ impl Program {
     /// How many lines it has printed since it was started.
     pub fn output_lines(&self) -> u64 {
         self.output.as_ref().map_or(0, Output::lines)
+    }
+
+    /// What it has said that it cannot reach, in any of its starts.
+    pub(crate) fn unreached(&self) -> MutexGuard<'_, Unreached> {
+        self.catch_up();
+        lock(&self.unreached)
+    }
+
+    /// Takes in the output that is still in its pipes.
+    fn catch_up(&self) {
+        self.output_lines();
     }
 
     /// The TCP ports on which it or its descendants listen now. Nothing is sent to find out.

@@ -220,6 +220,7 @@ impl Supervisor {
     pub fn begin_case(&mut self) {
         self.failures().begin_case();
         self.earlier_output.clear();
+        self.program.unreached().begin_case();
         self.begin_input();
     }
 
@@ -272,6 +273,12 @@ impl Supervisor {
     /// One crash of each cause so far, up to a few.
     pub fn crashes_so_far(&self) -> Vec<Crash> {
         self.causes.values().cloned().collect()
+    }
+
+    /// What it has failed to reach in this case, apart from what we serve, and in how many lines of
+    /// its output it says so. The names do not depend on the address that a Pod got.
+    pub fn unreached(&self) -> BTreeMap<String, usize> {
+        self.program.unreached().counts(|| self.program.listening_ports())
     }
 
     /// Its last output, for [`History::attach_log`](crashloop_core::History::attach_log).

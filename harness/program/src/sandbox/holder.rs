@@ -4,6 +4,7 @@
 //! is closed, even by our death, and the namespaces go with their last process.
 
 use crate::descriptors::{self, become_helper};
+use crate::unreached::Unreached;
 use crashloop_core::lock;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
@@ -35,6 +36,8 @@ pub(crate) struct Sandbox {
     line: Mutex<OwnedFd>,
     /// In the order in which they are entered.
     namespaces: Arc<Vec<File>>,
+    /// What the latest program in it says of its failed connections.
+    unreached: Mutex<Arc<Mutex<Unreached>>>,
 }
 
 impl Sandbox {
@@ -56,7 +59,12 @@ impl Sandbox {
         };
         // SAFETY: `hold` makes only system calls.
         let holder = unsafe { command.process_group(0).pre_exec(hold) }.spawn()?;
-        let mut sandbox = Self { holder, line: Mutex::new(line), namespaces: Arc::default() };
+        let mut sandbox = Self {
+            holder,
+            line: Mutex::new(line),
+            namespaces: Arc::default(),
+            unreached: Mutex::default(),
+        };
         let mut namespaces = Vec::new();
         for name in ["user", "net", "mnt"] {
             let theirs = File::open(format!("/proc/{}/ns/{name}", sandbox.holder.id()))?;
@@ -116,7 +124,7 @@ impl Sandbox {
     }
 
     /// Whether anything inside has tried to reach an address or a port that is not there.
-    pub fn has_failed_connections(&self) -> bool {
+    fn has_failed_connections(&self) -> bool {
         let read = |name| fs::read_to_string(format!("/proc/{}/net/{name}", self.holder.id()));
         let (ipv4, ipv6) = (read("snmp").unwrap_or_default(), read("snmp6").unwrap_or_default());
         // One file has a row of names above each row of counts, and the other a pair in each row.
@@ -127,6 +135,17 @@ impl Sandbox {
             let failures = ["OutNoRoutes", "AttemptFails", "NoPorts"];
             count != "0" && failures.iter().any(|failure| name.trim_end().ends_with(failure))
         })
+    }
+
+    /// Takes the word of a program that will run in it for what it fails to reach.
+    pub fn heed(&self, unreached: &Arc<Mutex<Unreached>>) {
+        *lock(&self.unreached) = Arc::clone(unreached);
+    }
+
+    /// Whether a connection has failed that might succeed outside. One to a Pod or a Service would
+    /// not, or would meet a server of this machine that happens to have that port.
+    pub fn may_lack_the_outside(&self) -> bool {
+        !lock(&lock(&self.unreached)).has_missed_only_the_cluster() && self.has_failed_connections()
     }
 
     /// Returns the descriptor that came with the reply, if any.

@@ -1,9 +1,11 @@
 //! Only Linux has namespaces.
 
+use crate::unreached::Unreached;
 use socket2::{Domain, Protocol, Socket, Type};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, Mutex};
 
 #[derive(Debug)]
 pub(crate) enum Sandbox {}
@@ -25,7 +27,11 @@ impl Sandbox {
         match *self {}
     }
 
-    pub fn has_failed_connections(&self) -> bool {
+    pub fn heed(&self, _: &Arc<Mutex<Unreached>>) {
+        match *self {}
+    }
+
+    pub fn may_lack_the_outside(&self) -> bool {
         match *self {}
     }
 }

@@ -165,3 +165,18 @@ fn a_timer_of_another_runtime_is_never_jumped_over() {
         || matches!(environment.clock.look(), Look::Real(Obstacle::OwnTimer(name)) if name == "sleep"),
     );
 }
+
+/// In its sandbox, neither the connections nor the lookups can leave.
+#[test]
+#[ignore = "needs Go and Linux namespaces, on x86-64"]
+fn refused_connections_and_failed_lookups_do_not_hold_the_clock() {
+    let mut launch = shell(&format!("exec {} dialer", waiter()));
+    (launch.sandbox, launch.clock) = (Mode::On, Mode::On);
+    let environment = Environment::new(&launch, &Notes::default()).unwrap();
+    let mut program = start(&launch, &environment, None);
+    finishes(&mut program);
+    let output = program.tail(2);
+    assert!(output.contains("connection refused") && output.contains("lookup db"), "{output}");
+    assert!(environment.clock.skipped() > NEARLY_TEN_MINUTES);
+    assert!(environment.clock.obstacle().is_none());
+}

@@ -11,6 +11,7 @@ mod sandbox;
 mod signatures;
 mod stopping;
 mod supervisor;
+mod unreached;
 mod upstream;
 
 use crashloop_program::{Endpoints, Launch, Program};

@@ -182,3 +182,17 @@ fn auto_leaves_the_sandbox_only_for_a_program_that_does_something_else_outside()
     assert_eq!(keeps_the_sandbox(&format!("{needs_it} > /dev/null; date +%N")), stays);
     assert_eq!(keeps_the_sandbox("echo crash"), stays);
 }
+
+#[test]
+#[ignore = "needs Linux namespaces and Python"]
+fn auto_stays_in_the_sandbox_for_a_program_that_misses_only_pods_and_services() {
+    let database = TcpListener::bind("127.0.0.1:0").unwrap();
+    let differs_outside = connects_to(database.local_addr().unwrap().port());
+    let stays = |failures: &[&str]| {
+        let lines =
+            failures.iter().map(|it| format!("echo dial tcp {it}: connect: connection refused; "));
+        keeps_the_sandbox(&(String::from_iter(lines) + &differs_outside)).0
+    };
+    assert!(stays(&["127.0.3.7:9999", "db.shop.svc:80"]));
+    assert!(!stays(&["127.0.3.7:9999", "127.0.0.1:5432"]));
+}

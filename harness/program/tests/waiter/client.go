@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"time"
@@ -32,6 +33,17 @@ func client() {
 		_ = response.Body.Close()
 		if *caFile != "" && response.ProtoMajor != 2 {
 			log.Fatal("the server speaks ", response.Proto)
+		}
+	}
+}
+
+// dialer keeps trying to reach a Pod and a Service that are not there, for ten minutes.
+func dialer() {
+	for round := 0; round < 60; round++ {
+		time.Sleep(10 * time.Second)
+		for _, address := range []string{"127.0.3.7:9999", "db.shop.svc.invalid:80"} {
+			_, err := net.DialTimeout("tcp", address, 5*time.Second)
+			log.Print(err)
 		}
 	}
 }

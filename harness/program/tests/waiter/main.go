@@ -24,6 +24,8 @@ func main() {
 	switch os.Args[1] {
 	case "client":
 		client()
+	case "dialer":
+		dialer()
 	case "date":
 		time.Sleep(time.Second)
 		fmt.Println(time.Now().Unix())
