@@ -3,15 +3,27 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::net::Ipv4Addr;
 
 use crashloop_manifest::TOKEN_VOLUME_PREFIX;
 use serde_json::Value;
 
 /// The annotation by which "someone else" writes to an object.
 pub(super) const TOUCH: &str = "crashloop.invalid/touched";
-/// Keys whose values count writes, or are handed out by the server.
-const BOOKKEEPING: [&str; 7] =
-    ["managedFields", "generation", "clusterIP", "clusterIPs", "nodePort", "podIP", TOUCH];
+/// Keys whose values count writes, or are handed out by the cluster.
+const BOOKKEEPING: [&str; 11] = [
+    "managedFields",
+    "generation",
+    "deployment.kubernetes.io/revision",
+    "deprecated.daemonset.template.generation",
+    "clusterIP",
+    "clusterIPs",
+    "nodePort",
+    "podIP",
+    "nodeName",
+    "volumeName",
+    TOUCH,
+];
 /// `9` stands for a digit, and `f` for a hexadecimal one.
 const UID: &[u8] = b"ffffffff-ffff-ffff-ffff-ffffffffffff";
 const TIME: &[u8] = b"9999-99-99T99:99:99";
@@ -95,13 +107,18 @@ fn is_unix_time(number: u64) -> bool {
     [1, 1000, 1_000_000_000].iter().any(|unit| UNIX_SECONDS.contains(&(number / unit)))
 }
 
+/// Pods get loopback addresses in the order of their creation.
+fn is_pod_address(text: &str) -> bool {
+    text.starts_with("127.") && text.parse().is_ok_and(|it: Ipv4Addr| it != Ipv4Addr::LOCALHOST)
+}
+
 /// A path without what is in its brackets: `spec.ports.name` for `spec.ports[0].name`.
 pub(super) fn general(path: &str) -> String {
     let after_bracket = |part| str::rsplit(part, ']').next().unwrap_or(part);
     path.split('[').map(after_bracket).collect()
 }
 
-/// `text` with its times, uids and aliased words replaced.
+/// `text` with its times, uids, Pod addresses and aliased words replaced.
 pub(super) fn stable<'a>(text: &'a str, aliases: &Aliases) -> Cow<'a, str> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let mut text = Cow::Borrowed(text);
@@ -110,6 +127,9 @@ pub(super) fn stable<'a>(text: &'a str, aliases: &Aliases) -> Cow<'a, str> {
     }
     if text.starts_with(TOKEN_VOLUME_PREFIX) {
         return format!("{TOKEN_VOLUME_PREFIX}*").into();
+    }
+    if is_pod_address(&text) {
+        return "<pod address>".into();
     }
     if text.parse().is_ok_and(is_unix_time) {
         return "<time>".into();
@@ -148,4 +168,18 @@ fn replace<'a, 'b>(
         rest = &after[more..];
     }
     if replaced.is_empty() { text } else { (replaced + rest).into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_loopback_address_other_than_localhost_is_a_pods() {
+        let aliases = Aliases::new();
+        assert_eq!(stable("127.1.0.7", &aliases), "<pod address>");
+        for text in ["127.0.0.1", "10.1.0.7", "127.1.0.7:80", "127.1.0", "127.1.0.256"] {
+            assert_eq!(stable(text, &aliases), text);
+        }
+    }
 }
