@@ -15,6 +15,15 @@ pub enum Reply {
     Watch(Watch),
 }
 
+impl Reply {
+    /// Why the request was refused, if it was.
+    pub(crate) fn refusal(&self) -> Option<Status> {
+        let Self::Done(response) = self else { return None };
+        let status = || serde_json::from_slice(response.body()).unwrap_or_default();
+        (!response.status().is_success()).then(|| Status::from_value(&status()))
+    }
+}
+
 impl ApiServer {
     /// Handles a request. One that needs a webhook is rejected as not modelled: for those, see
     /// [`Cluster::with_webhooks`](crate::Cluster::with_webhooks).

@@ -1,5 +1,10 @@
 //! The names and uids that the server generates.
 
+use serde_json::Value;
+
+/// The alphabet that Kubernetes uses, which has no vowels.
+const ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
+
 /// A bijection, so distinct counts give distinct uids.
 pub(crate) fn scramble(mut bits: u64) -> u64 {
     bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
@@ -18,13 +23,28 @@ pub(crate) fn uid(count: u64) -> String {
     format!("{first:08x}-{second:04x}-4{third:03x}-8{fourth:03x}-{fifth:012x}")
 }
 
-/// Letters from the alphabet that Kubernetes uses, which has no vowels.
 pub(crate) fn suffix(seed: u64, length: usize) -> String {
-    const ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
     let digits = std::iter::successors(Some(scramble(seed)), |bits| Some(bits / 27));
     digits.take(length).map(|bits| ALPHABET[(bits % 27) as usize] as char).collect()
 }
 
 pub(crate) fn generated(prefix: &str, seed: u64) -> String {
     [&prefix[..prefix.floor_char_boundary(58)], &suffix(seed, 5)].concat()
+}
+
+/// The place in the alphabet of the first of the five letters that end a generated name.
+pub(crate) fn slot_of(name: &str) -> Option<usize> {
+    let letter = name.as_bytes().get(name.len().checked_sub(5)?)?;
+    ALPHABET.iter().position(|it| it == letter)
+}
+
+/// A number that depends on nothing but `parts`.
+pub(crate) fn digest(parts: &[&str]) -> u64 {
+    let bytes = parts.iter().flat_map(|part| part.bytes().chain([0]));
+    bytes.fold(0, |digest, byte| scramble(digest ^ u64::from(byte)))
+}
+
+/// The hash of a Pod template, and then those to use in case of a collision.
+pub(crate) fn template_hashes(template: &Value) -> impl Iterator<Item = String> + use<> {
+    (digest(&[&template.to_string()]) >> 1..).map(|seed| suffix(seed, 10))
 }

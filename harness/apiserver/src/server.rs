@@ -10,6 +10,7 @@ use crate::background::Backlog;
 use crate::catalog::Catalog;
 use crate::resource::DEFINITIONS;
 use crate::store::Store;
+use crate::workloads::WorkloadState;
 use crate::{Call, Change, Key, Object};
 
 /// 2026-01-01T00:00:00Z.
@@ -24,6 +25,7 @@ pub struct ApiServer {
     pub(crate) store: Store,
     pub(crate) catalog: Catalog,
     pub(crate) backlog: Backlog,
+    pub(crate) workloads: WorkloadState,
     pub(crate) time: i64,
     /// The cluster's CA, if this models a whole cluster and not only its API server.
     pub(crate) ca_pem: Option<Arc<str>>,
@@ -41,6 +43,7 @@ impl ApiServer {
                 store: Store::default(),
                 catalog: Catalog::default(),
                 backlog: Backlog::default(),
+                workloads: WorkloadState::default(),
                 time: START_TIME,
                 ca_pem: None,
                 serial: 0,

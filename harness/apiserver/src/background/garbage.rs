@@ -17,7 +17,7 @@ enum Owner {
 
 impl ApiServer {
     /// Where an owner would be. `None` if its kind is unknown, or cannot own `dependent`.
-    pub(super) fn owner_key(&self, dependent: &Key, reference: &Value) -> Option<Key> {
+    pub(crate) fn owner_key(&self, dependent: &Key, reference: &Value) -> Option<Key> {
         let resource =
             self.catalog.find_kind(reference["apiVersion"].text(), reference["kind"].text())?;
         let can_own = !resource.kind.namespaced || !dependent.namespace.is_empty();

@@ -41,7 +41,7 @@ impl ApiServer {
 
     /// Does the oldest piece of background work. False if there was none.
     pub fn step(&mut self) -> bool {
-        let Some(next) = self.backlog.take_next() else { return false };
+        let Some(next) = self.backlog.take_next() else { return self.sync_next() };
         let Some(object) = self.get(&next.1).cloned() else { return true };
         match next.0 {
             Task::Collect => self.collect(&object),
@@ -59,6 +59,9 @@ impl ApiServer {
     pub(crate) fn notice(&mut self, change: &Change) {
         let (object, key) = (&change.object, change.object.key());
         let is_gone = change.kind == EventKind::Deleted;
+        if self.workloads.is_on {
+            self.notice_for_workloads(change);
+        }
         let before = change.before.as_ref().map_or(&[][..], |before| owners(before));
         let after = if is_gone { &[] } else { owners(object) };
         if before != after {
@@ -79,14 +82,14 @@ impl ApiServer {
         } else if object.is_terminating() {
             self.backlog.add(Task::Empty, key);
             self.backlog.add(Task::Release, key);
-        } else if workloads::is_waiting(object) {
+        } else if !self.workloads.is_on && workloads::is_waiting(object) {
             self.backlog.add(Task::MakeReady, key);
         } else if key.resource == NAMESPACES && change.before.is_none() && self.ca_pem.is_some() {
             self.backlog.add(Task::Populate, key);
         }
     }
 
-    fn release_if_terminating(&mut self, key: Option<Key>) {
+    pub(crate) fn release_if_terminating(&mut self, key: Option<Key>) {
         if let Some(key) = key.filter(|key| self.get(key).is_some_and(Object::is_terminating)) {
             self.backlog.add(Task::Release, &key);
         }

@@ -31,8 +31,9 @@ impl ApiServer {
     }
 
     pub(super) fn release(&mut self, object: &Object) {
-        // The kubelet reports that the Pod has stopped.
-        if object["metadata"]["deletionGracePeriodSeconds"].as_i64() > Some(0) {
+        // The kubelet reports that the Pod has stopped. Where workloads run, that takes an advance.
+        let is_stopping = object["metadata"]["deletionGracePeriodSeconds"].as_i64() > Some(0);
+        if is_stopping && !self.workloads.is_on {
             self.remove(
                 object,
                 &DeleteOptions { grace_seconds: Some(0), ..DeleteOptions::default() },
@@ -50,11 +51,12 @@ impl ApiServer {
         }
         let is_alone = self.backlog.dependents_of(object).next().is_none();
         let is_unblocked = !self.is_blocked_by_dependents(object);
+        let is_in_use = self.is_storage_in_use(object);
         self.drop_items(object, "finalizers", |finalizer| match finalizer.text() {
             ORPHAN => is_alone,
             FOREGROUND => is_unblocked,
             CLEANUP => is_empty,
-            ATTRIBUTES_PROTECTION | CLAIM_PROTECTION | VOLUME_PROTECTION => true,
+            ATTRIBUTES_PROTECTION | CLAIM_PROTECTION | VOLUME_PROTECTION => !is_in_use,
             _ => false,
         });
     }

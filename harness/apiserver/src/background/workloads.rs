@@ -1,5 +1,5 @@
-//! The stand-in for the workload controllers and the kubelet. It writes statuses, and creates
-//! nothing: a Deployment gets no ReplicaSet and no Pods.
+//! What stands for the workload controllers and the kubelet where workloads do not run. It writes
+//! statuses, and creates nothing: a Deployment gets no ReplicaSet and no Pods.
 
 use serde_json::Value;
 
@@ -68,7 +68,7 @@ fn add_details(status: &mut Value, now: &str) {
 impl ApiServer {
     /// Goes straight to the status that a healthy workload ends with.
     pub(super) fn make_ready(&mut self, object: &Object) {
-        if object.is_terminating() || !is_waiting(object) {
+        if self.workloads.is_on || object.is_terminating() || !is_waiting(object) {
             return;
         }
         let keeps_running =
@@ -85,14 +85,19 @@ impl ApiServer {
         }
     }
 
-    fn write_status(&mut self, object: &Object, status: Value) {
-        let Some(resource) = self.catalog.stored(&object.key().resource) else { return };
-        // This drops the zero counts that the Go type omits. Nothing here can fail to decode.
+    /// `status` without the zero counts that the Go type omits. Nothing here can fail to decode.
+    pub(crate) fn decoded_status(&self, object: &Object, status: Value) -> Value {
         let mut decoded = Value::Null;
         decoded.set("status", status);
-        let _ = resource.kind.prune(&mut decoded);
+        if let Some(resource) = self.catalog.stored(&object.key().resource) {
+            let _ = resource.kind.prune(&mut decoded);
+        }
+        decoded.remove("status").unwrap_or_default()
+    }
+
+    fn write_status(&mut self, object: &Object, status: Value) {
         let mut new = object.to_value();
-        new.set("status", decoded.remove("status"));
+        new.set("status", self.decoded_status(object, status));
         let manager = if object.key().resource == "pods" { "kubelet" } else { CONTROLLER_MANAGER };
         self.write_as(manager, "status", object, new);
     }

@@ -1,7 +1,8 @@
 //! What a cluster holds before anyone has used it.
 //!
 //! Every model has what kube-apiserver creates by itself. The model of a whole cluster also has a
-//! Node, and a `default` ServiceAccount and `kube-root-ca.crt` in each namespace.
+//! Node, and a `default` ServiceAccount and `kube-root-ca.crt` in each namespace. One whose
+//! workloads run has three Nodes, and a default StorageClass.
 
 pub(crate) mod objects;
 mod roles;
@@ -15,7 +16,8 @@ use crate::background::CONTROLLER_MANAGER;
 use crate::fields::Manager;
 use crate::object::timestamp;
 use crate::resource::NAMESPACES;
-use crate::{ApiServer, Call, names};
+use crate::workloads::resources::{CLASSES, NODES};
+use crate::{ApiServer, Call, Key, Object, names};
 use crashloop_manifest::json::Json;
 
 /// Their uids come from a range of their own, and so leave all other uids as they would be.
@@ -39,7 +41,8 @@ pub fn is_default_object(object: &Value) -> bool {
     static DEFAULTS: LazyLock<BTreeSet<[String; 2]>> = LazyLock::new(|| {
         let mut all = objects::of_api_server();
         all.extend(objects::of_namespace("", ""));
-        all.push(objects::node());
+        all.extend(objects::nodes());
+        all.push(objects::storage_class());
         all.iter().map(identity).collect()
     });
     DEFAULTS.contains(&identity(object))
@@ -78,21 +81,65 @@ impl ApiServer {
         }
     }
 
+    /// Gives a namespace the default objects that it has lost.
+    pub(crate) fn restore_namespace(&mut self, namespace: &str) {
+        if self.is_namespace_open(namespace) {
+            self.populate_namespace(namespace);
+        }
+    }
+
+    /// What workloads need, as far as it is missing.
+    pub(crate) fn add_workload_defaults(&mut self) {
+        for node in objects::nodes() {
+            match self.get(&Key::new(NODES, "", node["metadata"]["name"].text())).cloned() {
+                None => self.add_default("kubelet", node),
+                Some(old) => {
+                    let mut zoned = old.to_value();
+                    for (label, value) in node["metadata"]["labels"].entries() {
+                        zoned.slot("metadata").slot("labels").default_to(label, value.clone());
+                    }
+                    self.write_as("kubelet", "", &old, zoned);
+                }
+            }
+        }
+        if !self.list(CLASSES, "").any(|class| objects::is_default_class(class)) {
+            self.add_default(CONTROLLER_MANAGER, objects::storage_class());
+        }
+        // A model that is served in process has no certificate.
+        self.ca_pem.get_or_insert_default();
+        let namespaces = self.list(NAMESPACES, "").map(|it| it.key().name.clone());
+        for namespace in Vec::from_iter(namespaces) {
+            self.restore_namespace(&namespace);
+        }
+    }
+
+    fn add_default(&mut self, manager: &str, object: Value) {
+        self.store_new(manager, object, names::uid(FIRST_SERIAL + self.revision()));
+    }
+
     /// Stores an object of ours, unless one has its name. No webhook or policy is asked.
-    fn add_default(&mut self, manager: &str, mut object: Value) {
+    pub(crate) fn store_new(
+        &mut self,
+        manager: &str,
+        mut object: Value,
+        uid: String,
+    ) -> Option<Object> {
         let resource = self.resource_of(&object).expect("its kind is built in").clone();
         let metadata = &object["metadata"];
         let key = resource.key(metadata["namespace"].text(), metadata["name"].text());
         if self.get(&key).is_some() {
-            return;
+            return None;
         }
-        resource.kind.prune(&mut object).expect("it is well formed");
+        resource.kind.prune(&mut object).ok()?;
         resource.kind.default(&mut object);
         let now = timestamp(self.time);
         Manager::new(&resource, manager, "", now.clone()).record_update(None, &mut object);
         let metadata = object.slot("metadata");
-        metadata.set("uid", names::uid(FIRST_SERIAL + self.revision()));
+        metadata.set("uid", uid);
+        if self.workloads.is_on && resource.has_generation() {
+            metadata.set("generation", 1);
+        }
         metadata.set("creationTimestamp", now);
-        self.commit(key, object);
+        Some(self.commit(key, object))
     }
 }

@@ -3,6 +3,11 @@
 use serde_json::{Value, json};
 
 use super::roles::cluster_roles;
+use crate::names;
+
+/// No real provisioner has this name.
+pub(crate) const PROVISIONER: &str = "volumes.crashloop.invalid";
+const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 
 /// What kube-apiserver creates by itself, beside the namespaces.
 pub(super) fn of_api_server() -> Vec<Value> {
@@ -58,9 +63,44 @@ pub(crate) fn of_namespace(namespace: &str, ca_pem: &str) -> [Value; 2] {
     ]
 }
 
-/// The one Node. A program may dial its address, so that stays on this machine.
+pub(crate) fn storage_class() -> Value {
+    json!({
+        "apiVersion": "storage.k8s.io/v1",
+        "kind": "StorageClass",
+        "metadata": {"name": "standard", "annotations": {DEFAULT_CLASS: "true"}},
+        "provisioner": PROVISIONER,
+        "allowVolumeExpansion": true,
+    })
+}
+
+pub(crate) fn is_default_class(class: &Value) -> bool {
+    class["metadata"]["annotations"][DEFAULT_CLASS] == "true"
+}
+
+/// The one Node of a cluster whose workloads do not run.
 pub(crate) fn node() -> Value {
-    let name = "node-1";
+    node_at("node-1", "127.0.0.1")
+}
+
+/// The Nodes that a cluster whose workloads run begins with.
+pub(crate) fn nodes() -> [Value; 3] {
+    ["node-1", "node-2", "node-3"].map(zoned_node)
+}
+
+/// A Node whose zone and address follow from its name.
+pub(crate) fn zoned_node(name: &str) -> Value {
+    let number = name.strip_prefix("node-").and_then(|it| it.parse().ok());
+    let index = number.unwrap_or(names::digest(&[name])).saturating_sub(1);
+    let mut node = node_at(name, &format!("127.0.{}.{}", index / 250 % 256, 1 + index % 250));
+    let labels = &mut node["metadata"]["labels"];
+    labels["topology.kubernetes.io/region"] = "region-1".into();
+    labels["topology.kubernetes.io/zone"] =
+        ["zone-a", "zone-b", "zone-c"][index as usize % 3].into();
+    node
+}
+
+/// A program may dial its address, so that stays on this machine.
+fn node_at(name: &str, address: &str) -> Value {
     let resources =
         json!({"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi", "pods": "110"});
     let condition = |kind: &str, status: &str, reason: &str| json!({"type": kind, "status": status, "reason": reason});
@@ -79,7 +119,7 @@ pub(crate) fn node() -> Value {
             "capacity": resources,
             "allocatable": resources,
             "addresses": [
-                {"type": "InternalIP", "address": "127.0.0.1"},
+                {"type": "InternalIP", "address": address},
                 {"type": "Hostname", "address": name},
             ],
             "conditions": [

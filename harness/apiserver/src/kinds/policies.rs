@@ -4,6 +4,7 @@ use crate::review::{LabelSelector, Operation, Rule};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::background::CONTROLLER_MANAGER;
 use crate::resource::NAMESPACES;
 use crate::rest::Request;
 use crate::{ApiServer, Key, Object, Status};
@@ -18,6 +19,10 @@ pub(crate) fn refuse_if_governed(
     request: &Request,
     operation: Operation,
 ) -> Result<(), Status> {
+    // The Pods and claims of workloads are let in, or no run in such a namespace could be judged.
+    if server.workloads.is_on && request.call.query("fieldManager") == Some(CONTROLLER_MANAGER) {
+        return Ok(());
+    }
     let policy = admission_policy(server, request, operation).or_else(|| {
         (operation == Operation::Create).then(|| namespace_policy(server, request)).flatten()
     });

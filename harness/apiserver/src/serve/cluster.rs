@@ -87,6 +87,19 @@ impl Cluster {
         }
     }
 
+    /// Sees a request through that has begun, with the webhooks that it needs.
+    pub(super) async fn complete(&self, call: &Call, mut attempt: Attempt) -> Reply {
+        loop {
+            let webhook = match self.with(|server| server.attempt(call, &attempt, u64::MAX)) {
+                Ok(reply) => return reply,
+                Err(webhook) => webhook,
+            };
+            if let Err(status) = self.ask(*webhook, &mut attempt).await {
+                return Reply::Done(status.to_response());
+            }
+        }
+    }
+
     /// Calls a webhook, and adds its response to `attempt`.
     async fn ask(&self, call: WebhookCall, attempt: &mut Attempt) -> Result<(), crate::Status> {
         let Some(transport) = &self.webhooks else {
@@ -109,17 +122,8 @@ impl Api for Cluster {
     fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
         let cluster = self.clone();
         async move {
-            let mut attempt = cluster.with(|server| server.begin(&call));
-            loop {
-                let webhook = match cluster.with(|server| server.attempt(&call, &attempt, u64::MAX))
-                {
-                    Ok(reply) => return cluster.answer(reply),
-                    Err(webhook) => webhook,
-                };
-                if let Err(status) = cluster.ask(*webhook, &mut attempt).await {
-                    return status.into();
-                }
-            }
+            let attempt = cluster.with(|server| server.begin(&call));
+            cluster.answer(cluster.complete(&call, attempt).await)
         }
         .boxed()
     }

@@ -7,9 +7,11 @@ use futures::future::BoxFuture;
 
 use super::Cluster;
 use crate::workloads::{
-    Reach, WorkloadFault, advance_workloads, has_fault_struck, has_workload_work, heal_fault,
-    inject_fault,
+    Reach, WorkloadFault, has_fault_struck, has_workload_work, heal_fault, inject_fault,
 };
+
+/// In one advance. The program under test may delete Pods as fast as they are made.
+const CREATIONS_MAX: usize = 500;
 
 /// The scheduler, the kubelets and the cloud provider of a cluster, which move only when told to.
 pub trait Workloads: Send + Sync {
@@ -33,13 +35,33 @@ pub fn workloads_of(cluster: &Cluster) -> Arc<dyn Workloads> {
 
 struct Modelled(Cluster);
 
+impl Modelled {
+    /// Sends the controllers' requests that need a webhook. False if that changed nothing.
+    async fn create_through_webhooks(&self) -> bool {
+        let cluster = &self.0;
+        let revision = cluster.with(|server| server.revision());
+        for _ in 0..CREATIONS_MAX {
+            let next = cluster.with(|server| {
+                server.react();
+                server.take_waiting_creation()
+            });
+            let Some((owner, creation)) = next else { break };
+            let attempt = cluster.with(|server| server.begin_creation(&creation));
+            let refusal = cluster.complete(&creation.call, attempt).await.refusal();
+            cluster.with(|server| server.end_creation(&owner, refusal));
+        }
+        cluster.with(|server| server.revision()) != revision
+    }
+}
+
 impl Workloads for Modelled {
     fn has_work(&self) -> bool {
         self.0.with(|server| has_workload_work(server))
     }
 
     fn advance(&self) -> BoxFuture<'_, bool> {
-        async { self.0.with(advance_workloads) }.boxed()
+        async { self.create_through_webhooks().await || self.0.with(|it| it.advance_stage()) }
+            .boxed()
     }
 
     fn inject(&self, fault: WorkloadFault, reach: Reach) {

@@ -12,6 +12,7 @@ mod pod_scripts;
 mod posted;
 mod rbac;
 mod review;
+mod running;
 mod support;
 mod webhooks;
 mod websocket;
