@@ -1,6 +1,7 @@
 //! A request, described as the API server sees it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Method, Request, header};
@@ -58,8 +59,9 @@ pub struct Call {
     pub name: String,
     /// Such as `status` or `scale`.
     pub subresource: String,
-    query: Vec<(String, String)>,
-    request: Request<Bytes>,
+    // These two are shared, since a call is cloned at each layer that it passes.
+    query: Arc<[(String, String)]>,
+    request: Arc<Request<Bytes>>,
 }
 
 impl Call {
@@ -94,7 +96,7 @@ impl Call {
             name: decoded(rest.get(1).unwrap_or(&"")),
             subresource: rest.get(2..).unwrap_or(&[]).join("/"),
             query,
-            request,
+            request: Arc::new(request),
         };
         call.verb = match (call.request.method(), call.name.is_empty()) {
             _ if call.resource.is_empty() => Verb::Other,
@@ -135,7 +137,7 @@ impl Call {
     /// If `name` is not a lower-case header name, or `value` is not valid in HTTP.
     pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
         let value = HeaderValue::from_str(value).expect("a valid header value");
-        self.request.headers_mut().insert(HeaderName::from_static(name), value);
+        Arc::make_mut(&mut self.request).headers_mut().insert(HeaderName::from_static(name), value);
         self
     }
 

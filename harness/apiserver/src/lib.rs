@@ -25,6 +25,7 @@ mod discovery;
 mod dispatch;
 mod event;
 mod fields;
+mod history;
 mod identity;
 mod install;
 mod invariants;
@@ -59,7 +60,7 @@ pub use event::{Event, EventKind};
 pub use fields::record_managed_fields;
 pub use install::{Installation, Installed, LeftOut, client_configs, disable_webhooks};
 pub use invariants::{InvariantGuard, InvariantMonitor, InvariantRecord, InvariantResult};
-pub use object::{Key, Object};
+pub use object::{Key, Object, replied_object};
 pub use rest::deletion_grace_seconds;
 pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
 #[cfg(feature = "loopback")]

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use http::Response;
 use serde_json::Value;
 
 use crashloop_manifest::json::Json;
@@ -92,6 +93,28 @@ impl Object {
         value.slot("metadata").set("resourceVersion", revision.to_string());
         Self::new(self.key().clone(), value)
     }
+}
+
+/// The JSON in the body of a response, or null; its key is not to be relied on. A response of the
+/// model's carries its object along, and is then not parsed.
+pub fn replied_object(reply: &Response<Bytes>) -> Object {
+    let carried = reply.extensions().get::<Object>().filter(|it| it.to_bytes() == reply.body());
+    carried.cloned().unwrap_or_else(|| {
+        Object::new(Key::default(), serde_json::from_slice(reply.body()).unwrap_or_default())
+    })
+}
+
+/// A copy of `object` without `metadata.managedFields`, which is often the larger part of it.
+pub(crate) fn without_managed_fields(object: &Value) -> Value {
+    let Value::Object(fields) = object else { return object.clone() };
+    let copy = fields.iter().map(|(name, value)| match value {
+        Value::Object(metadata) if name == "metadata" => {
+            let kept = metadata.iter().filter(|(name, _)| *name != "managedFields");
+            (name.clone(), kept.map(|(name, value)| (name.clone(), value.clone())).collect())
+        }
+        _ => (name.clone(), value.clone()),
+    });
+    Value::Object(copy.collect())
 }
 
 pub(crate) fn encode(value: &Value) -> Bytes {

@@ -1,56 +1,40 @@
 //! What etcd does for the real server: objects in order, one revision a write, and recent history.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Bound;
+use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use crate::history::Change;
+use crate::history::History;
 use crate::{EventKind, Key, Object};
 use crashloop_manifest::json::Json;
 
-/// Older changes are compacted away, so that a long run holds bounded memory.
-const CHANGES_MAX: usize = 30_000;
-
-/// One write.
-#[derive(Debug, Clone)]
-pub struct Change {
-    /// The revision that it made. Each write takes the next number.
-    pub revision: u64,
-    /// `Added`, `Modified` or `Deleted`.
-    pub kind: EventKind,
-    /// The object before it, unless it was added.
-    pub before: Option<Object>,
-    /// The object after it; for a deletion, its last state.
-    pub object: Object,
-}
-
+/// Every case begins with a clone, so a clone shares the objects of each resource until it writes one.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Store {
     /// By resource, then by position.
-    objects: BTreeMap<String, BTreeMap<String, Object>>,
-    changes: VecDeque<Change>,
-    compacted: u64,
+    objects: BTreeMap<String, Arc<BTreeMap<String, Object>>>,
+    history: History,
 }
 
 impl Store {
     pub fn revision(&self) -> u64 {
-        self.compacted + self.changes.len() as u64
+        self.history.revision()
     }
 
     /// The oldest revision that can still be read or watched from.
     pub fn compacted(&self) -> u64 {
-        self.compacted
+        self.history.compacted()
     }
 
     pub fn compact(&mut self, revision: u64) {
-        let revision = revision.clamp(self.compacted, self.revision());
-        self.changes.drain(..(revision - self.compacted) as usize);
-        self.compacted = revision;
+        self.history.compact(revision);
     }
 
     pub fn changes_since(&self, revision: u64) -> impl DoubleEndedIterator<Item = &Change> {
-        let skipped = revision.clamp(self.compacted, self.revision()) - self.compacted;
-        self.changes.range(skipped as usize..)
+        self.history.since(revision)
     }
 
     pub fn get(&self, key: &Key) -> Option<&Object> {
@@ -65,7 +49,7 @@ impl Store {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Object> {
-        self.objects.values().flat_map(BTreeMap::values)
+        self.objects.values().flat_map(|objects| objects.values())
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &str> {
@@ -85,7 +69,7 @@ impl Store {
         after: &str,
         revision: u64,
     ) -> impl Iterator<Item = &'a Object> + use<'a> {
-        let prefix = if namespace.is_empty() { String::new() } else { format!("{namespace}/") };
+        let prefix = if namespace.is_empty() { String::new() } else { [namespace, "/"].concat() };
         let start = after.max(&prefix);
         let range = (Bound::Excluded(start), Bound::Unbounded);
 
@@ -119,7 +103,7 @@ impl Store {
     pub fn put(&mut self, key: Key, mut value: Value) -> Change {
         let revision = self.revision() + 1;
         value.slot("metadata").set("resourceVersion", revision.to_string());
-        let objects = self.objects.entry(key.resource.clone()).or_default();
+        let objects = Arc::make_mut(self.objects.entry(key.resource.clone()).or_default());
         let object = Object::new(key, value);
         let before = objects.insert(object.key().position(), object.clone());
         let kind = if before.is_some() { EventKind::Modified } else { EventKind::Added };
@@ -127,7 +111,7 @@ impl Store {
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Change> {
-        let before = self.objects.get_mut(&key.resource)?.remove(&key.position())?;
+        let before = Arc::make_mut(self.objects.get_mut(&key.resource)?).remove(&key.position())?;
         let revision = self.revision() + 1;
         let object = before.at_revision(revision);
         Some(self.record(Change {
@@ -139,10 +123,7 @@ impl Store {
     }
 
     fn record(&mut self, change: Change) -> Change {
-        if self.changes.len() == CHANGES_MAX {
-            self.compact(self.compacted + 1);
-        }
-        self.changes.push_back(change.clone());
+        self.history.push(change.clone());
         change
     }
 }

@@ -23,6 +23,7 @@ use self::entry::Entry;
 use self::fit::shape_error;
 use self::set::FieldSet;
 use crate::layout::Layout;
+use crate::object::without_managed_fields;
 use crate::resource::Resource;
 use crate::rest::Request;
 use crate::{Status, kinds};
@@ -125,9 +126,9 @@ impl<'a> Manager<'a> {
                 "failed to create typed patch object: {place}"
             )));
         }
-        let mut live = old.unwrap_or(self.resource.blank()).clone();
-        let entries =
-            Entry::decode_all(&live.slot("metadata").remove("managedFields").unwrap_or_default());
+        let old = old.unwrap_or(self.resource.blank());
+        let live = without_managed_fields(old);
+        let entries = Entry::decode_all(&old["metadata"]["managedFields"]);
         let mut entries = entries.unwrap_or_else(|| {
             let manager = "before-first-apply".into();
             let fields = self.difference(None, &live).changed;

@@ -7,6 +7,7 @@ use crashloop_manifest::Kind;
 use serde_json::Value;
 
 use crate::layout::Layout;
+use crate::object::without_managed_fields;
 use crate::rest::{Request, body};
 use crate::status::Cause;
 use crate::{Call, Status};
@@ -39,17 +40,31 @@ impl Patch {
 }
 
 impl Request<'_> {
-    /// The object after any patch but an apply, pruned and defaulted.
+    /// The object after any patch but an apply, pruned and defaulted. Unless the patch changes
+    /// `managedFields` or is for a Scale, they are left out: the field manager then takes the old ones.
     pub fn patched(&mut self, how: Patch, kind: &Kind, old: &Value) -> Result<Value, Status> {
         let patch = body::json(self.call.body())?;
-        let mut new = old.clone();
-        match how {
-            Patch::Json => new = json_patched(old, self.call.body())?,
+        let is_scale = self.call.subresource == "scale";
+        let mut new = match how {
+            Patch::Json => json_patched(old, self.call.body())?,
             _ if !patch.is_object() => {
                 return Err(Status::bad_request("the patch is not an object"));
             }
+            Patch::Merge if !is_scale && patch["metadata"].get("managedFields").is_none() => {
+                without_managed_fields(old)
+            }
+            _ => old.clone(),
+        };
+        match how {
+            Patch::Json => {}
             Patch::Strategic => strategic::merge(Layout::of(kind), &mut new, &patch)?,
             Patch::Merge | Patch::Apply => json_patch::merge(&mut new, &patch),
+        }
+        if let Some(metadata) = new.get_mut("metadata")
+            && !is_scale
+            && metadata["managedFields"] == old["metadata"]["managedFields"]
+        {
+            metadata.remove("managedFields");
         }
         let refusal =
             |why: &str| Status::invalid("", "", &[Cause::invalid("patch", &"".into(), why)]);

@@ -31,6 +31,9 @@ impl Request<'_> {
     }
 
     pub(super) fn reply(&self, code: u16, object: &Object) -> Response<Bytes> {
-        json_response(code, self.view.of(object).to_bytes())
+        let shown = self.view.of(object);
+        let mut response = json_response(code, shown.to_bytes());
+        response.extensions_mut().insert(shown);
+        response
     }
 }

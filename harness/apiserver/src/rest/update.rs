@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Request;
 use super::is_released;
 use crate::fields::{Manager, keep_times_if_nothing_else_changed};
+use crate::object::without_managed_fields;
 use crate::patch::Patch;
 use crate::resource::Resource;
 use crate::status::Cause;
@@ -109,7 +110,7 @@ impl ApiServer {
         let resource = &request.resource;
         match request.call.subresource.as_str() {
             "status" if resource.is_custom => {
-                let mut kept = old.clone();
+                let mut kept = without_managed_fields(old);
                 kept.set("status", new.remove("status"));
                 kept.slot("metadata")
                     .set("managedFields", new.slot("metadata").remove("managedFields"));

@@ -14,7 +14,7 @@ pub(crate) static BYTES: Format = format("base64 string", |_| true, &["YQ==", ""
 pub(crate) static TIME: Format = format("RFC 3339 time", |_| true, TIMES);
 pub(crate) static MICRO_TIME: Format = format(
     "time with microseconds",
-    matcher!(r"\.[0-9]{6}[^0-9]"),
+    |text| text.split('.').skip(1).any(|rest| rest.find(|c: char| !c.is_ascii_digit()) == Some(6)),
     &["2024-01-02T03:04:05.000000Z", "1970-01-01T00:00:00.000001Z"],
 );
 pub(crate) static QUANTITY: Format = format("quantity", |_| true, AMOUNTS);

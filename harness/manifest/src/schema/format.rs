@@ -83,14 +83,41 @@ pub(crate) fn is_cidr(text: &str) -> bool {
     })
 }
 
-fn is_date(text: &str) -> bool {
-    matcher!("^[0-9]{4}-[0-9]{2}-[0-9]{2}$")(text) && text.parse::<jiff::civil::Date>().is_ok()
+/// Whether `text` is `shape`, in which `9` stands for any digit.
+fn has_shape(text: &[u8], shape: &[u8]) -> bool {
+    let fits = |(byte, wanted): (&u8, &u8)| match wanted {
+        b'9' => byte.is_ascii_digit(),
+        _ => byte == wanted,
+    };
+    text.len() == shape.len() && text.iter().zip(shape).all(fits)
 }
 
+fn is_date(text: &str) -> bool {
+    has_shape(text.as_bytes(), b"9999-99-99") && text.parse::<jiff::civil::Date>().is_ok()
+}
+
+/// Every write has timestamps, so this uses no regular expression: each simulated run is a new
+/// process, which would have to build the automaton again.
 pub(crate) fn is_date_time(text: &str) -> bool {
-    let is_time =
-        matcher!(r"^([01][0-9]|2[0-3])(:[0-5][0-9]){2}(\.[0-9]+)?([zZ]|[+-][0-9]{2}:[0-9]{2})$");
     text.split_once(['T', 't']).is_some_and(|(date, time)| is_date(date) && is_time(time))
+}
+
+fn is_time(text: &str) -> bool {
+    let Some((clock, rest)) = text.as_bytes().split_at_checked(8) else { return false };
+    let zone = match rest {
+        [b'.', b'0'..=b'9', more @ ..] => {
+            &more[more.iter().take_while(|byte| byte.is_ascii_digit()).count()..]
+        }
+        _ => rest,
+    };
+    let is_zone = match zone {
+        [b'+' | b'-', offset @ ..] => has_shape(offset, b"99:99"),
+        _ => zone.eq_ignore_ascii_case(b"z"),
+    };
+    is_zone
+        && has_shape(clock, b"99:99:99")
+        && &clock[..2] < b"24".as_slice()
+        && clock[3].max(clock[6]) < b'6'
 }
 
 /// Go's form, or any number followed by a word for a unit, such as `3 days`.
@@ -142,4 +169,31 @@ fn is_card_number(text: &str) -> bool {
     let weighted = digits.iter().zip([1, 2].into_iter().cycle()).map(|(digit, by)| digit * by);
     (13..=16).contains(&digits.len())
         && weighted.map(|product| product / 10 + product % 10).sum::<u32>().is_multiple_of(10)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_time;
+
+    #[test]
+    fn a_time_is_what_its_regular_expression_matches() {
+        let expected = matcher!(
+            r"^([01][0-9]|2[0-3])(:[0-5][0-9]){2}(\.[0-9]+)?([zZ]|[+-][0-9]{2}:[0-9]{2})$"
+        );
+        for time in ["23:59:59Z", "04:00:00.5z", "19:30:00.123+02:00", "00:00:00-99:99"] {
+            assert!(is_time(time));
+            for (at, by) in
+                (0..time.len()).flat_map(|at| "0234569:.+-Zzé ".chars().map(move |by| (at, by)))
+            {
+                let (start, rest) = time.split_at(at);
+                let after = &rest[1..];
+                let replaced = format!("{start}{by}{after}");
+                for text in
+                    [replaced, format!("{start}{after}"), format!("{time}{by}"), start.into()]
+                {
+                    assert_eq!(is_time(&text), expected(&text), "{text}");
+                }
+            }
+        }
+    }
 }

@@ -134,12 +134,16 @@ pub(super) fn stable<'a>(text: &'a str, aliases: &Aliases) -> Cow<'a, str> {
     if text.parse().is_ok_and(is_unix_time) {
         return "<time>".into();
     }
-    if text.split(|c| !is_word(c)).any(|word| aliases.contains_key(word)) {
+    if !aliases.is_empty() && text.split(|c| !is_word(c)).any(|word| aliases.contains_key(word)) {
         let pieces = text.split_inclusive(|c| !is_word(c)).flat_map(|piece| {
             let (word, end) = piece.split_at(piece.trim_end_matches(|c| !is_word(c)).len());
             [aliases.get(word).map_or(word, String::as_str), end]
         });
         text = pieces.collect::<String>().into();
+    }
+    // Most text is too short for a time or a uid.
+    if text.len() < TIME.len() {
+        return text;
     }
     let text = replace(text, UID, |uid, _| (aliases.get(uid).map_or("<uid>", String::as_str), 0));
     replace(text, TIME, |_, rest| {
