@@ -12,8 +12,10 @@ mod death;
 mod protocol;
 mod role;
 mod serve;
+mod standby;
 #[allow(unsafe_code)]
 mod system;
+mod warm_up;
 mod worker;
 
 use serde::Serialize;

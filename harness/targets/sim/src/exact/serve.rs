@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use super::protocol::Message;
+use super::standby::Standby;
 use super::system::{self, Forker};
+use super::warm_up::warm_up;
 use crate::simulator::STACK_BYTES;
 use crate::world::{Job, Output, World};
 use crate::{Simulation, runtime};
@@ -32,6 +34,7 @@ pub(super) fn earlier_result(simulation: &Simulation) -> String {
 
 fn serve_if_safe(world: &World) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    warm_up();
     world.warm_up();
     let forker = match Forker::new() {
         Ok(forker) => forker,
@@ -48,16 +51,23 @@ fn serve(world: &World, forker: &Forker, socket: UnixStream) -> io::Result<()> {
     let mut line = Vec::new();
     system::limit_resources();
     send(&socket, &Message::Ready)?;
-    while io::stdin().lock().read_until(b'\n', &mut line)? > 0 {
-        let status = forker.in_fork(|| {
-            if let Err(cause) = run(world, &line, &socket) {
+    let stand_by = || {
+        Standby::new(forker, |line| {
+            if let Err(cause) = run(world, line, &socket) {
                 let _ = send(&socket, &Message::Output(Output::Trouble(cause.to_string())));
             }
-        })?;
-        send(&socket, &Message::Reaped(status))?;
+        })
+    };
+    // A run starts only once the one before it is reaped, so it finds no port or file still held.
+    let mut next = stand_by()?;
+    while io::stdin().lock().read_until(b'\n', &mut line)? > 0 {
+        let running = next.start(&line);
+        let after = stand_by();
+        send(&socket, &Message::Reaped(running.wait()?))?;
+        next = after?;
         line.clear();
     }
-    Ok(())
+    next.dismiss().map(drop)
 }
 
 fn run(world: &World, line: &[u8], socket: &UnixStream) -> io::Result<()> {

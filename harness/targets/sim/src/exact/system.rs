@@ -1,4 +1,4 @@
-//! All the unsafe code: forking, and standing in for two functions of the C library.
+//! All the unsafe code: forking, mapping memory, and standing in for two functions of the C library.
 //!
 //! The executable defines `getrandom` and `clock_gettime`, so the linker prefers them to glibc's.
 //! Outside a fork they call glibc's, which keeps its speed.
@@ -54,8 +54,8 @@ impl Forker {
         }
     }
 
-    /// Runs `child` in a fork that has only this thread, and returns its wait status.
-    pub fn in_fork(&self, child: impl FnOnce()) -> io::Result<c_int> {
+    /// Runs `child` in a fork that has only this thread.
+    pub fn fork(&self, child: impl FnOnce()) -> io::Result<Fork> {
         // SAFETY: `new` saw only the test's thread and the main one. Both wait, and hold no lock.
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
@@ -67,19 +67,38 @@ impl Forker {
                 // SAFETY: it takes no pointer. The worker's exit handlers are not the fork's to run.
                 unsafe { libc::_exit(0) }
             }
-            fork => loop {
-                let mut status = 0;
-                // SAFETY: `status` outlives the call.
-                if unsafe { libc::waitpid(fork, &raw mut status, 0) } == fork {
-                    return Ok(status);
-                }
-                let error = io::Error::last_os_error();
-                if error.kind() != io::ErrorKind::Interrupted {
-                    return Err(error);
-                }
-            },
+            id => Ok(Fork(id)),
         }
     }
+}
+
+pub(super) struct Fork(libc::pid_t);
+
+impl Fork {
+    /// Returns its wait status.
+    pub fn wait(self) -> io::Result<c_int> {
+        loop {
+            let mut status = 0;
+            // SAFETY: `status` outlives the call.
+            if unsafe { libc::waitpid(self.0, &raw mut status, 0) } == self.0 {
+                return Ok(status);
+            }
+            let error = io::Error::last_os_error();
+            if error.kind() != io::ErrorKind::Interrupted {
+                return Err(error);
+            }
+        }
+    }
+}
+
+/// Maps the memory that the next allocations will get, in one call and not by a fault for each page.
+/// Before Linux 5.14, or with another allocator, it may do nothing.
+pub(super) fn map_heap(bytes: usize) {
+    const PAGE_BYTES: usize = 4096;
+    let mut block = Vec::<u8>::with_capacity(bytes + PAGE_BYTES);
+    let start = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(PAGE_BYTES));
+    // SAFETY: the range is within `block`, and this advice changes none of its bytes.
+    unsafe { libc::madvise(start.cast(), bytes, libc::MADV_POPULATE_WRITE) };
 }
 
 /// Counts the threads other than this one and the main one, where the test harness waits.
@@ -119,9 +138,17 @@ pub(super) fn take_over(seed: u64, stall_max: Duration) {
     progress();
 }
 
+/// It is called at every instant of a run, so it sets the alarm only once in a tick of the real clock.
 pub(super) fn progress() {
-    // SAFETY: it takes no pointer.
-    unsafe { libc::alarm(STALL_SECONDS_MAX.load(Relaxed)) };
+    static LAST_TICK: AtomicU64 = AtomicU64::new(u64::MAX);
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` outlives the call.
+    unsafe { real_time(libc::CLOCK_MONOTONIC_COARSE, &raw mut now) };
+    let tick = Duration::new(now.tv_sec as u64, now.tv_nsec as u32).as_millis() as u64;
+    if LAST_TICK.swap(tick, Relaxed) != tick {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::alarm(STALL_SECONDS_MAX.load(Relaxed)) };
+    }
 }
 
 /// Makes ahash, which orders kube's store, independent of real entropy and of addresses.
@@ -185,18 +212,23 @@ unsafe extern "C" fn clock_gettime(id: libc::clockid_t, time: *mut libc::timespe
         libc::CLOCK_PROCESS_CPUTIME_ID | libc::CLOCK_THREAD_CPUTIME_ID => None,
         _ => Some(clock::elapsed()),
     };
-    static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
-    type Real = Option<unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int>;
-    // SAFETY: that is the function's type, and the caller vouches for `time`.
+    // SAFETY: the caller vouches for `time`.
     unsafe {
-        let Some(now) = now else {
-            return match std::mem::transmute::<*mut c_void, Real>(next(c"clock_gettime", &REAL)) {
-                Some(real) => real(id, time),
-                None => libc::syscall(libc::SYS_clock_gettime, id, time) as c_int,
-            };
-        };
+        let Some(now) = now else { return real_time(id, time) };
         (*time).tv_sec = now.as_secs() as _;
         (*time).tv_nsec = now.subsec_nanos() as _;
     }
     0
+}
+
+unsafe fn real_time(id: libc::clockid_t, time: *mut libc::timespec) -> c_int {
+    static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    type Real = Option<unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int>;
+    // SAFETY: that is the function's type, and the caller vouches for `time`.
+    unsafe {
+        match std::mem::transmute::<*mut c_void, Real>(next(c"clock_gettime", &REAL)) {
+            Some(real) => real(id, time),
+            None => libc::syscall(libc::SYS_clock_gettime, id, time) as c_int,
+        }
+    }
 }

@@ -22,6 +22,10 @@ const START_MAX: Duration = Duration::from_secs(120);
 /// How long the worker's test may take to unwind, which removes its temporary files.
 const STOP_MAX: Duration = Duration::from_secs(5);
 const PRINTED_BYTES_MAX: u64 = 64 << 10;
+/// By default glibc grows a thread's heap by a system call for each page. A fork is short-lived, so
+/// its allocator may reserve plenty, give nothing back, and keep freed blocks at hand.
+const MALLOC_TUNABLES: &str = "glibc.malloc.top_pad=8388608:glibc.malloc.mmap_threshold=4194304:\
+                               glibc.malloc.tcache_count=1000";
 
 pub(crate) struct Worker {
     process: Child,
@@ -57,6 +61,9 @@ impl Worker {
             Some(test) => command.args([test, "--exact", "--include-ignored", "--nocapture"]),
         };
         command.env(ROLE, role).env("RUST_TEST_THREADS", "1").stdin(OwnedFd::from(theirs));
+        if env::var_os("GLIBC_TUNABLES").is_none() {
+            command.env("GLIBC_TUNABLES", MALLOC_TUNABLES);
+        }
         // A controller that makes a client of its own must not reach a real cluster.
         command.env("KUBECONFIG", "/dev/null");
         command.env_remove("KUBERNETES_SERVICE_HOST").env_remove("KUBERNETES_SERVICE_PORT");
