@@ -66,6 +66,8 @@ pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
 #[cfg(feature = "loopback")]
 pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote, on_program_clock};
 pub use serve::{PodOutput, PodRequest, PodScripts, with_pod_scripts};
+#[cfg(feature = "loopback")]
+pub use serve::{ControllerManager, TOO_MANY_PODS};
 pub use serve::{Workloads, workloads_of};
 pub use server::ApiServer;
 pub use status::Status;

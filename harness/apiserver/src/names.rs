@@ -44,7 +44,7 @@ pub(crate) fn digest(parts: &[&str]) -> u64 {
     bytes.fold(0, |digest, byte| scramble(digest ^ u64::from(byte)))
 }
 
-/// The hash of a Pod template, and then those to use in case of a collision.
+/// The hash of a Pod template, and then a few to use in case of a collision.
 pub(crate) fn template_hashes(template: &Value) -> impl Iterator<Item = String> + use<> {
-    (digest(&[&template.to_string()]) >> 1..).map(|seed| suffix(seed, 10))
+    (digest(&[&template.to_string()]) >> 1..).take(10).map(|seed| suffix(seed, 10))
 }

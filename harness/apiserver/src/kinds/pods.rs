@@ -93,7 +93,9 @@ fn check_runtime_class(server: &ApiServer, pod: &Value) -> Result<(), Status> {
 }
 
 fn forbidden(pod: &Value, why: &str) -> Status {
-    Status::forbidden(&Key::new("pods", "", pod["metadata"]["name"].text()), why)
+    let metadata = &pod["metadata"];
+    let name = metadata["name"].as_str().unwrap_or(metadata["generateName"].text());
+    Status::forbidden(&Key::new("pods", "", name), why)
 }
 
 pub(super) fn prepare(pod: &mut Value) {

@@ -62,7 +62,7 @@ pub enum ControlPlaneError {
     /// It ended, or did not become ready in time.
     #[error("{program} {what}; its last output:\n{output}")]
     Failed {
-        /// `etcd` or `kube-apiserver`.
+        /// `etcd`, `kube-apiserver` or `kube-controller-manager`.
         program: &'static str,
         /// What went wrong.
         what: String,
@@ -84,7 +84,7 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Starts both programs from `$KUBEBUILDER_ASSETS` or the PATH, and waits until they are ready.
     pub fn start() -> Result<Self, ControlPlaneError> {
-        let mut etcd = prepare("etcd", ETCD_FLAGS)?;
+        let mut etcd = prepare("etcd", ETCD_FLAGS, &Endpoints::default())?;
         let version = Command::new(find("etcd")?).arg("--version").output()?.stdout;
         let has_watch_cache = allows_watch_cache(&String::from_utf8_lossy(&version));
         let port = free_port()?;
@@ -93,7 +93,7 @@ impl ControlPlane {
              --watch-cache={has_watch_cache}",
             etcd.port()
         );
-        let mut api_server = prepare("kube-apiserver", &flags)?;
+        let mut api_server = prepare("kube-apiserver", &flags, &Endpoints::default())?;
         let token = format!("{:016x}", RandomState::new().hash_one(port));
         let tokens = api_server.fill("{cert_dir}/tokens.csv", "the token file")?;
         fs::write(tokens, format!("{token},admin,,system:masters\n"))?;
@@ -153,6 +153,10 @@ impl ControlPlane {
         self.address.access()
     }
 
+    pub(super) fn address(&self) -> &Address {
+        &self.address
+    }
+
     /// A blocking client.
     pub fn client(&self) -> Remote {
         Remote::new(self.address.clone())
@@ -201,7 +205,7 @@ fn allows_watch_cache(output: &str) -> bool {
     version >= first_sound
 }
 
-fn find(name: &'static str) -> Result<PathBuf, ControlPlaneError> {
+pub(super) fn find(name: &'static str) -> Result<PathBuf, ControlPlaneError> {
     let assets = env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
     let path = env::var_os("PATH").unwrap_or_default();
     let mut candidates =
@@ -209,17 +213,21 @@ fn find(name: &'static str) -> Result<PathBuf, ControlPlaneError> {
     candidates.find(|file| Path::is_file(file)).ok_or(ControlPlaneError::Missing(name))
 }
 
-fn prepare(name: &'static str, flags: &str) -> Result<Program, ControlPlaneError> {
+pub(super) fn prepare(
+    name: &'static str,
+    flags: &str,
+    around: &Endpoints,
+) -> Result<Program, ControlPlaneError> {
     let program = find(name)?;
     let mut launch =
         Launch::new([&*program.to_string_lossy()].into_iter().chain(flags.split_whitespace()));
-    // Neither program reads a mounted service account.
+    // None of them reads a mounted service account.
     launch.service_account_token = None;
     if name == "etcd" {
         // Its data is thrown away. A variable, because an etcd that lacks the flag ignores it.
         launch.env.push(("ETCD_UNSAFE_NO_FSYNC".into(), "true".into()));
     }
-    Ok(Program::prepare(&launch, &Endpoints::default())?)
+    Ok(Program::prepare(&launch, around)?)
 }
 
 #[cfg(test)]

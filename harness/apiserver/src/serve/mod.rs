@@ -8,6 +8,8 @@ mod control_plane;
 mod load;
 #[cfg(feature = "loopback")]
 mod loopback;
+#[cfg(feature = "loopback")]
+mod managed;
 mod pods;
 #[cfg(feature = "loopback")]
 mod remote;
@@ -32,6 +34,8 @@ pub use self::cluster::on_program_clock;
 pub use self::control_plane::{ControlPlane, ControlPlaneError};
 #[cfg(feature = "loopback")]
 pub use self::loopback::Loopback;
+#[cfg(feature = "loopback")]
+pub use self::managed::{ControllerManager, TOO_MANY_PODS};
 pub use self::pods::{PodOutput, PodRequest, PodScripts, with_pod_scripts};
 #[cfg(feature = "loopback")]
 pub use self::remote::Remote;

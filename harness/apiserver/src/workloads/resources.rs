@@ -19,6 +19,10 @@ pub(crate) const REVISIONS: &str = "controllerrevisions.apps";
 pub(crate) const JOBS: &str = "jobs.batch";
 pub(crate) const CRON_JOBS: &str = "cronjobs.batch";
 
+/// Both count the Pods that are not being deleted, whether they have ended or not.
+pub(crate) const PODS_OF_WORKLOAD_MAX: usize = 20;
+pub(crate) const PODS_OF_CLUSTER_MAX: usize = 200;
+
 /// Those whose controllers make Pods.
 pub(crate) const POD_OWNERS: [&str; 5] =
     [REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS, DAEMON_SETS, JOBS];

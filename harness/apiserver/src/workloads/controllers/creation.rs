@@ -8,13 +8,10 @@ use serde_json::{Value, json};
 use crate::background::CONTROLLER_MANAGER;
 use crate::webhooks::{Attempt, Stop};
 use crate::workloads::read::{is_controlled_by, reference_to};
-use crate::workloads::resources::PODS;
+use crate::workloads::resources::{PODS, PODS_OF_CLUSTER_MAX, PODS_OF_WORKLOAD_MAX};
 use crate::workloads::state::Creation;
 use crate::{ApiServer, Call, Key, Object, Status, names};
 
-/// Both count the Pods that are not being deleted, whether they have ended or not.
-pub(super) const PODS_OF_WORKLOAD_MAX: usize = 20;
-const PODS_OF_CLUSTER_MAX: usize = 200;
 /// The serials of these requests are apart from all others.
 const FIRST_SERIAL: u64 = 1 << 61;
 

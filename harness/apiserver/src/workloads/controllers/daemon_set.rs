@@ -14,8 +14,8 @@ struct Post<'a> {
     node: &'a str,
     new: Option<&'a Object>,
     old: Option<&'a Object>,
-    /// Whether a Pod is on its way out.
-    is_clearing: bool,
+    /// One that is being deleted.
+    stopping: Option<&'a Object>,
 }
 
 /// The Node that a Pod is on, or is meant for.
@@ -79,17 +79,16 @@ impl ApiServer {
                 let mut living = here().filter(|pod| !pod.is_terminating() && !has_ended(pod));
                 living.find(|pod| (labels(pod)[REVISION_HASH] == *hash) == is_new)
             };
-            let is_clearing = here().any(|pod| pod.is_terminating() && !has_ended(pod));
-            Post { node: &node.key().name, new: living(true), old: living(false), is_clearing }
+            let stopping = here().find(|pod| pod.is_terminating() && !has_ended(pod));
+            Post { node: &node.key().name, new: living(true), old: living(false), stopping }
         }));
-        let mut misscheduled = 0;
         for pod in pods.iter().filter(|_| !set.is_terminating()) {
             let post = posts.iter().find(|post| post.node == target_of(pod));
             let may_stay =
                 |node: &Object| node.key().name == node_of(pod) && suits(node, &["NoExecute"]);
             match post {
                 Some(post) if [post.new, post.old].contains(&Some(pod)) => {}
-                None if nodes.iter().any(may_stay) && !has_ended(pod) => misscheduled += 1,
+                None if nodes.iter().any(may_stay) && !has_ended(pod) => {}
                 _ => self.discard(pod),
             }
         }
@@ -103,14 +102,20 @@ impl ApiServer {
             return self.workloads.wake(set.key().clone());
         }
         // Each Node counts with the oldest of its Pods.
-        let firsts = Vec::from_iter(posts.iter().filter_map(|post| post.old.or(post.new)));
+        let firsts =
+            Vec::from_iter(posts.iter().filter_map(|post| post.stopping.or(post.old).or(post.new)));
         let available = firsts.iter().filter(|pod| self.is_available(pod, set)).count();
+        let is_misscheduled = |node: &&Object| {
+            let name = &node.key().name;
+            posts.iter().all(|post| post.node != name)
+                && pods.iter().any(|pod| target_of(pod) == name && !has_ended(pod))
+        };
         let status = json!({
             "observedGeneration": set["metadata"]["generation"],
             "desiredNumberScheduled": posts.len(),
             "currentNumberScheduled": firsts.len(),
-            "updatedNumberScheduled": posts.iter().filter(|it| it.old.is_none() && it.new.is_some()).count(),
-            "numberMisscheduled": misscheduled,
+            "updatedNumberScheduled": firsts.iter().filter(|it| labels(it)[REVISION_HASH] == *hash).count(),
+            "numberMisscheduled": nodes.iter().filter(is_misscheduled).count(),
             "numberReady": firsts.iter().filter(|pod| is_ready(pod)).count(),
             "numberAvailable": available,
             "numberUnavailable": posts.len() - available,
@@ -136,7 +141,7 @@ impl ApiServer {
         posts.sort_by_key(|(_, is_old_up, _)| *is_old_up);
         for (post, is_old_up, is_new_up) in posts {
             match (post.old, post.new) {
-                (None, None) if !post.is_clearing || surge > 0 => {
+                (None, None) if post.stopping.is_none() || surge > 0 => {
                     self.create_pod(set, &for_node(template, post.node));
                 }
                 (Some(old), Some(_)) if surge == 0 || is_new_up || !is_old_up => self.discard(old),

@@ -47,7 +47,8 @@ fn ports_of(service: &Value, pod: &Value) -> Vec<Value> {
 fn endpoint_of(service: &Object, pod: &Object) -> Value {
     let Key { namespace, name, .. } = pod.key();
     let target = json!({"kind": "Pod", "namespace": namespace, "name": name, "uid": pod.uid()});
-    let mut endpoint = json!({"nodeName": node_of(pod), "targetRef": target});
+    let mut endpoint = json!({"targetRef": target});
+    endpoint.copy_field("nodeName", &pod["spec"]);
     if pod["spec"]["subdomain"] == service.key().name {
         endpoint.copy_field("hostname", &pod["spec"]);
     }

@@ -29,7 +29,7 @@ pub(super) fn completed_indexes(status: &Value) -> BTreeSet<i64> {
 
 fn index_list(indexes: BTreeSet<i64>) -> String {
     let indexes = Vec::from_iter(indexes);
-    let ranges = indexes.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+    let ranges = indexes.chunk_by(|a, b| a.abs_diff(*b) == 1).map(|run| match run {
         [first, last] => format!("{first},{last}"),
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),

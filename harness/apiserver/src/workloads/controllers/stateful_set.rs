@@ -7,10 +7,10 @@ use crashloop_manifest::json::Json;
 use serde_json::{Value, json};
 
 use super::claims::mount_claims;
-use super::creation::{PODS_OF_WORKLOAD_MAX, pod_from};
+use super::creation::pod_from;
 use super::revisions::template_in;
 use crate::workloads::read::{POD_NAME, REVISION_HASH, count, has_ended, is_ready, labels};
-use crate::workloads::resources::PODS;
+use crate::workloads::resources::{PODS, PODS_OF_WORKLOAD_MAX};
 use crate::{ApiServer, Object};
 
 struct Members<'a> {

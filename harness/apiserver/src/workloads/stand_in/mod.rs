@@ -13,6 +13,8 @@ mod timers;
 mod volumes;
 
 pub(crate) use self::stage::{Memory, Stage, World, Write};
+#[cfg(feature = "loopback")]
+pub(crate) use self::stage::{Objects, Timer};
 use super::resources::{
     BUDGETS, CLAIMS, CRON_JOBS, DEPLOYMENTS, INGRESSES, JOBS, PODS, SERVICES, VOLUMES,
 };

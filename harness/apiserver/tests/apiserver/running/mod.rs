@@ -2,8 +2,11 @@
 
 mod bounds;
 mod controllers;
+mod differential;
 mod faults;
+mod normal_form;
 mod pods;
+mod random;
 
 use crashloop_apiserver::{ApiServer, Call, Key, Object, Reply};
 use crashloop_apiserver::{advance_workloads, has_workload_work, run_workloads};

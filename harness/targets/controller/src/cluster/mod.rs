@@ -45,7 +45,7 @@ impl Source {
         runs_workloads: bool,
     ) -> Result<Self, Error> {
         if is_real {
-            return Ok(Self::Real(Real::start(&installation, webhooks)?.into()));
+            return Ok(Self::Real(Real::start(&installation, webhooks, runs_workloads)?.into()));
         }
         complete_cluster(&mut installation.server, ca_pem);
         if runs_workloads {
@@ -62,10 +62,19 @@ impl Source {
         }
     }
 
+    /// What to tell the user if workloads should run, and cannot.
+    pub fn note(&self) -> Option<&'static str> {
+        matches!(self, Self::Real(real) if real.lacks_manager).then_some(
+            "no workload runs, since kube-controller-manager is neither in $KUBEBUILDER_ASSETS nor \
+             on the PATH: the conda-forge package kubernetes-server has it",
+        )
+    }
+
     pub fn open(&mut self, clock: &Clock, has_long_jobs: bool) -> Backend {
         match self {
             Self::Real(real) => {
-                Backend { api: Arc::new(real.begin_run()), workloads: None, model: None }
+                let workloads = real.workloads(has_long_jobs);
+                Backend { api: Arc::new(real.begin_run()), workloads, model: None }
             }
             Self::Embedded { template, webhooks, runs_workloads, runs } => {
                 // Uids and versions differ between runs, so that fields derived from them show up

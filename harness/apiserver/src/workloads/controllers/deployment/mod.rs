@@ -78,7 +78,7 @@ impl ApiServer {
         let named = |hash: &str| format!("{}-{hash}", &name[..name.floor_char_boundary(242)]);
         let is_free =
             |hash: &String| self.get(&Key::new(REPLICA_SETS, namespace, &named(hash))).is_none();
-        let hash = names::template_hashes(&spec["template"]).find(is_free).unwrap_or_default();
+        let Some(hash) = names::template_hashes(&spec["template"]).find(is_free) else { return };
         let (mut template, mut selector) = (spec["template"].clone(), spec["selector"].clone());
         template.slot("metadata").slot("labels").set(TEMPLATE_HASH, hash.as_str());
         selector.slot("matchLabels").set(TEMPLATE_HASH, hash.as_str());

@@ -3,7 +3,7 @@
 use crashloop_manifest::json::Json;
 use serde_json::{Value, json};
 
-use super::sets::Sets;
+use super::sets::{REVISION, Sets, annotated};
 use crate::workloads::controllers::replica_set::REPLICA_FAILURE;
 use crate::workloads::read::{condition, count, remove_condition, set_condition};
 
@@ -113,7 +113,12 @@ fn note_progress(sets: &Sets, status: &mut Value, now: &str) {
         return;
     }
     let has_grown = |field: &&str| count(&status[field]) > count(&before[field]);
-    let has_progressed = outdated(status) < outdated(before)
+    // Until a new revision is recorded, the count of updated Pods is that of the one before.
+    let revision = annotated(&sets.deployment, REVISION);
+    let has_begun = sets.new.as_ref().is_some_and(|new| annotated(new, REVISION) != revision)
+        && count(&status["updatedReplicas"]) > 0;
+    let has_progressed = has_begun
+        || outdated(status) < outdated(before)
         || ["updatedReplicas", "readyReplicas", "availableReplicas"].iter().any(has_grown);
     if is_complete(sets, status) {
         let message = format!("{} has successfully progressed.", subject(sets));

@@ -47,9 +47,13 @@ impl Original {
         self.key.resource == "namespaces"
     }
 
+    /// Whether it is a namespace or a CRD.
+    pub fn is_holder(&self) -> bool {
+        self.is_namespace() || self.key.resource == "customresourcedefinitions.apiextensions.k8s.io"
+    }
+
     fn phase(&self) -> Phase {
-        let is_crd = self.key.resource == "customresourcedefinitions.apiextensions.k8s.io";
-        if !self.is_namespace() && !is_crd {
+        if !self.is_holder() {
             Phase::Objects
         } else if self.object.is_some() {
             Phase::OldNamespacesAndCrds
@@ -109,7 +113,7 @@ impl Original {
 
     async fn remove(&self, api: &dyn Api) -> Result<(), String> {
         delete(api, &self.path).await?;
-        // There is no namespace controller to take the finalizer in its spec away.
+        // A namespace controller, if there is one, takes seconds to lift the finalizer in its spec.
         if self.is_namespace()
             && let Some(mut namespace) = get(api, &self.path).await?
         {

@@ -1,17 +1,18 @@
-//! Follows the writes of one run to a real API server, to perform background cascading deletion (a
-//! bare API server has no garbage collector) and to undo them afterwards.
+//! Follows the writes of one run to a real API server, to undo them afterwards. Where no controller
+//! manager runs, it also performs background cascading deletion.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use crashloop_apiserver::{Answer, Api, Call, Key, Status, Verb};
+use crashloop_apiserver::{Answer, Api, Call, Key, Status, TOO_MANY_PODS, Verb};
 use crashloop_manifest::json::Json;
 use http::StatusCode;
 use serde_json::{Value, json};
 use tokio::sync::RwLock;
 
 use super::created::{Created, Garbage};
+use super::managed::Managed;
 use super::originals::Originals;
 use super::restore::restore_all;
 use crate::cluster::request::{get, member_path, send};
@@ -27,8 +28,10 @@ const CONFLICTS_MAX: usize = 5;
 
 pub(super) struct Tracker {
     api: Arc<dyn Api>,
+    managed: Option<Arc<Managed>>,
     created: Mutex<Created>,
     originals: Originals,
+    /// What the run did that is refused here, and would not be elsewhere.
     refused: Mutex<BTreeSet<String>>,
     /// Each write holds the lock, so that the wipe comes after them all.
     is_wiped: Arc<RwLock<bool>>,
@@ -40,6 +43,7 @@ impl Tracker {
     pub fn new(api: Arc<dyn Api>) -> Self {
         Self {
             api,
+            managed: None,
             created: Mutex::default(),
             originals: Originals::default(),
             refused: Mutex::default(),
@@ -48,8 +52,14 @@ impl Tracker {
         }
     }
 
+    pub fn managed(api: impl Api, managed: Arc<Managed>) -> Self {
+        let api = Arc::new(managed.manager.watching(api));
+        Self { managed: Some(managed), ..Self::new(api) }
+    }
+
     pub fn for_next_run(&self) -> Self {
-        Self { leftover: self.leftover.clone(), ..Self::new(Arc::clone(&self.api)) }
+        let (managed, leftover) = (self.managed.clone(), self.leftover.clone());
+        Self { managed, leftover, ..Self::new(Arc::clone(&self.api)) }
     }
 
     pub async fn send(self: Arc<Self>, call: Call) -> Answer {
@@ -57,7 +67,7 @@ impl Tracker {
             return self.api.send(call).await;
         }
         if REFUSED.contains(&call.resource.as_str()) {
-            lock(&self.refused).insert(call.resource.clone());
+            lock(&self.refused).insert(format!("writes {}", call.resource));
             return Status::internal("crashloop does not pass this on to a real server").into();
         }
         let is_wiped = Arc::clone(&self.is_wiped).read_owned().await;
@@ -68,7 +78,9 @@ impl Tracker {
         // A separate task sees the response even if the caller is killed meanwhile.
         let write = tokio::spawn(async move {
             let answer = self.write(call).await;
-            self.collect_garbage().await;
+            if self.managed.is_none() {
+                self.collect_garbage().await;
+            }
             drop(is_wiped);
             answer
         });
@@ -84,6 +96,12 @@ impl Tracker {
             self.originals.save(&*self.api, call.key(), path.trim_end_matches('/')).await;
         }
         let answer = self.api.send(call.clone()).await;
+        if let Answer::Done(reply) = &answer
+            && reply.status().is_client_error()
+            && String::from_utf8_lossy(reply.body()).contains(TOO_MANY_PODS)
+        {
+            lock(&self.refused).insert(TOO_MANY_PODS.into());
+        }
         if let Answer::Done(reply) = &answer
             && reply.status().is_success()
             && call.subresource.is_empty()
@@ -182,12 +200,16 @@ impl Tracker {
         let originals = self.originals.take(&lock(&self.created));
         let is_spoilt = self.leftover.get().is_some();
         let patience = if is_spoilt { Duration::ZERO } else { RESTORE_TIME_MAX };
-        if let Some(failure) = restore_all(&*self.api, &originals, patience).await {
+        let failure = match &self.managed {
+            Some(managed) => managed.undo(&*self.api, originals, patience).await,
+            None => restore_all(&*self.api, &originals, patience).await,
+        };
+        if let Some(failure) = failure {
             self.leftover.get_or_init(|| failure);
         }
         let mut doubts = Vec::new();
-        for resource in lock(&self.refused).iter() {
-            doubts.push(format!("the run writes {resource}, which is refused with --cluster real"));
+        for what in lock(&self.refused).iter() {
+            doubts.push(format!("the run {what}, which is refused with --cluster real"));
         }
         if let Some(leftover) = self.leftover.get() {
             doubts.push(format!("a case could not be undone on the real API server: {leftover}"));
