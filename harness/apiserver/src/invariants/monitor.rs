@@ -1,6 +1,6 @@
 //! The invariants over one run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use crashloop_manifest::json::Json;
@@ -23,8 +23,11 @@ pub struct InvariantResult {
 }
 
 /// Gives at most one result for each invariant: when the subject breaks it, or at the end.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct InvariantMonitor {
+    all: Vec<Invariant>,
+    /// The uids of the objects that no invariant is shown.
+    hidden: BTreeSet<String>,
     /// Those that have no result yet.
     open: Vec<Invariant>,
     /// What the writes of the last review broke.
@@ -36,10 +39,24 @@ impl InvariantMonitor {
     /// For one run.
     pub fn new(invariants: &[Invariant]) -> Self {
         Self {
+            all: invariants.to_vec(),
+            hidden: BTreeSet::new(),
             open: invariants.to_vec(),
             just_broken: Vec::new(),
             record: InvariantRecord::new(invariants),
         }
+    }
+
+    /// Shows the invariants none of `objects`.
+    #[must_use]
+    pub fn without<'a>(mut self, objects: impl Iterator<Item = &'a Object>) -> Self {
+        self.hidden.extend(objects.map(|it| it.uid().to_owned()));
+        self
+    }
+
+    /// For a run that goes on after it was concluded. Each invariant may give one more result.
+    pub fn reopen(&mut self) {
+        self.open.clone_from(&self.all);
     }
 
     /// Finds what the writes that made `revisions` broke, taken as one.
@@ -52,7 +69,7 @@ impl InvariantMonitor {
         let changes = server.changes_since(before).take_while(|it| it.revision <= after);
         let written = Vec::from_iter(changes.map(|it| it.object.key().resource.as_str()));
         let kinds = self.kinds_affected_by(&written);
-        let [before, after] = [before, after].map(|it| state_of(server, &kinds, it));
+        let [before, after] = [before, after].map(|it| self.state_of(server, &kinds, it));
         self.review_between(&written, &before, &after);
     }
 
@@ -65,7 +82,7 @@ impl InvariantMonitor {
 
     /// Judges the state in which the subject has settled.
     pub fn conclude(&mut self, server: &ApiServer) -> Vec<InvariantResult> {
-        self.conclude_in(&state_of(server, &self.kinds(), server.revision()))
+        self.conclude_in(&self.state_of(server, &self.kinds(), server.revision()))
     }
 
     /// How far the invariants could be evaluated.
@@ -103,6 +120,14 @@ impl InvariantMonitor {
             self.record.is_decided(&name).then_some(InvariantResult { name, problem })
         };
         self.open.drain(..).filter_map(conclude).collect()
+    }
+
+    fn state_of(&self, server: &ApiServer, kinds: &[Kind], revision: u64) -> State {
+        let list = |resource: String| {
+            let objects = server.store.list_at(&resource, "", "", revision);
+            (resource, objects.filter(|it| !self.hidden.contains(it.uid())).cloned().collect())
+        };
+        kinds.iter().map(resource_of).map(list).collect()
     }
 
     /// Gives up on the end state, which could not be read.
@@ -175,12 +200,4 @@ pub(super) fn resource_of(kind: &Kind) -> String {
         "" => kind.plural.clone(),
         group => format!("{}.{group}", kind.plural),
     }
-}
-
-fn state_of(server: &ApiServer, kinds: &[Kind], revision: u64) -> State {
-    let list = |resource: String| {
-        let objects = server.store.list_at(&resource, "", "", revision).cloned().collect();
-        (resource, objects)
-    };
-    kinds.iter().map(resource_of).map(list).collect()
 }

@@ -13,7 +13,7 @@ const FAULTS: [(&str, &str, &str); 23] = [
     ("absent-annotations", "no-crash", "without metadata.annotations"),
     ("empty-list", "no-crash", "IndexError"),
     ("fresh-child", "no-crash", "KeyError: 'readyReplicas'"),
-    ("failed-child", "no-crash", "Deployment shop fails"),
+    ("failed-child", "no-crash", "given Pods are unready"),
     ("absent-related", "no-crash", "delete ConfigMap.v1 default/shop-settings"),
     ("exits", "no-crash", "exited with status 3"),
     ("internal-error", "valid-reply", "has status 500"),
@@ -34,6 +34,27 @@ const FAULTS: [(&str, &str, &str); 23] = [
     ("keeps-children", "finalize-ends", "it keeps its children"),
     ("counts-kinds", "finalize-ends", "no child is left"),
 ];
+
+/// The same for the hooks of `shop.py`. The first four, one for each check, are always run.
+const HABITS: [(&str, &str, &str); 15] = [
+    ("creates-once", "repairs-drift", "does not ask for ConfigMap books again"),
+    ("ignores-edit", "edit-equals-create", "keeps the old spec.template.spec.containers[0].image"),
+    ("shared-selector", "no-crosstalk", "select the Pods of another parent's"),
+    ("ready-on-old-pods", "honest-status", "rollout of Deployment books is stuck"),
+    ("adopts-edits", "repairs-drift", "takes over someone's edit of data.currency"),
+    ("leaves-service", "edit-equals-create", "keeps Service books after an edit"),
+    ("version-selector", "valid-writes", "so the edit is never applied"),
+    ("fixed-name", "no-crosstalk", "asks for ConfigMap settings for two parents"),
+    ("fixed-namespace", "no-crosstalk", "of a parent in neighbour into retail"),
+    ("cached-by-name", "no-crosstalk", "belongs to the parent of that name in retail"),
+    ("always-ready", "honest-status", "reports Ready while Deployment books has no ready Pod"),
+    ("hides-failed-job", "honest-status", "does not show that Job books has failed"),
+    ("first-generation", "honest-status", "leaves an observedGeneration at 1"),
+    ("assumes-status", "no-crash", "the parent is left without status"),
+    ("drains-first", "finalize-ends", "delete the parent's namespace"),
+];
+/// Enough for the first round of `shop.yaml`.
+const SHOP: &str = "hook -f shop.yaml --seed 1 --cases 75";
 
 /// A folder with the example, as the manual has it, and the other hooks beside it.
 fn website() -> Project {
@@ -127,15 +148,16 @@ fn the_first_round_finds_a_crash_that_replays_until_it_is_fixed() {
 #[test]
 fn a_correct_hook_passes_and_the_run_says_how_much_it_tried() {
     (on_small_hook(&website(), "hook -f manifests.yaml --cases 40", "none").exits(0))
-        .says("3 of 3 lifecycles of the samples")
+        .says("4 of 4 lifecycles of the samples")
         .says("mutations of a new parent");
 }
 
 #[test]
 fn an_edit_does_not_excuse_an_invalid_field_that_has_nothing_to_do_with_it() {
-    (on_small_hook(&website(), "hook -f manifests.yaml --cases 60", "misspells-strategy").exits(1))
-        .says("VIOLATED valid-writes")
-        .says("with spec.replicas = 0");
+    (on_small_hook(&website(), "hook -f manifests.yaml --cases 100", "misspells-strategy")
+        .exits(1))
+    .says("VIOLATED valid-writes")
+    .says("with spec.replicas = 0");
 }
 
 #[test]
@@ -163,7 +185,12 @@ fn a_skipped_crash_does_not_hide_the_connection_that_it_drops() {
 fn each_fault_violates_its_check_alone_and_replays_until_it_is_fixed() {
     let project = website();
     for (fault, check, words) in FAULTS {
-        let cases = if ["settles", "finalize-ends"].contains(&check) { 1 } else { 70 };
+        let cases = match (check, fault) {
+            ("settles" | "finalize-ends", _) => 1,
+            // These need a mutation from after the first round.
+            (_, "empty-list" | "exits" | "no-kind" | "invalid-child") => 100,
+            _ => 50,
+        };
         let ran = hook(&project, &format!("--seed 1 --cases {cases} {FAULTY} {fault}"));
         let ran = ran.exits(1).says(words);
         let findings = project.findings("reports/latest");
@@ -251,7 +278,7 @@ fn a_finding_holds_no_secret() {
 fn a_hang_is_a_finding_once_its_time_out_has_passed_twice_and_a_doubt_before() {
     let project = with_timeout("1s");
     hook(&project, &format!("{FAULTY} hangs")).exits(1).says("VIOLATED timely-reply");
-    (hook(&project, &format!("--cases 70 {FAULTY} hangs-once-public")).exits(1))
+    (hook(&project, &format!("--cases 100 {FAULTY} hangs-once-public")).exits(1))
         .says("VIOLATED timely-reply")
         .says("with spec.public = true");
     (hook(&with_timeout("1h"), &format!("--deadline 3s {FAULTY} hangs")).exits(3))
@@ -268,4 +295,103 @@ fn hostile_hooks_get_a_clear_verdict_and_leave_nothing_running() {
     hook(&project, &format!("--cases 1 {FAULTY} forks")).exits(0);
     let probe = Command::new("sh").args(["-c", "kill -0 $0", &project.read("forked")]).output();
     assert!(!probe.unwrap().status.success());
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn each_bad_habit_violates_its_check_and_replays_until_it_is_fixed() {
+    let project = website();
+    for (habit, check, words) in HABITS.into_iter().take(if is_full() { HABITS.len() } else { 4 }) {
+        let ran = project.line(&format!("{SHOP} -- python3 shop.py {habit}")).exits(1).says(words);
+        let findings = project.findings("reports/latest");
+        for finding in &findings {
+            assert_eq!(project.json(finding)["check"], check, "{habit}: {}", ran.stdout);
+        }
+        project.line(&format!("replay {} -- python3 shop.py {habit}", findings[0])).exits(1);
+        project.line(&format!("replay {} -- python3 shop.py plain", findings[0])).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn awkward_but_sound_habits_hold() {
+    let project = website();
+    let habits = [
+        ("repairs-hourly", "repairs-drift"),
+        ("refuses-edit", "edit-equals-create"),
+        ("keeps-user-fields", "no-crosstalk"),
+        ("available-on-old-pods", "honest-status"),
+        ("retries-job", "honest-status"),
+    ];
+    for (habit, check) in habits.into_iter().take(if is_full() { habits.len() } else { 4 }) {
+        let ran = project.line(&format!("{SHOP} -- python3 shop.py {habit}")).exits(0);
+        assert_eq!(tally(&ran, check).split(' ').next(), Some("held"), "{habit}: {}", ran.stdout);
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn jobs_that_follow_each_other_for_ever_are_no_hot_loop_and_no_pass() {
+    (website().line("hook -f shop.yaml --cases 1 -- python3 shop.py repeats-job").exits(3))
+        .says("was not tested");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_check_that_does_not_apply_to_a_hook_says_so() {
+    let ran = website().line("hook -f readers.yaml --cases 60 -- python3 styles.py").exits(0);
+    for check in ["no-crosstalk", "honest-status", "invariant"] {
+        assert_eq!(tally(&ran, check), "does not apply");
+    }
+}
+
+/// What the run says of `check`.
+fn tally<'a>(ran: &'a Ran, check: &str) -> &'a str {
+    ran.stdout.lines().find_map(|line| line.trim().strip_prefix(check)).unwrap().trim()
+}
+
+fn with_invariant(kind: &str, rule: &str) -> Project {
+    let project = website();
+    let head = "apiVersion: crashloop.dev/v1\nkind: Invariant\nmetadata: {name: rule}\nspec:";
+    project.write("rule.yaml", format!("{head}\n  match: {{kind: {kind}}}\n  {rule}\n"));
+    project
+}
+
+const WITH_RULE: &str = "hook -f manifests.yaml -f rule.yaml --seed 1 --cases 25";
+
+#[test]
+fn an_invariant_sees_the_pods_of_a_child_and_not_the_unsynced_samples() {
+    let rule = "eventually: self.status.ready == self.spec.?replicas.orValue(1) && \
+                self.status.ready == objects('Pod').size()";
+    let condition = "matchConditions: [{expression: has(self.spec)}]";
+    let project = with_invariant("Website", &format!("{condition}\n  {rule}"));
+    let ran = on_small_hook(&project, WITH_RULE, "none").exits(0);
+    assert!(tally(&ran, "invariant").starts_with("held"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_broken_invariant_replays_without_its_file() {
+    let project = with_invariant("Deployment", "always: self.spec.replicas == 2");
+    on_small_hook(&project, WITH_RULE, "none").exits(1).says("rule: Deployment default/");
+    let finding = &project.findings("reports/latest")[0];
+    std::fs::remove_file(project.path("rule.yaml")).unwrap();
+    on_small_hook(&project, &format!("replay {finding}"), "none").exits(1);
+}
+
+#[test]
+fn an_invariant_that_is_wrong_is_refused_and_one_that_matches_nothing_does_not_pass() {
+    let project = with_invariant("Website", "always: self.spec.replica > 0");
+    on_small_hook(&project, WITH_RULE, "none").refuses("rule.yaml:6: ").refuses("spec.replica");
+    (on_small_hook(&with_invariant("Secret", "always: has(self.data)"), WITH_RULE, "none"))
+        .exits(3)
+        .says("the invariant rule never matched an object");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_finding_from_before_workloads_ran_replays_with_its_phases() {
+    let project = website();
+    (project.line(&format!("replay failed-phase.json {FAULTY} stuck-rollout")).exits(1))
+        .says("Deployment shop is ready");
+    project.line("replay failed-phase.json -- python3 hook.py").exits(0);
 }

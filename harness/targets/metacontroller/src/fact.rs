@@ -49,6 +49,8 @@ pub(crate) enum Fact {
     Wrote(Write),
     /// A sync has made all of its writes.
     Synced(Site),
+    /// A Pod has reached its next stage, which a status may report.
+    Progressed,
     /// A sync changed nothing, and nothing more would happen by itself.
     Settled,
     Finalized,
@@ -57,6 +59,26 @@ pub(crate) enum Fact {
         site: Site,
         state: Finalizing,
     },
+    /// The comparison of this check has been made.
+    Judged {
+        check: &'static str,
+        site: Site,
+        problem: Option<Problem>,
+    },
+    /// One of the user's invariants holds, or has this problem.
+    Invariant {
+        name: String,
+        problem: Option<String>,
+    },
+}
+
+/// What a comparison has found.
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    /// The same for problems with one cause. It is part of the signature.
+    pub cause: String,
+    /// Completes "the hook …".
+    pub words: String,
 }
 
 /// What came of the request of one sync.
@@ -100,6 +122,11 @@ impl fmt::Display for Fact {
             Self::Excused { check, reason } => write!(f, "{check} is not judged: {reason}"),
             Self::Wrote(write) => write.fmt(f),
             Self::Synced(_) => f.write_str("the sync ends"),
+            Self::Progressed => f.write_str("the workloads move on"),
+            Self::Judged { check, problem: None, .. } => write!(f, "{check} holds"),
+            Self::Judged { problem: Some(problem), .. } => write!(f, "the hook {}", problem.words),
+            Self::Invariant { name, problem: None } => write!(f, "holds: {name}"),
+            Self::Invariant { name, problem: Some(problem) } => write!(f, "{name}: {problem}"),
             Self::Settled => f.write_str("settled"),
             Self::Finalized => f.write_str("finalized"),
             Self::Unfinalized { .. } => f.write_str("still not finalized"),

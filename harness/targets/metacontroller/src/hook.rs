@@ -2,8 +2,10 @@
 
 use crate::calibrate::{Profile, calibrate, clean_run};
 use crate::cases::HookStrategy;
+use crate::checks::INVARIANT;
 use crate::input::{Declaration, Manifests};
 use crate::run::{HookClient, HookSubject};
+use crashloop_apiserver::InvariantRecord;
 use crashloop_core::{
     Cutoff, Finding, Origin, Outcome, Replay, ReplayError, Search, Trouble, lock,
 };
@@ -73,14 +75,22 @@ impl Hook {
         let (first, environment) = self.calibrated(search)?;
         let jobs = if environment.allows_copies(&self.launch) { jobs } else { 1 };
         let first = Mutex::new(Some(first));
+        let invariants = Mutex::new(InvariantRecord::default());
         let mut outcome = search.in_parallel(jobs, |search| -> Result<Outcome, HookError> {
             let first = lock(&first).take();
             let (mut subject, profiles) = match first {
                 Some(first) => first,
                 None => self.calibrate_in(&environment.another()?, search)?,
             };
-            Ok(search.explore(origin, &mut subject, &mut HookStrategy::new(profiles))?)
+            let outcome = search.explore(origin, &mut subject, &mut HookStrategy::new(profiles))?;
+            lock(&invariants).merge(std::mem::take(&mut subject.invariants));
+            Ok(outcome)
         })?;
+        if !search.skips(INVARIANT.info.name) {
+            let invariants = lock(&invariants);
+            invariants.doubts().iter().for_each(|doubt| outcome.doubt(doubt));
+            invariants.notes().into_iter().for_each(|note| search.notes.note(note));
+        }
         search.account_for_calibration(&mut outcome);
         Ok(outcome)
     }

@@ -5,6 +5,7 @@
 //! nothing changes. Not modelled: server-side apply, the old revisions of a rolling update, and
 //! ETags.
 
+mod answer;
 mod calibrate;
 mod cases;
 mod checks;

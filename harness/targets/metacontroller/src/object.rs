@@ -1,7 +1,7 @@
 //! The parts of a Kubernetes object that metacontroller reads.
 
 use crashloop_manifest::json::Json;
-use crashloop_manifest::{learn_secrets, mask_secrets};
+use crashloop_manifest::{Path, Segment, learn_secrets, mask_secrets};
 use serde_json::Value;
 
 /// Where metacontroller keeps what the hook last asked of a child.
@@ -42,6 +42,27 @@ pub(crate) fn editable(object: &Value) -> Value {
 /// A number, or a string that spells one.
 pub(crate) fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|it: &f64| it.is_finite())
+}
+
+/// Whether it is a Job, or a Pod that is meant to end.
+pub(crate) fn runs_once(object: &Value) -> bool {
+    let policy = object["spec"]["restartPolicy"].text();
+    object["kind"] == "Job" || object["kind"] == "Pod" && ["Never", "OnFailure"].contains(&policy)
+}
+
+/// Whether it is a date with a time of day, in any zone.
+pub(crate) fn is_time(value: &Value) -> bool {
+    let to_the_second = value.text().get(.."2026-01-01T00:00:00".len());
+    to_the_second.is_some_and(|it| humantime::parse_rfc3339_weak(it).is_ok())
+}
+
+/// `path` for a signature, which must not depend on the order of a list.
+pub(crate) fn without_indices(path: &Path) -> String {
+    let keys = path.segments().iter().filter_map(|segment| match segment {
+        Segment::Key(key) => Some(key.as_str()),
+        Segment::Index(_) => None,
+    });
+    Vec::from_iter(keys).join(".")
 }
 
 /// Whether `test` is true of `value`, or of anything in it.

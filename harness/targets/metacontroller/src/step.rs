@@ -1,7 +1,7 @@
 //! What a case does to a parent, its children and the objects around it.
 
 use crate::object::title_of;
-use crashloop_apiserver::Phase;
+use crashloop_apiserver::{Phase, Reach, WorkloadFault};
 use crashloop_manifest::{Edit, Mutant};
 use crashloop_program::MockFault;
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,20 @@ pub(crate) enum Step {
     Upstream(MockFault),
     /// The next step gets one sync, and no time to settle.
     Hurry,
+    /// Starts a fault of the workloads. It lasts until it is healed, or the parent is deleted.
+    Strike { fault: WorkloadFault, reach: Reach },
+    /// Ends the faults of the workloads.
+    Heal,
+    /// Evicts a Pod of one of the workloads.
+    Evict,
+    /// Takes fields out of the parent's status, as a restore or an earlier release leaves it.
+    Status(Vec<Edit>),
+    /// Compares the children with those of a new parent with the same spec.
+    Compare,
+    /// Creates a second parent, and deletes it again.
+    Neighbour(Mutant),
+    /// Deletes the parent's namespace.
+    DeleteNamespace,
 }
 
 /// What happens to a child, without the hook asking for it.
@@ -43,7 +57,9 @@ pub(crate) enum Change {
 impl Step {
     pub fn mutant(&self) -> Option<&Mutant> {
         match self {
-            Self::Apply { parent: mutant, .. } | Self::Related(mutant) => Some(mutant),
+            Self::Apply { parent: mutant, .. }
+            | Self::Related(mutant)
+            | Self::Neighbour(mutant) => Some(mutant),
             _ => None,
         }
     }
@@ -61,6 +77,7 @@ impl crashloop_core::Step for Step {
                 vec![Self::Child { kind: kind.clone(), nth: 0, change: change.clone() }]
             }
             Self::Related(object) => object.simpler().into_iter().map(Self::Related).collect(),
+            Self::DeleteNamespace => vec![Self::Delete { foreground: false }],
             Self::Upstream(mock_fault) => {
                 mock_fault.simpler().into_iter().map(Self::Upstream).collect()
             }
@@ -82,6 +99,16 @@ impl fmt::Display for Step {
             Self::Unrelate(identity) => write!(f, "delete {identity}"),
             Self::Upstream(mock_fault) => mock_fault.fmt(f),
             Self::Hurry => f.write_str("give the next step only one sync"),
+            Self::Strike { fault, reach: Reach::All } => fault.fmt(f),
+            Self::Strike { fault, reach: Reach::NewTemplates } => {
+                write!(f, "after the next edit, new {fault}")
+            }
+            Self::Heal => f.write_str("the workloads recover"),
+            Self::Evict => f.write_str("evict a Pod"),
+            Self::Status(edits) => write!(f, "the parent is left {}", in_words(edits)),
+            Self::Compare => f.write_str("compare with a new parent"),
+            Self::Neighbour(parent) => write!(f, "add a second parent, {parent}"),
+            Self::DeleteNamespace => f.write_str("delete the parent's namespace"),
         }
     }
 }
@@ -92,11 +119,12 @@ impl fmt::Display for Change {
             Self::Enters(phase) => phase.fmt(f),
             Self::Vanishes => f.write_str("is deleted"),
             Self::Lingers => f.write_str("is terminating"),
-            Self::Edited(edits) => {
-                let edits: Vec<_> = edits.iter().map(Edit::to_string).collect();
-                write!(f, "is left {}", edits.join(", "))
-            }
+            Self::Edited(edits) => write!(f, "is left {}", in_words(edits)),
             Self::GainsTwin => f.write_str("gets a twin, which the parent adopts"),
         }
     }
+}
+
+fn in_words(edits: &[Edit]) -> String {
+    Vec::from_iter(edits.iter().map(Edit::to_string)).join(", ")
 }

@@ -1,6 +1,7 @@
 //! The cases: each sample's lifecycle, then every single variation, then random combinations.
 
 mod lifecycle;
+mod lives;
 mod random;
 mod stages;
 mod strategy;

@@ -3,6 +3,7 @@
 use crate::calibrate::Profile;
 use crate::object::identity_of;
 use crate::step::Step;
+use crashloop_apiserver::Reach;
 use crashloop_core::Choices;
 use crashloop_program::MockFault;
 
@@ -33,13 +34,18 @@ pub(super) fn random_case(
     steps
 }
 
-/// The loss of a related object, an upstream's fault, or a change to a child.
+/// The loss of a related object, an upstream's fault, a workload's, or a change to a child.
 fn disturbance(profile: &Profile, faults: &[MockFault], choices: &mut Choices) -> Option<Step> {
-    match choices.below(4) {
+    match choices.below(5) {
         0 if !profile.related.is_empty() => {
             choices.pick(&profile.related).map(|it| Step::Unrelate(identity_of(it.sample())))
         }
         1 if !faults.is_empty() => choices.pick(faults).cloned().map(Step::Upstream),
+        2 if !profile.workload_faults.is_empty() => {
+            let fault = *choices.pick(&Vec::from_iter(profile.workload_faults.iter().copied()))?;
+            let reach = if choices.one_in(2) { Reach::All } else { Reach::NewTemplates };
+            Some(Step::Strike { fault, reach })
+        }
         _ => choices.pick(&profile.child_changes).cloned(),
     }
 }

@@ -1,15 +1,17 @@
 //! The single variations, as the stages of an agenda.
 
 use super::lifecycle::Lifecycle;
+use super::lives::{likely_edits, neighbours, there_and_back, workload_faults};
 use crate::calibrate::Profile;
-use crate::object::identity_of;
+use crate::object::{identity_of, namespace_of};
 use crate::step::{Change, Step};
 use crashloop_core::{Agenda, first_of_each};
-use crashloop_manifest::{Mutant, Mutator, sweep_in_rounds};
+use crashloop_manifest::{Edit, Mutant, Mutator, sweep_in_rounds};
 use crashloop_program::MockFault;
 use std::collections::VecDeque;
 
 const LIFECYCLES: &str = "lifecycles of the samples";
+const UNDONE_IN_FIRST_ROUND: usize = 6;
 
 type Cases<'a> = Box<dyn Iterator<Item = Vec<Step>> + 'a>;
 
@@ -24,6 +26,7 @@ pub(super) fn full_agenda<'a>(profiles: &[Profile<'a>], faults: &[MockFault]) ->
     let mut lifecycles = Stage { first_round: plain_cases(profiles), ..Stage::default() };
     let [mut children, mut created, mut edited, mut related, mut upstreams]: [Stage; 5] =
         Default::default();
+    let [mut undone, mut workloads, mut pairs, mut statuses]: [Stage; 4] = Default::default();
     for (index, profile) in profiles.iter().enumerate() {
         let life = profile.lifecycle;
         // One sample of each controller and kind is enough for the first round.
@@ -34,7 +37,24 @@ pub(super) fn full_agenda<'a>(profiles: &[Profile<'a>], faults: &[MockFault]) ->
 
         let hurried = life.case([Step::Hurry, life.create()]);
         let in_foreground = vec![life.create(), Step::Delete { foreground: true }];
-        lifecycles.add(leads, vec![hurried, in_foreground], []);
+        let mut endings = vec![hurried, in_foreground];
+        if life.declaration.finalize.is_some() && !namespace_of(life.parent.sample()).is_empty() {
+            endings.push(vec![life.create(), Step::DeleteNamespace]);
+        }
+        lifecycles.add(leads, endings, []);
+
+        let likely = likely_edits(profile);
+        let mut first = Vec::from_iter(likely.iter().map(|it| there_and_back(profile, it.clone())));
+        let rest = first.split_off(first.len().min(UNDONE_IN_FIRST_ROUND));
+        undone.add(leads, first, rest);
+        let [first, rest] = workload_faults(profile, &likely);
+        workloads.add(leads, first, rest);
+        pairs.add(leads, neighbours(profile, &likely), []);
+        let lacking =
+            profile.status_changes.iter().map(|it| life.case([life.create(), it.clone()]));
+        let mut first = Vec::from_iter(lacking);
+        let rest = first.split_off(first.len().min(1));
+        statuses.add(leads, first, rest);
 
         let (first, rest) = child_cases(profile);
         children.add(leads, first, rest);
@@ -42,9 +62,20 @@ pub(super) fn full_agenda<'a>(profiles: &[Profile<'a>], faults: &[MockFault]) ->
         created.add_mutations(leads, life.parent, move |mutant| {
             life.declaration.selects(&mutant.value()).then(|| life.case([life.apply(mutant)]))
         });
+        // This adds each field that the sample has, and removes each that it lacks.
+        let (first, rest) = sweep_in_rounds(life.parent);
+        let mutants = first.into_iter().chain(rest).filter(is_of_spec);
+        undone.add(
+            false,
+            Vec::new(),
+            mutants.map(move |it| vec![life.apply(it), life.create(), Step::Compare]),
+        );
         let edits = life.parent.clone().keeping("metadata.name").keeping("status");
         edited.add_mutations(leads, &edits, move |mutant| {
-            Some(life.case([life.create(), life.apply(mutant)]))
+            let compare = is_of_spec(&mutant).then_some(Step::Compare);
+            let mut steps = vec![life.create(), life.apply(mutant)];
+            steps.extend(compare);
+            Some(life.case(steps))
         });
 
         for (nth, object) in profile.related.iter().enumerate() {
@@ -76,7 +107,15 @@ pub(super) fn full_agenda<'a>(profiles: &[Profile<'a>], faults: &[MockFault]) ->
     edited.put_on(&mut agenda, "edits of a running parent", 1);
     related.put_on(&mut agenda, "changes to related objects", 1);
     upstreams.put_on(&mut agenda, "upstream faults", 1);
+    workloads.put_on(&mut agenda, "workload faults", 1);
+    undone.put_on(&mut agenda, "edits that are undone", 1);
+    pairs.put_on(&mut agenda, "second parents", 1);
+    statuses.put_on(&mut agenda, "statuses that lack fields", 1);
     agenda
+}
+
+fn is_of_spec(mutant: &Mutant) -> bool {
+    mutant.edits.iter().all(|edit| edit.path().starts_with(&"spec".into()))
 }
 
 fn plain_cases(profiles: &[Profile]) -> Vec<Vec<Step>> {
@@ -92,7 +131,9 @@ fn before_and_after(life: Lifecycle, step: Step) -> [Vec<Step>; 2] {
 fn child_cases(profile: &Profile) -> (Vec<Vec<Step>>, Vec<Vec<Step>>) {
     let life = profile.lifecycle;
     let sort = |step: &&Step| match step {
-        Step::Child { kind, change: Change::Edited(_), .. } => format!("{kind} is edited"),
+        Step::Child { kind, change: Change::Edited(edits), .. } => {
+            format!("{kind} is edited: {}", matches!(edits[..], [Edit::Remove { .. }]))
+        }
         Step::Child { kind, change, .. } => format!("{kind} {change}"),
         other => other.to_string(),
     };

@@ -53,10 +53,13 @@ impl<'a> Strategy<HookSubject<'a>> for HookStrategy<'a> {
         } else {
             plain_agenda(&self.profiles)
         };
+        subject.is_partial = search.cases_max.is_some_and(|it| it < self.agenda.first_round());
         // Shards agree on their cases only if the hook asked each for the same objects.
         search.notes.planned(self.profiles.iter().flat_map(|profile| {
             let related = format!("{} related", profile.related.len());
-            profile.child_changes.iter().map(Step::to_string).chain([related])
+            let steps = profile.child_changes.iter().chain(&profile.status_changes);
+            let faults = profile.workload_faults.iter().map(ToString::to_string);
+            steps.map(Step::to_string).chain(faults).chain([related])
         }));
         Ok(())
     }

@@ -61,6 +61,11 @@ impl Churn {
         if excess.is_none() && self.growth > GROWTH_MAX { addition } else { excess }
     }
 
+    /// A status may report each stage of a workload.
+    pub fn allow_new_status(&mut self) {
+        self.parent_writes = 0;
+    }
+
     pub fn is_repetitive(&self) -> bool {
         let mut counts = self.repeats.values().chain([&self.parent_writes, &self.growth]);
         counts.any(|count| *count > SHOWN_MAX)

@@ -28,6 +28,7 @@ impl Check<Fact> for Settles {
                 self.churn = Churn::default();
                 self.writes.clear();
             }
+            Some(Fact::Progressed) => self.churn.allow_new_status(),
             Some(Fact::Wrote(write)) => self.writes.push(write.clone()),
             Some(Fact::Synced(site)) => {
                 if let Some(write) = self.churn.observe(&self.writes) {

@@ -1,6 +1,7 @@
 //! Each check on literal histories.
 
-use super::fresh;
+use super::{Scope, Staleness, claims, explains, fresh, stale};
+use crate::answer::Contents;
 use crate::fact::{Fact, Finalizing, Site, SyncResult};
 use crate::input::Role;
 use crate::protocol::{Flaw, Harm};
@@ -22,7 +23,7 @@ fn flawed(harm: Harm) -> Fact {
 }
 
 fn judge(check: &str, facts: impl IntoIterator<Item = Fact>) -> Judgement {
-    let mut history = History::new(fresh(true));
+    let mut history = History::new(fresh(Scope { has_finalize_hook: true, ..Scope::default() }));
     facts.into_iter().for_each(|fact| history.fact(Duration::ZERO, "sync", fact));
     history.judgements().into_iter().find(|(info, _)| info.name == check).unwrap().1
 }
@@ -138,4 +139,56 @@ fn a_finalizer_is_stuck_only_if_nothing_is_left_to_wait_for() {
         assert!(matches!(judged(state), Judgement::Untested(_)), "{state:?}");
     }
     assert_eq!(judge("finalize-ends", [Fact::Finalized]), Judgement::Held);
+}
+
+fn contents(children: &[serde_json::Value]) -> Contents {
+    children.iter().map(|it| (it["kind"].to_string(), it.clone())).collect()
+}
+
+#[test]
+fn only_an_earlier_value_that_new_parents_agree_against_is_stale() {
+    let map = |colour: &str| contents(&[json!({"kind": "ConfigMap", "data": {"colour": colour}})]);
+    let of = |live, fresh: [&str; 2]| stale(&map(live), &[map("old")], &fresh.map(map));
+    assert_eq!(of("old", ["new", "new"])[0].what, Staleness::Field("data.colour".into()));
+    assert_eq!(of("new", ["new", "new"]), []);
+    assert_eq!(of("old", ["random", "made up"]), []);
+    assert_eq!(of("green", ["blue", "blue"]), []);
+}
+
+#[test]
+fn a_child_that_an_edit_leaves_over_is_stale_unless_it_holds_data() {
+    let left = |kind| {
+        let live = contents(&[json!({"kind": kind})]);
+        stale(&live, std::slice::from_ref(&live), &[Contents::new()]).pop().map(|it| it.what)
+    };
+    assert_eq!(left("Service"), Some(Staleness::Surplus));
+    assert_eq!(left("PersistentVolumeClaim"), None);
+}
+
+#[test]
+fn a_new_message_explains_but_a_new_count_or_time_does_not() {
+    let report = |ready, time, message| {
+        let condition = json!({"type": "Ready", "lastTransitionTime": time, "message": message});
+        json!({"status": {"ready": ready, "conditions": [condition]}})
+    };
+    let usual = report(2, "2026-01-01T00:00:00Z", "fine");
+    assert!(explains(&report(2, "2026-01-01T00:00:00Z", "the size is fixed"), &usual));
+    assert!(!explains(&report(0, "2026-02-02T00:00:00+01:00", "fine"), &usual));
+}
+
+#[test]
+fn ready_for_an_earlier_generation_is_no_claim() {
+    let status =
+        json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
+    assert!(claims(&status, "Ready", &json!(1)));
+    assert!(!claims(&status, "Ready", &json!(2)));
+    assert!(!claims(&json!({"ready": 0}), "Ready", &json!(1)));
+}
+
+#[test]
+fn a_status_may_report_each_stage_of_a_workload() {
+    let status = Write::of_parent(&json!({"status": 1}), &json!({"status": 2}));
+    let sync = || [Fact::Wrote(status.clone()), Fact::Synced(site()), Fact::Progressed];
+    let facts = (0..100).flat_map(|_| sync()).chain([Fact::Settled]);
+    assert_eq!(judge("settles", facts), Judgement::Held);
 }

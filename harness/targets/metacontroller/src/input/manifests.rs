@@ -1,11 +1,14 @@
 //! What the manifests say: the controllers, their parents, and the rest of the cluster.
 
 use super::{Catalog, Declaration, parents};
-use crate::object::{holds, identity_of, masked, namespace_of, title_of};
+use crate::object::{holds, identity_of, masked, name_of, namespace_of, title_of};
 use crashloop_core::{Finding, text};
-use crashloop_manifest::{Bundle, Document, Mutator, Stage};
+use crashloop_manifest::{Bundle, Document, Invariant, Kind, Mutator, Stage};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+
+/// What the context of a finding calls a cluster whose workloads run.
+const WITH_WORKLOADS: &str = "workloads";
 
 /// The manifests cannot be used. The message names the file, the line and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +26,9 @@ pub struct Manifests {
     pub(crate) objects: Vec<Value>,
     /// The CRDs, as they were given.
     pub(crate) definitions: Vec<Value>,
+    pub(crate) invariants: Vec<Invariant>,
+    /// False for a finding from a cluster in which workloads only got statuses.
+    pub(crate) has_workloads: bool,
     documents: Vec<Value>,
     notes: Vec<String>,
 }
@@ -60,7 +66,10 @@ impl Manifests {
             line,
         };
         let bundle = Bundle::sort(saved.iter().zip(1..).map(document).collect());
-        Self::describe(&bundle.map_err(|cause| InputError(cause.to_string()))?)
+        let manifests = Self::describe(&bundle.map_err(|cause| InputError(cause.to_string()))?)?;
+        let has_workloads =
+            finding.context.as_ref().is_some_and(|it| it["cluster"] == WITH_WORKLOADS);
+        Ok(Self { has_workloads, ..manifests })
     }
 
     /// What was taken for what, and what is not modelled: one line each.
@@ -69,7 +78,18 @@ impl Manifests {
     }
 
     pub(crate) fn context(&self) -> Value {
-        json!({ "manifests": self.documents })
+        let mut context = json!({ "manifests": self.documents });
+        if self.has_workloads {
+            context["cluster"] = WITH_WORKLOADS.into();
+        }
+        context
+    }
+
+    /// Whether it is one of the user's objects.
+    pub(crate) fn is_given(&self, object: &Value) -> bool {
+        let is_same =
+            |it: &Value| name_of(it) == name_of(object) && identity_of(it) == identity_of(object);
+        self.objects.iter().any(is_same)
     }
 
     fn describe(bundle: &Bundle) -> Result<Self, InputError> {
@@ -94,7 +114,14 @@ impl Manifests {
         }
         let others = || bundle.samples.iter().chain(&bundle.install);
         let documents = bundle.crds.iter().chain(&bundle.metacontrollers).chain(others());
+        let documents = documents.chain(bundle.invariants.iter().map(|it| it.document()));
+        let kinds = seen_kinds(bundle, &catalog, &declarations);
+        let invariants = bundle.invariants.iter().map(|it| Invariant::new(it, &kinds));
         Ok(Self {
+            invariants: invariants
+                .collect::<Result<_, _>>()
+                .map_err(|it| InputError(it.to_string()))?,
+            has_workloads: true,
             objects: stored(&catalog, others()),
             documents: documents.map(|document| masked(&document.value)).collect(),
             definitions: bundle.crds.iter().map(|document| document.value.clone()).collect(),
@@ -104,6 +131,18 @@ impl Manifests {
             notes: Vec::new(),
         })
     }
+}
+
+/// The custom kinds. One that a hook sees is stored in the version in which it sees it.
+fn seen_kinds(bundle: &Bundle, catalog: &Catalog, declarations: &[Declaration]) -> Vec<Kind> {
+    let seen = declarations.iter().flat_map(|it| {
+        it.parents.iter().map(|rule| &rule.kind).chain(it.children.iter().map(|rule| &rule.kind))
+    });
+    let seen = seen.filter(|it| !it.is_builtin()).cloned().map(|mut kind| {
+        kind.storage = true;
+        kind
+    });
+    seen.chain(bundle.kinds().iter().chain(catalog.undefined()).cloned()).collect()
 }
 
 /// The objects that the API server takes, and the namespaces that they need.

@@ -4,7 +4,7 @@ use crashloop_manifest::json::Json;
 use serde_json::Value;
 
 /// Whether they can be read so. A null value is read as the empty string.
-pub(super) fn are_readable(child: &Value) -> bool {
+pub(crate) fn are_readable(child: &Value) -> bool {
     match &child["metadata"]["annotations"] {
         Value::Object(map) => map.values().all(|value| value.is_string() || value.is_null()),
         other => other.is_null(),

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 /// Marks an attachment as one decorator's own.
 pub(crate) const DECORATOR: &str = "metacontroller.k8s.io/decorator-controller";
-const GENERATED_LABEL: &str = "controller-uid";
+pub(crate) const GENERATED_LABEL: &str = "controller-uid";
 
 /// What a composite's children must match. `None` if metacontroller could make no selector.
 pub(crate) fn child_selector(declaration: &Declaration, parent: &Value) -> Option<LabelSelector> {

@@ -11,8 +11,8 @@ mod response;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use annotations::annotate;
-pub(crate) use desired::{DECORATOR, child_selector, desired_children};
+pub(crate) use annotations::{annotate, are_readable};
+pub(crate) use desired::{DECORATOR, GENERATED_LABEL, child_selector, desired_children};
 pub(crate) use flaw::{BadValue, Excuse, Flaw, Harm, InvalidField};
 pub(crate) use merge::{applied, merge};
 pub(crate) use related::RelatedRule;

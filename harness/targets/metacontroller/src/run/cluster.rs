@@ -1,19 +1,17 @@
-//! One parent in the API model, and the pace at which the rest of the cluster acts on it.
-//!
-//! The model's garbage collector and kubelet do the work. They move only when the hook has gone
-//! quiet, so that it sees each state in between.
+//! One parent in the API model, with its children and the garbage collector.
 
 use super::api::{Api, Refusal, key_of};
+use crate::checks::ailment;
 use crate::input::{Declaration, Manifests};
 use crate::object::{editable, has_finalizer, identity_of, title_of};
 use crate::protocol::{DECORATOR, Group, RelatedRule, child_selector};
 use crate::write::Write;
-use crashloop_apiserver::{EventKind, Key, Object, Phase};
-use crashloop_apiserver::{advance_deletions, enter_phase, erase_directly};
+use crashloop_apiserver::{EventKind, Key, Object, Phase, WorkloadFault};
+use crashloop_apiserver::{advance_deletions, erase_directly};
 use crashloop_manifest::json::{Json, each_scalar};
 use crashloop_manifest::{Kind, Stage};
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 /// The field manager of the writes that a response calls for.
@@ -25,12 +23,16 @@ pub(super) struct Cluster<'a> {
     pub manifests: &'a Manifests,
     pub declaration: &'a Declaration,
     pub api: Api,
+    /// The faults of the workloads that have not been healed.
+    pub faults: BTreeSet<WorkloadFault>,
+    /// The revision that the case started from.
+    pub first_revision: u64,
     parent: Option<Parent<'a>>,
     /// By uid: the last phase of an object, and its generation then.
-    phases: BTreeMap<String, (Phase, Option<u64>)>,
+    pub phases: BTreeMap<String, (Phase, Option<u64>)>,
 }
 
-struct Parent<'a> {
+pub(super) struct Parent<'a> {
     kind: &'a Kind,
     key: Key,
     uid: String,
@@ -38,7 +40,16 @@ struct Parent<'a> {
 
 impl<'a> Cluster<'a> {
     pub fn new(manifests: &'a Manifests, declaration: &'a Declaration, api: Api) -> Self {
-        Self { manifests, declaration, api, parent: None, phases: BTreeMap::new() }
+        let (faults, first_revision) = (BTreeSet::new(), api.server.revision());
+        Self {
+            manifests,
+            declaration,
+            api,
+            faults,
+            first_revision,
+            parent: None,
+            phases: BTreeMap::new(),
+        }
     }
 
     pub fn parent(&self) -> Option<(&'a Kind, Object)> {
@@ -46,8 +57,20 @@ impl<'a> Cluster<'a> {
         Some((parent.kind, self.api.server.get(&parent.key)?.clone()))
     }
 
+    /// Leaves the parent in the cluster, but syncs it no more.
+    pub fn take_parent(&mut self) -> Option<Parent<'a>> {
+        self.parent.take()
+    }
+
+    pub fn swap_parent(&mut self, other: &mut Option<Parent<'a>>) {
+        std::mem::swap(&mut self.parent, other);
+    }
+
     pub fn create_parent(&mut self, kind: &'a Kind, new: Value, at: Stage) -> Result<(), Refusal> {
         // What an earlier parent owned goes first.
+        if self.manifests.has_workloads && self.parent.is_some() {
+            self.run_out();
+        }
         while !self.advance_deletions().is_empty() {}
         let key = self.api.put(kind, new, at)?;
         let uid = self.api.server.get(&key).map_or("", Object::uid).to_owned();
@@ -67,6 +90,10 @@ impl<'a> Cluster<'a> {
             }
         }
         owned.into_values().collect()
+    }
+
+    pub fn has_ailing_child(&self) -> bool {
+        self.owned().iter().any(|(_, child)| ailment(child).is_some())
     }
 
     /// The children that metacontroller shows the hook.
@@ -117,7 +144,7 @@ impl<'a> Cluster<'a> {
         chosen.iter().map(|object| format!("{} is gone", title_of(object))).collect()
     }
 
-    fn is_other(&self, object: &Object) -> bool {
+    pub fn is_other(&self, object: &Object) -> bool {
         self.parent
             .as_ref()
             .is_none_or(|it| *object.key() != it.key && !is_owned_by(object, &it.uid))
@@ -140,44 +167,37 @@ impl<'a> Cluster<'a> {
         Some(Write::of_parent(&old, &new))
     }
 
-    /// Lets Kubernetes' own controllers take one step, and says what they did.
-    pub fn advance(&mut self) -> Vec<String> {
-        // Once the parent is gone, the hook hears of nothing.
-        let Some((kind, parent)) = self.parent() else { return Vec::new() };
-        let mut news = self.advance_deletions();
-        let mut objects: Vec<_> = self.owned().into_iter().map(|(k, it)| (k, it.clone())).collect();
-        // The status of a custom parent is the hook's to write.
-        if kind.is_builtin() {
-            objects.insert(0, (kind, parent));
-        }
-        for (kind, object) in objects.into_iter().filter(|(_, it)| !it.is_terminating()) {
-            // A phase that does not show in this kind's status is passed over.
-            for phase in std::iter::successors(self.phase_of(&object).next(), |it| it.next()) {
-                if self.enter(kind, &object, phase) {
-                    news.push(format!("{} {phase}", title_of(&object)));
-                    break;
-                }
-                self.set_phase(&object, phase);
-            }
-        }
-        news
-    }
-
-    /// Runs the garbage collector until something visible happens, and says what.
-    fn advance_deletions(&mut self) -> Vec<String> {
-        let Some(uid) = self.parent.as_ref().map(|it| it.uid.clone()) else { return Vec::new() };
-        let revision = self.api.server.revision();
+    /// Whoever holds a deleted child with a finalizer lets it go now.
+    pub fn release_children(&mut self) {
         let mut held = self.owned();
         held.retain(|(_, it)| it.is_terminating() && it["metadata"].has("finalizers"));
-        // Whoever holds a child with a finalizer lets it go now.
         for key in Vec::from_iter(held.iter().map(|(_, child)| child.key().clone())) {
             self.api.edit_directly(&key, |child| drop(child.slot("metadata").remove("finalizers")));
         }
-        // Samples and children may name owners that a real cluster has, and this one lacks.
+    }
+
+    /// Does the work that Kubernetes' own controllers have queued. False if there was none.
+    pub fn run_controllers(&mut self) -> bool {
         let is_deleted = self.parent().is_none_or(|(_, parent)| parent.is_terminating());
-        let is_collectable = |object: &Object| is_deleted && is_owned_by(object, &uid);
-        let server = &mut self.api.server;
-        while advance_deletions(server, is_collectable) && server.revision() == revision {}
+        let (manifests, parent) = (self.manifests, self.parent.as_ref());
+        // Samples and children may name owners that a real cluster has, and this one lacks.
+        let is_collectable = |object: &Object| match parent {
+            Some(parent) if is_owned_by(object, &parent.uid) => is_deleted,
+            Some(parent) if *object.key() == parent.key => false,
+            _ => manifests.has_workloads && !manifests.is_given(object),
+        };
+        advance_deletions(&mut self.api.server, is_collectable)
+    }
+
+    /// Runs the garbage collector until something visible happens, and says what.
+    pub fn advance_deletions(&mut self) -> Vec<String> {
+        if self.parent.is_none() {
+            return Vec::new();
+        }
+        let revision = self.api.server.revision();
+        self.release_children();
+        while self.run_controllers() && self.api.server.revision() == revision {}
+        let server = &self.api.server;
 
         let mut news = BTreeMap::new();
         for change in server.changes_since(revision) {
@@ -192,70 +212,6 @@ impl<'a> Cluster<'a> {
         news.into_values().collect()
     }
 
-    /// Every child that can run to an end does so, and every other becomes ready.
-    pub fn heal(&mut self) -> Vec<String> {
-        let children: Vec<_> = self.owned().into_iter().map(|(k, it)| (k, it.clone())).collect();
-        let mut news = Vec::new();
-        for (kind, child) in children {
-            if self.phase_of(&child) == Phase::Succeeded {
-                continue;
-            }
-            let phases = [Phase::Succeeded, Phase::Ready];
-            if let Some(phase) = phases.into_iter().find(|it| self.enter(kind, &child, *it)) {
-                news.push(format!("{} {phase}", title_of(&child)));
-            }
-        }
-        news
-    }
-
-    /// False if the object has no such phase, or is in it already.
-    pub fn enter(&mut self, kind: &Kind, object: &Object, phase: Phase) -> bool {
-        if self.phase_of(object) == phase {
-            return false;
-        }
-        let has_entered = if kind.is_builtin() {
-            enter_phase(&mut self.api.server, object.key(), phase)
-        } else {
-            phase == Phase::Ready && self.copy_example_status(kind, object)
-        };
-        if has_entered {
-            self.set_phase(object, phase);
-        }
-        has_entered
-    }
-
-    /// Only a sample can say what a ready object of a custom kind looks like.
-    fn copy_example_status(&mut self, kind: &Kind, object: &Object) -> bool {
-        let is_example = |it: &&Value| {
-            kind.is(it["apiVersion"].text(), it["kind"].text()) && it["status"].is_object()
-        };
-        let Some(example) = self.manifests.objects.iter().find(is_example) else { return false };
-        let mut new = editable(object);
-        new.copy_field("status", example);
-        if new["status"].has("observedGeneration") {
-            new.slot("status").set("observedGeneration", object["metadata"]["generation"].clone());
-        }
-        let subresource = if kind.has_status { "/status" } else { "" };
-        matches!(self.api.update(kind, subresource, &new, "controller"), Ok(Some(_)))
-    }
-
-    /// A new spec starts a new roll-out, except where the object runs only once.
-    fn phase_of(&self, object: &Object) -> Phase {
-        let runs_once = matches!(object["kind"].text(), "Pod" | "Job");
-        match self.phases.get(object.uid()) {
-            Some((phase, generation)) if runs_once || *generation == generation_of(object) => {
-                *phase
-            }
-            _ => Phase::Fresh,
-        }
-    }
-
-    fn set_phase(&mut self, object: &Object, phase: Phase) {
-        // With no status subresource, writing the status has itself made a new generation.
-        let current = self.api.server.get(object.key()).unwrap_or(object);
-        self.phases.insert(object.uid().to_owned(), (phase, generation_of(current)));
-    }
-
     /// The hook's clock is its own, so time passes by the objects growing older.
     pub fn age(&mut self, span: Duration) {
         let mut keys: Vec<Key> = self.owned().iter().map(|(_, it)| it.key().clone()).collect();
@@ -266,12 +222,8 @@ impl<'a> Cluster<'a> {
     }
 }
 
-fn is_owned_by(object: &Value, uid: &str) -> bool {
+pub(super) fn is_owned_by(object: &Value, uid: &str) -> bool {
     object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["uid"] == uid)
-}
-
-fn generation_of(object: &Value) -> Option<u64> {
-    object["metadata"]["generation"].as_u64()
 }
 
 /// Does nothing unless `scalar` is a time in UTC.

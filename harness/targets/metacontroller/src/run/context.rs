@@ -1,12 +1,14 @@
 //! What the parts of a running case share.
 
+use super::api::Api;
 use super::client::HookClient;
 use super::cluster::Cluster;
 use super::excuses::InputChanges;
 use super::recorder::Recorder;
+use crate::answer::Answer;
 use crate::fact::Site;
 use crate::input::Role;
-use crashloop_apiserver::Object;
+use crashloop_apiserver::{InvariantMonitor, Object, WorkloadFault};
 use crashloop_core::Trouble;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -18,6 +20,15 @@ pub(super) struct Context<'a> {
     pub changes: InputChanges,
     pub waits: &'a Waits,
     pub summary: Summary,
+    /// That of the last sync, unless it was declined, refused or a finalization.
+    pub answer: Option<Answer>,
+    /// `None` if there is no invariant to check.
+    pub monitor: Option<InvariantMonitor>,
+    pub has_upstream_fault: bool,
+    /// The cluster that the case started from.
+    pub template: &'a Api,
+    /// How many parents have been created for comparison.
+    pub references: u64,
 }
 
 impl Context<'_> {
@@ -69,6 +80,10 @@ pub(crate) struct Summary {
     pub response_bytes_max: usize,
     /// The parent's children when the case ended.
     pub children: Vec<Object>,
+    /// The parent's status then.
+    pub status: serde_json::Value,
+    /// The faults that would have found something to strike.
+    pub workload_faults: BTreeSet<WorkloadFault>,
     /// The identities of the objects that the customize hook selected.
     pub related: BTreeSet<String>,
     pub has_accepted_response: bool,

@@ -121,6 +121,11 @@ impl InputChange {
         if sets_a_number && number(&bad.value).is_some() {
             return true;
         }
+        // A number too large for an integer is spelt differently once it has been parsed.
+        let is_same_number = |it: &Value| number(it).is_some() && number(it) == number(&bad.value);
+        if self.new.as_ref().is_some_and(|new| holds(new, &is_same_number)) {
+            return true;
+        }
         let mut new = texts(self.new.as_ref().unwrap_or(&Value::Null));
         // A key of a map can become a name, as that of an environment variable.
         if let Some(Segment::Key(key)) = self.path.segments().last()
@@ -230,6 +235,7 @@ mod tests {
             ("spec.size", Some(json!(-1)), "replicas", json!(-2)),
             ("spec.size", Some(json!(-1)), "storage", json!("-1Gi")),
             ("spec.team", Some(json!("Red Team")), "host", json!("red team.example.com")),
+            ("spec.team", Some(json!("99999999999999999999")), "port", json!(1e20)),
             ("spec.team", None, "host", json!(".example.com")),
         ] {
             assert!(after(path, new).excuses(&refused(field, sent)), "{path} to {field}");

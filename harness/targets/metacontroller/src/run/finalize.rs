@@ -10,9 +10,9 @@ use crate::write::{Verb, Write};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-const DAY: Duration = Duration::from_secs(24 * 3600);
-const RESYNCS_MIN: u32 = 5;
-const RESYNC_INTERVAL: Duration = Duration::from_millis(200);
+pub(super) const DAY: Duration = Duration::from_secs(24 * 3600);
+pub(super) const RESYNCS_MIN: u32 = 5;
+pub(super) const RESYNC_INTERVAL: Duration = Duration::from_millis(200);
 
 /// What has been tried since the last step.
 #[derive(Debug, Default)]
@@ -44,7 +44,7 @@ impl FinalizeWait {
             return Ok(false);
         }
         context.client.supervisor.upstreams().inject(None);
-        if context.recorder.news(context.cluster.heal()) {
+        if context.cluster.heal_faults() || context.recorder.news(context.cluster.heal()) {
             return Ok(true);
         }
         self.resyncs += 1;

@@ -16,17 +16,19 @@ const COUNTS_TRIED: [usize; 2] = [10, 30];
 /// Two small versions of a case that sets a large number.
 pub(super) struct SizeProbe {
     pub cases: [Vec<Step>; 2],
-    /// The fields that the case edits. Cases with the same fields get the same result.
-    pub fields: Vec<String>,
+    /// The steps, without the values that they set. Cases of one shape get the same result.
+    pub shape: Vec<String>,
 }
 
 impl SizeProbe {
     pub fn of(steps: &[Step]) -> Option<Self> {
         let cases = [with_count(steps, COUNTS_TRIED[0])?, with_count(steps, COUNTS_TRIED[1])?];
-        let fields = steps.iter().filter_map(Step::mutant).flat_map(|it| {
-            it.edits.iter().map(|edit| format!("{} {}", title_of(&it.sample), edit.path()))
+        // Another step may keep the hook from the branch that uses the number.
+        let shape = steps.iter().map(|step| match step.mutant() {
+            Some(it) => format!("{} {:?}", title_of(&it.sample), Vec::from_iter(it.fields())),
+            None => step.to_string(),
         });
-        Some(Self { cases, fields: fields.collect() })
+        Some(Self { cases, shape: shape.collect() })
     }
 
     /// Takes the size of the largest response in each of its cases.

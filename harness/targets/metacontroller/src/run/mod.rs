@@ -9,13 +9,18 @@ mod context;
 mod exchange;
 mod excuses;
 mod finalize;
+mod judge;
 mod large_numbers;
 mod parent;
+mod phases;
 mod recorder;
+mod report;
+mod settle;
 mod steps;
 mod subject;
 mod sync;
 mod template;
+mod workloads;
 
 pub(crate) use client::HookClient;
 pub(crate) use context::Summary;

@@ -2,6 +2,7 @@
 
 use crate::fact::Fact;
 use crate::write::Write;
+use crashloop_apiserver::InvariantResult;
 use crashloop_core::{Event, Happening, History};
 use crashloop_program::{Clock, ProgramEvent};
 use std::fmt::Display;
@@ -16,19 +17,22 @@ pub(super) struct Recorder<'a> {
     pub history: &'a mut History<Fact>,
     /// Whether the syncs only repeat themselves. The timeline then leaves them out.
     pub is_repeating: bool,
+    /// Whether the syncs only serve a comparison. The timeline leaves these out too.
+    pub is_aside: bool,
     clock: Clock,
     began: Instant,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(history: &'a mut History<Fact>, clock: Clock) -> Self {
-        Self { history, is_repeating: false, began: clock.now(), clock }
+        Self { history, is_repeating: false, is_aside: false, began: clock.now(), clock }
     }
 
     pub fn fact(&mut self, lane: &str, fact: Fact) {
         let is_shown = match fact {
-            Fact::Stepped | Fact::Synced(_) => false,
-            Fact::Accepted(_) | Fact::Wrote(_) => !self.is_repeating,
+            Fact::Stepped | Fact::Synced(_) | Fact::Progressed => false,
+            Fact::Settled => !self.is_aside,
+            Fact::Accepted(_) | Fact::Wrote(_) => self.is_telling(),
             _ => true,
         };
         self.record(lane, fact, is_shown);
@@ -36,13 +40,13 @@ impl<'a> Recorder<'a> {
 
     pub fn writes(&mut self, writes: &[Write]) {
         for (index, write) in writes.iter().enumerate() {
-            let is_shown = index < WRITES_SHOWN_MAX && !self.is_repeating;
+            let is_shown = index < WRITES_SHOWN_MAX && self.is_telling();
             self.record("cluster", Fact::Wrote(write.clone()), is_shown);
         }
     }
 
     pub fn note(&mut self, lane: &str, note: impl Display) {
-        if !self.is_repeating {
+        if self.is_telling() {
             self.history.note(self.clock.since(self.began), lane, note);
         }
     }
@@ -73,6 +77,16 @@ impl<'a> Recorder<'a> {
                 ProgramEvent::Exited(_) => {}
             }
         }
+    }
+
+    pub fn invariants(&mut self, results: Vec<InvariantResult>) {
+        for InvariantResult { name, problem } in results {
+            self.fact("invariant", Fact::Invariant { name, problem });
+        }
+    }
+
+    fn is_telling(&self) -> bool {
+        !self.is_repeating && !self.is_aside
     }
 
     fn record(&mut self, lane: &str, fact: Fact, is_shown: bool) {

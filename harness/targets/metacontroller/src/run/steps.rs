@@ -8,7 +8,7 @@ use crate::protocol::merge;
 use crate::step::{Change, Step};
 use crashloop_apiserver::{Object, deletion_grace_seconds, erase_directly};
 use crashloop_manifest::json::Json;
-use crashloop_manifest::{Kind, Mutant, Stage};
+use crashloop_manifest::{Edit, Kind, Mutant, Stage};
 use serde_json::Value;
 
 /// The field manager of a step's writes.
@@ -20,7 +20,9 @@ const OTHER_FINALIZER: &str = "example.com/cleanup";
 #[derive(Default)]
 pub(super) struct Steps {
     /// The parent as it was last applied.
-    last_applied: Value,
+    pub last_applied: Value,
+    /// The child that a step last changed, as it was before.
+    pub last_child: Option<Object>,
 }
 
 impl Steps {
@@ -29,7 +31,10 @@ impl Steps {
         let tag = match step {
             Step::Apply { parent, .. } => self.apply(context, parent),
             Step::Delete { foreground } => delete_parent(context, *foreground),
-            Step::Child { kind, nth, change } => return change_child(context, kind, *nth, change),
+            Step::Child { kind, nth, change } => {
+                self.last_child = change_child(context, kind, *nth, change);
+                return self.last_child.is_some();
+            }
             Step::Related(object) => edit_related(context, object),
             Step::Unrelate(identity) => {
                 let removed = context.cluster.remove_others(|it| it == identity);
@@ -38,10 +43,27 @@ impl Steps {
             Step::Upstream(fault) => {
                 context.client.supervisor.upstreams().inject(Some(fault));
                 context.changes.inject(fault);
+                context.has_upstream_fault = true;
                 context.recorder.note("case", step);
                 return true;
             }
-            Step::Hurry => None,
+            Step::Strike { fault, reach } => {
+                context.cluster.strike(*fault, *reach);
+                context.recorder.note("case", step);
+                context.recorder.history.tag(fault.to_string());
+                return true;
+            }
+            Step::Heal => context.cluster.heal_faults().then_some("the workloads recover"),
+            Step::Evict => {
+                let evicted = Vec::from_iter(context.cluster.evict_pod());
+                context.recorder.news(evicted).then_some("a Pod is evicted")
+            }
+            Step::Status(edits) => edit_status(context, edits),
+            Step::DeleteNamespace => {
+                context.cluster.delete_namespace().then_some("the namespace is deleted")
+            }
+            // The judge takes the last two.
+            Step::Hurry | Step::Compare | Step::Neighbour(_) => None,
         };
         let Some(tag) = tag else { return false };
         context.recorder.note("case", step);
@@ -104,6 +126,17 @@ fn delete_parent(context: &mut Context, in_foreground: bool) -> Option<&'static 
     Some(if in_foreground { "parent is deleted in the foreground" } else { "parent is deleted" })
 }
 
+fn edit_status(context: &mut Context, edits: &[Edit]) -> Option<&'static str> {
+    let (kind, parent) = context.cluster.parent()?;
+    let mut new = editable(&parent);
+    edits.iter().for_each(|edit| edit.apply(&mut new));
+    let has_subresource = kind.has_status || context.cluster.declaration.is_composite;
+    let subresource = if has_subresource { "/status" } else { "" };
+    context.cluster.api.update(kind, subresource, &new, USER).ok()??;
+    context.changes.add(&parent, edits);
+    Some("the parent's status lacks fields")
+}
+
 fn edit_related(context: &mut Context, mutant: &Mutant) -> Option<&'static str> {
     let kind = context.cluster.manifests.catalog.kind_of(&mutant.sample)?;
     let object = kind.admit(mutant.value(), Stage::Stored).ok()?;
@@ -114,20 +147,25 @@ fn edit_related(context: &mut Context, mutant: &Mutant) -> Option<&'static str> 
     Some("related object is edited")
 }
 
-fn change_child(context: &mut Context, kind_name: &str, nth: usize, change: &Change) -> bool {
+/// The child as it was, unless nothing changed.
+fn change_child(
+    context: &mut Context,
+    kind_name: &str,
+    nth: usize,
+    change: &Change,
+) -> Option<Object> {
     let mut children = context.cluster.observed();
     children.retain(|(kind, child)| kind.kind == kind_name && !child.is_terminating());
-    let Some(index) = nth.checked_rem(children.len()) else { return false };
-    let (kind, child) = &children[index];
+    let (kind, child) = &children[nth.checked_rem(children.len())?];
     if !make_change(context, kind, child, change) {
-        return false;
+        return None;
     }
     context.recorder.note("case", format_args!("{} {change}", title_of(child)));
     context.recorder.history.tag(match change {
         Change::Edited(_) => format!("child {kind_name} is edited"),
         _ => format!("child {kind_name} {change}"),
     });
-    true
+    Some(child.clone())
 }
 
 fn make_change(context: &mut Context, kind: &Kind, child: &Object, change: &Change) -> bool {

@@ -9,12 +9,12 @@ use super::excuses::InputChanges;
 use super::large_numbers::SizeProbe;
 use super::recorder::Recorder;
 use super::template::template;
-use crate::checks;
+use crate::checks::{self, INVARIANT, Scope};
 use crate::fact::Fact;
 use crate::input::Manifests;
 use crate::object::{masked, title_of};
 use crate::step::Step;
-use crashloop_apiserver::skip_uids;
+use crashloop_apiserver::{InvariantMonitor, InvariantRecord, Object, skip_uids};
 use crashloop_core::{Case, Check, Exhibit, History, Judgement, Purpose, Subject, Trouble, text};
 use crashloop_manifest::to_yaml;
 use serde_json::Value;
@@ -26,10 +26,14 @@ const REQUEST_CHARS_MAX: usize = 60_000;
 pub(crate) struct HookSubject<'a> {
     manifests: &'a Manifests,
     pub client: HookClient,
+    /// How far the invariants could be evaluated.
+    pub invariants: InvariantRecord,
+    /// Whether the search ends within its first round.
+    pub is_partial: bool,
     waits: Waits,
     /// The cluster that a case starts from, by the title of its controller.
     templates: BTreeMap<String, Api>,
-    /// Whether the response grows with the large numbers of a case, by the fields that it edits.
+    /// Whether the response grows with the large numbers of a case, by its shape.
     growth: BTreeMap<Vec<String>, bool>,
     /// The checks and signatures of the failures so far.
     failures_seen: BTreeSet<(&'static str, String)>,
@@ -42,6 +46,8 @@ impl<'a> HookSubject<'a> {
         Self {
             manifests,
             client,
+            invariants: InvariantRecord::new(&manifests.invariants),
+            is_partial: false,
             waits: Waits { finalize: finalize_wait, confirmed: BTreeSet::new() },
             templates: BTreeMap::new(),
             growth: BTreeMap::new(),
@@ -57,7 +63,8 @@ impl<'a> HookSubject<'a> {
         in_use: impl Fn(&str) -> bool,
     ) -> Result<Summary, Trouble> {
         let mut checks = self.checks();
-        checks.retain(|check| in_use(check.info().name));
+        // An invariant counts as evaluated only in a case that is judged.
+        checks.retain(|check| in_use(check.info().name) && check.info() != INVARIANT.info);
         let summary = self.run_case(steps, &mut History::new(checks))?;
         // Some crashes come only once in a process's life, and must not be spent here.
         if summary.has_crashed {
@@ -92,6 +99,19 @@ impl<'a> HookSubject<'a> {
         let clock = self.client.clock.clone();
         template.update_clock(&clock);
         let full_waits = Waits { finalize: self.waits.finalize, ..Waits::default() };
+        let is_monitored =
+            !manifests.invariants.is_empty() && history.has_check(INVARIANT.info.name);
+        let monitor = is_monitored.then(|| {
+            // No hook works on the other sample parents, nor on the examples of ready children.
+            let is_example = |object: &&Object| {
+                manifests.declarations.iter().any(|it| {
+                    it.parent_rule(object).is_some()
+                        || it.child_rule(object).is_some_and(|rule| !rule.kind.is_builtin())
+                })
+            };
+            let examples = template.server.objects().filter(is_example);
+            InvariantMonitor::new(&manifests.invariants).without(examples)
+        });
         let mut context = Context {
             client: &mut self.client,
             cluster: Cluster::new(manifests, declaration, template.clone()),
@@ -99,22 +119,32 @@ impl<'a> HookSubject<'a> {
             recorder: Recorder::new(history, clock),
             changes: InputChanges::default(),
             summary: Summary::default(),
+            answer: None,
+            monitor,
+            has_upstream_fault: false,
+            template,
+            references: 0,
         };
         let ending = run_steps(&mut context, steps);
         context.client.supervisor.upstreams().inject(None);
+        let Context { cluster, mut summary, monitor, .. } = context;
+        self.invariants.merge(monitor.map(|it| it.record().clone()).unwrap_or_default());
         // No two cases share a uid, so nothing that a hook remembers of one affects the next.
-        skip_uids(&mut template.server, context.cluster.api.writes - template.writes);
-        if let Err(Halt::Trouble(trouble)) = ending {
-            return Err(trouble);
+        let changes = cluster.api.server.revision() - cluster.first_revision;
+        let uids = cluster.api.writes - template.writes + changes;
+        summary.children = cluster.observed().into_iter().map(|(_, it)| it).collect();
+        summary.status = cluster.parent().map(|(_, it)| it["status"].clone()).unwrap_or_default();
+        summary.workload_faults = cluster.possible_faults();
+        skip_uids(&mut template.server, uids);
+        match ending {
+            Err(Halt::Trouble(trouble)) => Err(trouble),
+            _ => Ok(summary),
         }
-        let mut summary = context.summary;
-        summary.children = context.cluster.observed().into_iter().map(|(_, it)| it).collect();
-        Ok(summary)
     }
 
     fn would_swell(&mut self, steps: &[Step], history: &History<Fact>) -> Result<bool, Trouble> {
         let Some(probe) = SizeProbe::of(steps) else { return Ok(false) };
-        if let Some(grows) = self.growth.get(&probe.fields) {
+        if let Some(grows) = self.growth.get(&probe.shape) {
             return Ok(*grows);
         }
         let mut sizes = [0; 2];
@@ -122,7 +152,7 @@ impl<'a> HookSubject<'a> {
             *size = self.run_unjudged(steps, |check| history.has_check(check))?.response_bytes_max;
         }
         let grows = SizeProbe::shows_growth(sizes);
-        self.growth.insert(probe.fields, grows);
+        self.growth.insert(probe.shape, grows);
         Ok(grows)
     }
 
@@ -145,7 +175,11 @@ impl Subject for HookSubject<'_> {
     type Fact = Fact;
 
     fn checks(&self) -> Vec<Box<dyn Check<Fact>>> {
-        checks::fresh(self.manifests.declarations.iter().any(|it| it.finalize.is_some()))
+        checks::fresh(Scope {
+            has_finalize_hook: self.manifests.declarations.iter().any(|it| it.finalize.is_some()),
+            has_invariants: !self.manifests.invariants.is_empty(),
+            is_partial: self.is_partial,
+        })
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {

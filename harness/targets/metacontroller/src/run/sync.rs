@@ -5,14 +5,19 @@ use super::cluster::COLLECTOR_FINALIZERS;
 use super::context::{Context, Halt};
 use super::exchange::{exchange, record_flaw, reject};
 use super::parent::update_parent;
+use super::report::report_of;
+use crate::answer::Answer;
+use crate::checks::{Ailment, ailment};
 use crate::fact::{Fact, SyncResult};
 use crate::input::{Endpoint, Role};
-use crate::object::{has_finalizer, identity_of};
+use crate::object::{has_finalizer, identity_of, namespace_of};
 use crate::protocol::{Flaw, RelatedRule, Response};
 use crate::protocol::{customize_request, desired_children, sync_request};
 use crate::write::Write;
 use crashloop_apiserver::Object;
 use crashloop_core::text;
+use crashloop_manifest::Kind;
+use crashloop_manifest::json::Json;
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -49,6 +54,8 @@ impl Syncer {
             asks_for_resync: false,
             causes_another: false,
         };
+        context.answer = None;
+        let revision = context.cluster.api.server.revision();
         if let Some(endpoint) = choose_hook(context, &mut sync) {
             sync.role = endpoint.role;
             if let Some((_, parent)) = context.cluster.parent()
@@ -57,6 +64,12 @@ impl Syncer {
                 self.call_hook(context, endpoint, &parent, &mut sync)?;
             }
         }
+        // A hook does not choose the order of the writes that one response calls for.
+        if let Some(monitor) = &mut context.monitor {
+            let server = &context.cluster.api.server;
+            monitor.review(server, revision + 1..=server.revision());
+            context.recorder.invariants(monitor.blame());
+        }
         let declaration = context.cluster.declaration;
         let ignores_status = context.cluster.parent().is_some_and(|(_, parent)| {
             !parent.is_terminating()
@@ -64,6 +77,11 @@ impl Syncer {
         });
         sync.causes_another = sync.writes.iter().any(|it| !(ignores_status && is_status_write(it)));
         Ok(sync)
+    }
+
+    /// The kinds that the customize hook selects from.
+    pub fn related_kinds(&self) -> Vec<&Kind> {
+        self.related_rules.iter().filter_map(|rule| rule.kind.as_ref().ok()).collect()
     }
 
     fn call_hook(
@@ -77,7 +95,9 @@ impl Syncer {
         let role = endpoint.role;
         let observed = context.cluster.observed();
         let related = context.cluster.related(&self.related_rules);
-        context.summary.related.extend(related.objects.iter().map(|object| identity_of(object)));
+        let versions = related.objects.iter().map(|it| (identity_of(it), it.revision()));
+        let mut answer = Answer { related: versions.collect(), ..Answer::default() };
+        context.summary.related.extend(answer.related.iter().map(|(identity, _)| identity.clone()));
         let children = observed.iter().map(|(_, child)| child).collect();
         let request = sync_request(declaration, endpoint, parent, children, &related);
         let body = match exchange(context, endpoint, request)? {
@@ -92,6 +112,7 @@ impl Syncer {
         let decoded = Response::decode(declaration, endpoint, parent, &body).and_then(|mut it| {
             let children = std::mem::take(&mut it.children);
             advice.extend(it.advice.take());
+            answer.strays = strays(parent, &children);
             Ok((it, desired_children(declaration, parent, children, &mut advice)?))
         });
         let (response, desired) = match decoded {
@@ -110,6 +131,7 @@ impl Syncer {
             return Err(Halt::Over);
         }
 
+        answer.children.clone_from(&desired);
         let mut applied = Applied::default();
         let finalizer = declaration.finalizer();
         // A composite's finalizer goes before its children are managed, and a decorator's after.
@@ -123,6 +145,17 @@ impl Syncer {
         let is_whole = applied.flaws.is_empty() && applied.blocked.is_empty();
         sync.result = if is_whole { SyncResult::Applied } else { SyncResult::PartlyApplied };
         sync.asks_for_resync = response.asks_for_resync;
+        if role == Role::Sync && !parent.is_terminating() {
+            context.answer = Some(Answer {
+                report: report_of(&context.cluster, &response),
+                has_failed_job: observed.iter().any(|(_, it)| ailment(it) == Some(Ailment::Failed)),
+                refused: applied.flaws.clone(),
+                is_applied: is_whole,
+                has_namespaced_parent: !namespace_of(parent).is_empty(),
+                asks_for_resync: response.asks_for_resync,
+                ..answer
+            });
+        }
         context.recorder.writes(&applied.writes);
         context.recorder.news(applied.blocked);
         sync.writes.extend(applied.writes);
@@ -211,6 +244,14 @@ fn choose_hook<'a>(context: &mut Context<'a>, sync: &mut Sync) -> Option<&'a End
         sync.writes.push(write);
     }
     declaration.sync.as_ref()
+}
+
+/// The kind and the namespace of each child that names another namespace than its parent's.
+fn strays(parent: &Value, children: &[Value]) -> Vec<(String, String)> {
+    let home = namespace_of(parent);
+    let strays =
+        children.iter().filter(|it| !home.is_empty() && !["", home].contains(&namespace_of(it)));
+    strays.map(|it| (it["kind"].text().to_owned(), namespace_of(it).to_owned())).collect()
 }
 
 fn is_status_write(write: &Write) -> bool {

@@ -2,8 +2,8 @@
 
 use super::api::{Api, key_of};
 use crate::input::{Declaration, Manifests};
-use crashloop_apiserver::{Background, Installation, advance_deletions};
-use crashloop_apiserver::{disable_webhooks, store_directly};
+use crashloop_apiserver::{Background, Installation, advance_deletions, advance_workloads};
+use crashloop_apiserver::{disable_webhooks, run_workloads, store_directly};
 use crashloop_manifest::json::Json;
 use crashloop_manifest::{Kind, Stage};
 use serde_json::{Value, json};
@@ -14,9 +14,24 @@ pub(super) fn template(manifests: &Manifests, declaration: &Declaration) -> Api 
     let definitions: Vec<Value> =
         given.chain(made_up).map(|it| adapted(it, manifests, declaration)).collect();
     // Without a customize hook, the other objects could only get in the way of the children.
-    let objects = if declaration.customize.is_some() { &manifests.objects[..] } else { &[] };
+    let is_needed = |object: &&Value| {
+        let mut read = manifests.invariants.iter().flat_map(|it| it.kinds());
+        declaration.customize.is_some()
+            || declaration.child_rule(object).is_none() && read.any(|it| object["kind"] == it.kind)
+    };
+    let objects = &Vec::from_iter(manifests.objects.iter().filter(is_needed).cloned());
 
-    let mut api = Api::new(Installation::new(&[&definitions, objects].concat(), &[]).server);
+    // A workload runs only if it is created later. One that is given with a status keeps that.
+    let is_to_run = |object: &Value| {
+        let is_workload = ["apps/v1", "batch/v1"].contains(&object["apiVersion"].text())
+            || object["kind"] == "Pod";
+        manifests.has_workloads
+            && is_workload
+            && !has_status(object)
+            && declaration.parent_rule(object).is_none()
+    };
+    let installed = definitions.iter().chain(objects.iter().filter(|it| !is_to_run(it)));
+    let mut api = Api::new(Installation::new(&Vec::from_iter(installed.cloned()), &[]).server);
     api.server.set_background(Background::Manual);
     api.update_clock(&Default::default());
     for (index, definition) in definitions.into_iter().enumerate() {
@@ -29,20 +44,30 @@ pub(super) fn template(manifests: &Manifests, declaration: &Declaration) -> Api 
             api.assumed.insert(key);
         }
     }
+    let (running, others): (Vec<_>, Vec<_>) = objects.iter().partition(|it| is_to_run(it));
+    add(&mut api, manifests, others);
+    if manifests.has_workloads {
+        run_workloads(&mut api.server);
+        add(&mut api, manifests, running);
+    }
+    // With no backlog and no history, it is cheap to clone.
+    while advance_deletions(&mut api.server, |_| false) || advance_workloads(&mut api.server) {}
+    api.server.compact(api.server.revision());
+    api
+}
+
+/// Creates those of `objects` that are not installed, and gives each its status.
+fn add(api: &mut Api, manifests: &Manifests, objects: Vec<&Value>) {
     for object in objects {
         let Some(kind) = manifests.catalog.kind_of(object) else { continue };
         let key = key_of(kind, object);
         if api.server.get(&key).is_some() {
             api.restore_status(&key, object);
         } else if let Err(refusal) = api.put(kind, object.clone(), Stage::Stored) {
-            // That was the second try: the first fails if its owner or its class was not given.
+            // Unlike the installer, `put` makes do without an owner or a class that was not given.
             tracing::info!("{key} is left out: {refusal:?}");
         }
     }
-    // With no backlog and no history, it is cheap to clone.
-    while advance_deletions(&mut api.server, |_| false) {}
-    api.server.compact(api.server.revision());
-    api
 }
 
 /// The CRD with the version that the hook sees as its storage version, so that nothing is converted.
@@ -90,4 +115,10 @@ fn schemaless_definition(kind: &Kind) -> Value {
             }],
         },
     })
+}
+
+/// Whether the user gave it a status. Admission gives each built-in object a blank one.
+fn has_status(object: &Value) -> bool {
+    let status = &object["status"];
+    status.has("conditions") || status.has("observedGeneration")
 }

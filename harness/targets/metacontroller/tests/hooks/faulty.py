@@ -59,6 +59,12 @@ def failed_child(request: Json, reply: Json) -> Reply:
 
 
 @fault("/sync")
+def stuck_rollout(request: Json, reply: Json) -> Reply:
+    is_stuck = "ProgressDeadlineExceeded" in str(request["children"])
+    return (500, b"the rollout is stuck") if is_stuck else reply
+
+
+@fault("/sync")
 def absent_related(request: Json, reply: Json) -> Reply:
     if spec(request).get("settings") == "shop-settings":
         return with_status(reply, keys=len(request["related"]["ConfigMap.v1"]["shop-settings"]))
