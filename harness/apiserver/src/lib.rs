@@ -65,9 +65,9 @@ pub use rest::deletion_grace_seconds;
 pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
 #[cfg(feature = "loopback")]
 pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote, on_program_clock};
-pub use serve::{PodOutput, PodRequest, PodScripts, with_pod_scripts};
 #[cfg(feature = "loopback")]
 pub use serve::{ControllerManager, TOO_MANY_PODS};
+pub use serve::{PodOutput, PodRequest, PodScripts, with_pod_scripts};
 pub use serve::{Workloads, workloads_of};
 pub use server::ApiServer;
 pub use status::Status;

@@ -200,12 +200,21 @@ impl File {
             ("PATH" | "FILE" | "DIR", _) if word != "-" => {
                 format!("--{name}={}", self.rebased(&word))
             }
+            ("COMMAND", _) => format!("--{name}={}", self.with_program_rebased(word)),
             ("NAME=FILE", Some((label, file))) => {
                 format!("--{name}={label}={}", self.rebased(file))
             }
             _ => format!("--{name}={word}"),
         };
         Ok(words?.into_iter().map(flag).map(Into::into).collect())
+    }
+
+    /// A line that cannot be split is left for the parser to refuse.
+    fn with_program_rebased(&self, line: String) -> String {
+        let mut words = shlex::split(&line).unwrap_or_default();
+        let Some(program) = words.first_mut().filter(|it| it.contains('/')) else { return line };
+        *program = self.rebased(program);
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or(line)
     }
 
     /// Paths in the file start from its own folder.

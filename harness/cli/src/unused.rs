@@ -7,22 +7,25 @@ use crate::terminal;
 use clap::Command;
 
 /// A command, a flag, and why the command does not use the flag.
-const IGNORED: [(&str, &str, &str); 15] = [
+const IGNORED: [(&str, &str, &str); 18] = [
     ("controller", "tls", "it is for the broker of mqtt"),
     ("hook", "cluster", "a hook gets no API server"),
     ("hook", "horizon", "only a controller's samples age"),
     ("hook", "starts", "a hook is not tested on cold starts"),
     ("hook", "tls", "a hook is called over plain HTTP"),
+    ("hook", "upgrade-from", "only a controller is upgraded"),
     ("mqtt", "cluster", "an MQTT agent gets no API server"),
     ("mqtt", "deployment", "its -f holds messages, not manifests; give variables with --env"),
     ("mqtt", "horizon", "only a controller's samples age"),
     ("mqtt", "ready", "an MQTT agent is ready once it has connected"),
+    ("mqtt", "upgrade-from", "only a controller is upgraded"),
     ("replay", "horizon", "a finding says how long it waits"),
     ("replay", "starts", "a finding says how often it is tried"),
     ("soak", "cases", "a soak is one case; give --duration"),
     ("soak", "jobs", "a soak is one case; give --publishers"),
     ("webhook", "horizon", "only a controller's samples age"),
     ("webhook", "tls", "a webhook is always called over TLS"),
+    ("webhook", "upgrade-from", "only a controller is upgraded"),
 ];
 /// The command itself refuses it, and says what to give in its place.
 const REFUSED: (&str, &str) = ("mqtt", "kustomize");

@@ -5,6 +5,7 @@ mod edit;
 mod example;
 mod malformed;
 mod mutant;
+mod ordinary;
 mod put;
 mod random;
 mod repair;
@@ -28,6 +29,7 @@ use site::Sites;
 pub use edit::Edit;
 pub use malformed::{Malformed, malformed};
 pub use mutant::Mutant;
+pub use ordinary::{nearby_values, ordinary_additions, ordinary_edits};
 pub use sweep::sweep_in_rounds;
 
 /// What identifies an object, and what only the server writes.

@@ -83,7 +83,7 @@ impl Mutator {
         values.into_iter().map(|value| Edit::Set { path: path.clone(), value }).collect()
     }
 
-    fn attempt(&self, edit: Edit) -> Option<(Mutant, Value)> {
+    pub(super) fn attempt(&self, edit: Edit) -> Option<(Mutant, Value)> {
         let mut document = Value::clone(&self.sample);
         let (document, object) = match edit {
             Edit::Set { path, value } if self.is_worth_repair(&path, &value) => {

@@ -1,14 +1,15 @@
 //! Calibration: the first runs, on healthy samples, which measure how the controller behaves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crashloop_core::{Case, Notes};
 use crashloop_program::{CleanRun, MockFault, Mode, UpstreamCall};
-use crashloop_reconcile::{Fact, NEED_NO_WRITE, Plan, Run, When, checks_needing_a_write};
+use crashloop_reconcile::{
+    Disturbance, Fact, INVARIANT, NEED_NO_WRITE, Plan, Run, Step, When, checks_needing_a_write,
+};
 
 use crate::run::{IdleThresholds, Observed, ProcessRunner, Profile, RunOptions, Shared};
-use crate::setup::NOT_FOR_PROGRAMS;
 use crate::{Error, Setup};
 
 /// How long to wait for the controller's first write after the samples are applied.
@@ -103,7 +104,11 @@ impl Calibration {
         }
         // Only now, since the runs above must tell its start-up requests from its reactions.
         let starts_quietly = starts_quietly(&clean);
-        runner.adopt(Profile { starts_quietly, ..runner.profile().clone() });
+        let unreached = needed_and_unreached(runner, &[&first, &whole], notes)?;
+        runner.adopt(Profile { starts_quietly, unreached, ..runner.profile().clone() });
+        if setup.launch.upgrade_from.is_some() {
+            calibration.blockers.extend(try_previous_release(runner, &plan)?);
+        }
         calibration.clean = clean;
         if !runner.is_virtual() {
             notes.note(format!(
@@ -181,8 +186,53 @@ fn cold_start_pauses(
     Ok(IdleThresholds { quiet: warm.quiet, ..warm.or_longer(observed.pauses) })
 }
 
+/// What the controller fails to reach in each of `runs` on the samples, but not with no sample.
+fn needed_and_unreached(
+    runner: &mut ProcessRunner,
+    runs: &[&Observed; 2],
+    notes: &Notes,
+) -> Result<BTreeSet<String>, Error> {
+    let in_both = runs[0].unreached.keys().filter(|name| runs[1].unreached.contains_key(*name));
+    let names = BTreeSet::from_iter(in_both.cloned());
+    if names.is_empty() {
+        return Ok(names);
+    }
+    let (_, idle) =
+        runner.run_case(&Case::new(Vec::new()), RunOptions::new(IdleThresholds::UNKNOWN))?;
+    let (anyway, needed): (BTreeSet<_>, _) =
+        names.into_iter().partition(|it| idle.unreached.contains_key(it));
+    notes.list(
+        "nothing serves these, which the controller tries to reach even with no sample",
+        &anyway,
+    );
+    notes.list(
+        "nothing serves these, so no end state is compared in a run in which the controller fails to reach them",
+        &needed,
+    );
+    Ok(needed)
+}
+
+/// Why no upgrade can be tried, if the previous release does nothing with the samples.
+fn try_previous_release(runner: &mut ProcessRunner, plan: &Plan) -> Result<Option<String>, Error> {
+    let mut case = plan.clean();
+    case.steps.push(Step::disturb(Disturbance::Upgrade));
+    let (run, observed) =
+        runner.run_case(&case, RunOptions::new(runner.profile().thresholds.settled()))?;
+    let mut before_upgrade = run.facts().take_while(|fact| !matches!(fact, Fact::Fired { .. }));
+    let has_written =
+        before_upgrade.any(|fact| matches!(fact, Fact::Called(it) if it.class.is_write()));
+    let last_line =
+        observed.log.lines().last().map(|line| format!("; the last output was: {line}"));
+    Ok((!has_written && !observed.is_cut_off).then(|| {
+        format!(
+            "the previous release of --upgrade-from wrote nothing in response to any sample{}",
+            last_line.unwrap_or_default()
+        )
+    }))
+}
+
 fn read_only_hint(untested: &[&str]) -> String {
-    let usable = NEED_NO_WRITE.iter().filter(|name| **name != NOT_FOR_PROGRAMS);
+    let usable = NEED_NO_WRITE.iter().filter(|name| **name != INVARIANT.name);
     let flags: Vec<String> = usable.map(|name| format!("--check {name}")).collect();
     format!(
         "the controller wrote nothing in response to any sample, so {} prove nothing. If it only \

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use crashloop_apiserver::rbac::ROLE_KINDS;
 use crashloop_core::Finding;
 use crashloop_core::secrets::each_string;
-use crashloop_manifest::{Bundle, Document, Edit, Kind, Mutant, mask_secrets};
+use crashloop_manifest::{
+    Bundle, Document, Edit, Invariant, Kind, Mutant, invariants_of, mask_secrets, saved_invariants,
+};
 use crashloop_reconcile::{ObjectName, Plan};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,6 +29,11 @@ pub struct Manifests {
     pub(crate) samples: Vec<Manifest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) identity: Option<Identity>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    invariants: Vec<Value>,
+    /// False for a finding from a cluster in which workloads only got a status.
+    #[serde(default)]
+    pub(crate) runs_workloads: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,12 +60,15 @@ impl Manifests {
         let take = |documents: &[Document]| -> Result<Vec<_>, _> {
             documents.iter().map(|document| with_stand_ins(document, upstreams)).collect()
         };
+        invariants_of(bundle).map_err(|it| invalid_invariant(it.place, it.problem))?;
         let mut manifests = Self {
             crds: take(&bundle.crds)?,
             webhooks: take(&bundle.webhooks)?,
             others: [take(&bundle.install)?, take(&bundle.metacontrollers)?].concat(),
             samples: take(&bundle.samples)?,
             identity: None,
+            invariants: bundle.invariants.iter().map(|it| it.document().value.clone()).collect(),
+            runs_workloads: true,
         };
         name_apart(&mut manifests.samples);
         manifests.plan()?;
@@ -98,10 +108,18 @@ impl Manifests {
         Ok(kinds)
     }
 
+    pub(crate) fn invariants(&self) -> Result<Vec<Invariant>, Error> {
+        saved_invariants(&self.invariants, &self.kinds()?)
+            .map_err(|it| invalid_invariant(it.place, it.problem))
+    }
+
     pub(crate) fn plan(&self) -> Result<Plan, Error> {
         let (kinds, first) = (self.kinds()?, self.samples.first().ok_or(Error::NoSample)?);
         let plan = |samples: &[Manifest]| {
-            Plan::unvalidated(&kinds, samples.iter().map(|sample| sample.object.clone()).collect())
+            let objects = samples.iter().map(|sample| sample.object.clone());
+            let mut plan = Plan::unvalidated(&kinds, objects.collect())?;
+            plan.takes_signals = true;
+            Ok(plan)
         };
         plan(&self.samples).map_err(|cause| {
             let mut alone = self.samples.chunks(1);
@@ -109,6 +127,10 @@ impl Manifests {
             Error::Sample { place: culprit.place.clone(), cause }
         })
     }
+}
+
+fn invalid_invariant(place: String, problem: impl std::fmt::Display) -> Error {
+    Error::Manifest { place, cause: format!("this Invariant is invalid: {problem}") }
 }
 
 fn with_stand_ins(document: &Document, upstreams: &[&str]) -> Result<Manifest, Error> {

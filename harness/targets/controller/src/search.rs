@@ -7,13 +7,12 @@ use crashloop_core::{
     Cutoff, Figure, Finding, Notes, Origin, Outcome, Replay, Search, Shard, lock,
 };
 use crashloop_program::calibrate_where_it_works;
-use crashloop_reconcile::{Plan, WRITES_ACCEPTED};
+use crashloop_reconcile::{ADDED_WITH_WORKLOADS, Abilities, Plan, WRITES_ACCEPTED};
 
 use crate::aging::aging_steps;
 use crate::calibrate::Calibration;
 use crate::cases::{AGING, Cases, FAULTS, MUTATIONS, StageTimes};
 use crate::run::{ProcessRunner, Profile, Shared};
-use crate::setup::NOT_FOR_PROGRAMS;
 use crate::step::Step;
 use crate::subject::{Controller, Copies, MUTATED};
 use crate::{Error, Setup, rbac};
@@ -31,7 +30,7 @@ pub fn search(
     // A fixed set of cases must not depend on how one run happened to go.
     let lifecycles = if search.cases_max.is_some() { 3 } else { 1 };
     let setup = &rbac::for_search(setup, search);
-    let shared = share(setup, &search.skip, search.notes.clone());
+    let shared = Shared::new(setup, search.skip.clone(), search.notes.clone())?;
     let (calibration, copies, mut first) = calibrate(&shared, search.cutoff(), lifecycles, jobs)?;
     let mut outcome = Outcome::default();
     calibration.blockers.iter().for_each(|reason| outcome.doubt(reason));
@@ -66,6 +65,12 @@ pub fn search(
         shared.roles.iter().for_each(|roles| roles.note_unused());
     }
     shared.roles.iter().for_each(|roles| roles.note_tolerated());
+    shared.pod_scripts.note(&search.notes);
+    let invariants = lock(&shared.invariant_record).clone();
+    invariants.notes().into_iter().for_each(|note| search.notes.note(note));
+    if !has_failed {
+        invariants.doubts().iter().for_each(|doubt| outcome.doubt(doubt));
+    }
     search.account_for_calibration(&mut outcome);
     search.notes.list("ignored nondeterministic fields", copies.nondeterministic.in_words());
     Ok(outcome)
@@ -75,9 +80,12 @@ pub fn search(
 /// be [`Manifests::of`](crate::Manifests::of) it.
 pub fn replay(finding: &Finding, setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Replay, Error> {
     // The saved roles may have been fixed since, so they fail only a finding that is about them.
-    let skipped =
+    let mut skipped =
         Vec::from_iter((finding.check != rbac::INFO.name).then(|| rbac::INFO.name.into()));
-    let shared = share(&rbac::for_replay(setup, finding), &skipped, Notes::default());
+    if !setup.manifests.runs_workloads {
+        skipped.extend(ADDED_WITH_WORKLOADS.map(String::from));
+    }
+    let shared = Shared::new(&rbac::for_replay(setup, finding), skipped, Notes::default())?;
     let (calibration, _, mut controller) = calibrate(&shared, Cutoff::on(stop), 1, 1)?;
     let replay = crashloop_core::replay_until(finding, &mut controller, stop)?;
     // A controller whose write is always rejected may not have reached the bug.
@@ -85,10 +93,6 @@ pub fn replay(finding: &Finding, setup: &Setup, stop: &Arc<AtomicBool>) -> Resul
         (Replay::Holds { .. }, Some(refusal)) => Replay::Inconclusive(refusal),
         (replay, _) => replay,
     })
-}
-
-fn share(setup: &Setup, skipped: &[String], notes: Notes) -> Arc<Shared> {
-    Shared::new(setup, [skipped, &[NOT_FOR_PROGRAMS.to_owned()]].concat(), notes)
 }
 
 /// Also returns the copy that was calibrated, since a real cluster is too slow to start twice.
@@ -141,9 +145,17 @@ fn search_rest(
     jobs: usize,
 ) -> Result<Outcome, Error> {
     let setup = &copies.shared.setup;
+    let abilities = Abilities {
+        has_workloads: first.has_workloads(),
+        can_upgrade: setup.launch.upgrade_from.is_some(),
+        may_batch: copies.shared.invariants.is_empty(),
+    };
     let plan = || -> Result<Plan, Error> {
         let mut plan = setup.manifests.plan()?;
         plan.learn_agreed(&calibration.lifecycles);
+        if abilities.has_workloads {
+            plan.learn_workloads(&calibration.clean);
+        }
         Ok(plan)
     };
     let aging = aging_steps(copies, calibration);
@@ -151,8 +163,16 @@ fn search_rest(
     let (times, first_runner) = (StageTimes::default(), Mutex::new(Some(first.into_runner())));
     if let Some(cases_max) = search.cases_max {
         let plan = plan()?;
-        let mut cases =
-            Cases::new(&plan, &calibration.mock_faults, setup.starts, &aging, search, &times);
+        let stages = plan.stages(&calibration.clean, &search.skip, abilities);
+        let mut cases = Cases::new(
+            &plan,
+            stages,
+            &calibration.mock_faults,
+            setup.starts,
+            &aging,
+            search,
+            &times,
+        );
         let words = |position| {
             Vec::from_iter(cases.case_at(position).case.steps.iter().map(Step::to_string))
         };
@@ -174,8 +194,16 @@ fn search_rest(
             }
             None => copies.start(slice.cutoff())?,
         };
-        let mut cases =
-            Cases::new(&plan, &calibration.mock_faults, setup.starts, &aging, slice, &times);
+        let stages = plan.stages(&calibration.clean, &search.skip, abilities);
+        let mut cases = Cases::new(
+            &plan,
+            stages,
+            &calibration.mock_faults,
+            setup.starts,
+            &aging,
+            slice,
+            &times,
+        );
         Ok(slice.explore(origin, &mut controller, &mut cases)?)
     })?;
     let faults = outcome.stages.iter().find(|it| it.name == FAULTS).map_or(0, |it| it.tried);

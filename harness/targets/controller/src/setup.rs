@@ -11,12 +11,10 @@ use crashloop_reconcile::CHECKS;
 use crate::{Manifests, rbac};
 
 const JOBS_DEFAULT_MAX: usize = 4;
-/// Only code can state an invariant.
-pub(crate) const NOT_FOR_PROGRAMS: &str = "invariant";
 
 /// The checks that an outside controller is held to.
 pub fn checks() -> Vec<CheckInfo> {
-    CHECKS.into_iter().filter(|check| check.name != NOT_FOR_PROGRAMS).chain([rbac::INFO]).collect()
+    CHECKS.into_iter().chain([rbac::INFO]).collect()
 }
 
 /// A controller, and the environment to run it in.

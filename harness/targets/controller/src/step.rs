@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crashloop_core::Case;
 use crashloop_program::MockFault;
+use crashloop_reconcile::{self as reconcile, Disturbance};
 use serde::{Deserialize, Serialize};
 
 /// A shorter wait than this is not worth finding.
@@ -14,11 +15,20 @@ const AGE_MAX: Duration = Duration::from_secs(366 * 24 * 3600);
 /// One case, split by what its steps act on.
 pub(crate) struct Split {
     /// The steps that act on the cluster.
-    pub case: Case<crashloop_reconcile::Step>,
+    pub case: Case<reconcile::Step>,
     /// The last of its mock faults.
     pub mock_fault: Option<MockFault>,
     pub age: Duration,
     pub has_long_jobs: bool,
+}
+
+impl Split {
+    pub fn has_upgrade(&self) -> bool {
+        self.case
+            .steps
+            .iter()
+            .any(|it| matches!(it, reconcile::Step::Disturb { by: Disturbance::Upgrade, .. }))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,11 +41,11 @@ pub(crate) enum Step {
     /// No Job of the case comes to an end.
     LongJobs,
     #[serde(untagged)]
-    Cluster(crashloop_reconcile::Step),
+    Cluster(reconcile::Step),
 }
 
 impl Step {
-    pub fn case(steps: impl IntoIterator<Item = crashloop_reconcile::Step>) -> Case<Self> {
+    pub fn case(steps: impl IntoIterator<Item = reconcile::Step>) -> Case<Self> {
         Case::new(steps.into_iter().map(Self::Cluster).collect())
     }
 

@@ -61,7 +61,12 @@ impl Copies {
     pub fn with_runner(&self, runner: ProcessRunner) -> Controller {
         let (skipped, nondeterministic) =
             (self.shared.skipped.clone(), self.nondeterministic.clone());
-        let subject = ControllerSubject::new(runner, skipped, false, nondeterministic);
+        let subject = ControllerSubject::new(
+            runner,
+            skipped,
+            !self.shared.invariants.is_empty(),
+            nondeterministic,
+        );
         Controller { subject, copies: self.clone(), reported: BTreeSet::new() }
     }
 
@@ -81,6 +86,10 @@ impl Controller {
         self.subject.runner
     }
 
+    pub fn has_workloads(&self) -> bool {
+        self.subject.runner.has_workloads()
+    }
+
     /// Spares the run that a case with the same changes would be compared with.
     pub fn remember_fault_free(
         &mut self,
@@ -93,6 +102,10 @@ impl Controller {
     fn run_with(&mut self, split: &Split, options: RunOptions) -> Result<(Run, Observed), Trouble> {
         let mut options = RunOptions { mock_fault: split.mock_fault.clone(), ..options };
         options.has_long_jobs = split.has_long_jobs;
+        if split.has_upgrade() {
+            // The pace of the previous release has not been measured.
+            options.thresholds = options.thresholds.settled();
+        }
         if split.age > options.age {
             options.age = split.age;
             options.unskipped_max = self.is_virtual().then_some(AGING_TIME_MAX);
@@ -275,7 +288,8 @@ impl Controller {
     fn count_mutated(&self, split: &Split, run: &Run) {
         let is_fault = |step: &reconcile::Step| match step {
             reconcile::Step::Outage { of, changes, .. } => (of, *changes) != (&Outage::Down, 0),
-            step => matches!(step, reconcile::Step::Fault { .. }),
+            reconcile::Step::Apply { intent, .. } => *intent != reconcile::Intent::Apply,
+            step => matches!(step, reconcile::Step::Fault { .. } | reconcile::Step::Disturb { .. }),
         };
         if split.case.steps.iter().any(is_fault) {
             return;
@@ -309,6 +323,10 @@ impl Subject for Controller {
         if split.age > REAL_AGE_MAX && !self.is_virtual() {
             let age = humantime::format_duration(split.age);
             history.doubt(format!("the case waits for {age}, which needs the virtual clock"));
+            return Ok(());
+        }
+        if split.has_upgrade() && self.copies.shared.setup.launch.upgrade_from.is_none() {
+            history.doubt("the case begins on the previous release: give that with --upgrade-from");
             return Ok(());
         }
         let thresholds = self.copies.profile.thresholds;

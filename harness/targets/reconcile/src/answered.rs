@@ -3,9 +3,10 @@
 use crashloop_core::text::abridge;
 use serde_json::Value;
 
+use crate::lease::Standing;
+use crate::name::short_name;
 use crate::overrun::is_overrun;
 use crate::state::{CONTROLLER, Shared};
-use crate::step::short_name;
 use crate::write_log::{Writer, Written, written_object};
 use crate::{CallClass, Called, Fact};
 use crashloop_apiserver::{Answer, Call, Verb};
@@ -14,6 +15,19 @@ use crashloop_manifest::json::Json;
 const REFUSAL_CHARS_MAX: usize = 200;
 
 impl Shared {
+    /// A controller that cannot write an Event may give up on all that follows it.
+    pub(super) fn note_event(&self, call: &Call, answer: &Answer) {
+        let Answer::Done(reply) = answer else { return };
+        let mut state = self.state();
+        state.write_log.note_event(reply);
+        // A finding from a cluster whose workloads do not run keeps the timeline that it was saved with.
+        if let Some(why) = refusal(call, answer).filter(|_| self.workloads.is_some())
+            && state.traffic.is_new(&format!("an Event gets {}", reply.status()))
+        {
+            self.record(CONTROLLER, Fact::EventRefused(why));
+        }
+    }
+
     pub(super) fn count(&self, call: &Call, class: CallClass, answer: &Answer) {
         let (code, write) = match answer {
             Answer::Done(reply) => {
@@ -40,6 +54,13 @@ impl Shared {
             allows_stale: call.allows_stale(),
         };
         let mut state = self.state();
+        let is_deposed = state.election.standing == Standing::Deposed;
+        // A standby may still write what every replica needs, such as a webhook's certificate.
+        let is_trespass = is_deposed
+            && write
+                .as_ref()
+                .is_some_and(|(_, object)| state.write_log.concerns_samples(call, object));
+        let trespass = is_trespass.then(|| Fact::WroteWithoutLease(called.words.clone()));
         let written = write.map_or(Written::Nothing, |(status, object)| {
             if self.settings.timeouts.allows_periodic_changes {
                 state.write_log.moving.note(self.host.now(), call, status == 201, &object);
@@ -48,14 +69,16 @@ impl Shared {
         });
         // Watches routinely time out and are renewed, which is not worth showing in the history.
         let is_renewal = state.is_healed && matches!(answer, Answer::Watch(_));
-        for fact in state.traffic.count(self.host.now(), called, written) {
+        for fact in
+            state.traffic.count(self.host.now(), called, written).into_iter().chain(trespass)
+        {
             match (&fact, &mut state.held_requests) {
                 (Fact::Called(_), _) if is_renewal => {}
-                (Fact::Called(_), Some(held)) => held.push(fact),
+                (Fact::Called(_) | Fact::WroteWithoutLease(_), Some(held)) => held.push(fact),
                 _ => self.record(CONTROLLER, fact),
             }
         }
-        if is_overrun(&state) {
+        if is_overrun(&state) || state.is_healed && call.is_write() && self.has_workload_work() {
             self.stir.notify_waiters();
         }
     }
@@ -65,7 +88,10 @@ impl Shared {
 fn refusal(call: &Call, answer: &Answer) -> Option<String> {
     let Answer::Done(reply) = answer else { return None };
     let code = reply.status().as_u16();
-    if !call.is_write() || !matches!(code, 400 | 403 | 404 | 405 | 413 | 415 | 422 | 500) {
+    if !call.is_write()
+        || call.subresource == "exec"
+        || !matches!(code, 400 | 403 | 404 | 405 | 413 | 415 | 422 | 500)
+    {
         return None;
     }
     let status: Value = serde_json::from_slice(reply.body()).unwrap_or_default();

@@ -1,11 +1,11 @@
 //! Comparing end states.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crashloop_core::text::abridge;
 
-use crate::fields::{Field, NEWCOMERS, general};
+use crate::fields::{Masks, NEWCOMERS, general};
 use crate::nondeterministic::NAME;
 use crate::snapshot::Remaining;
 use crate::{Difference, Snapshot};
@@ -13,78 +13,140 @@ use crate::{Difference, Snapshot};
 const VALUE_CHARS_MAX: usize = 60;
 const DIFFERENCES_MAX: usize = 20;
 
-fn is_masked(masked: &BTreeSet<Field>, kind: &str, path: &str) -> bool {
+/// One object or field of an end state that matches none of the runs that it is compared with.
+pub(crate) struct Mismatch<'a> {
+    pub name: &'a str,
+    /// As the end state has it, or else as the first of those runs has.
+    pub object: &'a Remaining,
+    pub how: How<'a>,
+}
+
+pub(crate) enum How<'a> {
+    Missing,
+    Extra,
+    /// Objects with nondeterministic names can only be counted.
+    Count {
+        is: usize,
+        should: usize,
+    },
+    Field {
+        path: &'a str,
+        is: Option<&'a str>,
+        should: Option<&'a str>,
+    },
+}
+
+impl Mismatch<'_> {
+    pub fn signature(&self) -> String {
+        let how = match self.how {
+            How::Missing => "missing",
+            How::Extra => "extra",
+            How::Count { .. } => "count",
+            How::Field { .. } => "differs",
+        };
+        format!("{} {how}", self.object.kind)
+    }
+
+    /// `otherwise` describes the other runs, as in "with no faults".
+    fn words(&self, otherwise: &str) -> String {
+        let Self { name, object, .. } = self;
+        let shown = |value: Option<&str>| match value {
+            Some(value) => format!("{:?}", abridge(value, VALUE_CHARS_MAX)),
+            None => "absent".to_owned(),
+        };
+        match self.how {
+            How::Missing => format!("{name} is missing, but exists {otherwise}"),
+            How::Extra => format!("{name} exists, but does not {otherwise}"),
+            How::Count { is, should } => {
+                format!("objects of kind {} number {is}, but {should} {otherwise}", object.kind)
+            }
+            How::Field { path, is, should } => {
+                format!("{path} of {name} is {}, but {} {otherwise}", shown(is), shown(should))
+            }
+        }
+    }
+}
+
+fn is_masked(masked: &Masks, kind: &str, path: &str) -> bool {
     !masked.is_empty() && masked.contains(&(kind.to_owned(), general(path)))
 }
 
-/// Each object and field of `end` that matches none of `references`. The messages describe the
-/// difference from the first reference.
+/// How `end` differs from runs with no faults.
 pub(crate) fn differences(
-    masked: &BTreeSet<Field>,
+    masked: &Masks,
     end: &Snapshot,
     references: &[Rc<Snapshot>],
 ) -> Vec<Difference> {
-    let all = || references.iter().map(|it| &**it).chain([end]).flat_map(|it| &it.objects);
-    let names: BTreeSet<_> = all().map(|(name, object)| (&object.kind, name)).collect();
+    shown(mismatches(masked, end, references), Mismatch::signature, "with no faults")
+}
+
+/// The first few of `mismatches`, for a reader.
+pub(crate) fn shown<'a>(
+    mismatches: Vec<Mismatch<'a>>,
+    signature: impl Fn(&Mismatch<'a>) -> String,
+    otherwise: &str,
+) -> Vec<Difference> {
+    let first = mismatches.iter().take(DIFFERENCES_MAX);
+    first.map(|it| Difference { signature: signature(it), words: it.words(otherwise) }).collect()
+}
+
+/// Each object, and then each field, of `end` that matches none of `references`. The expected values
+/// are those of the first reference.
+pub(crate) fn mismatches<'a>(
+    masked: &Masks,
+    end: &'a Snapshot,
+    references: &'a [Rc<Snapshot>],
+) -> Vec<Mismatch<'a>> {
+    // Of equal keys the last one stays, so the end state has the last word.
+    let all = references.iter().rev().map(|it| &**it).chain([end]).flat_map(|it| &it.objects);
+    let mut names = BTreeMap::new();
+    names.extend(all.map(|(name, object)| ((&object.kind, name), object)));
     let (mut objects, mut fields) = (Vec::new(), Vec::new());
     let mut counted = BTreeSet::new();
-    for (kind, name) in names {
+    for ((kind, name), object) in names {
         let twins: Vec<_> = references.iter().filter_map(|it| it.objects.get(name)).collect();
         let is_lasting = twins.len() == references.len() && !twins.iter().any(|it| it.is_newcomer);
-        let differ = |how: &str, words| Difference { signature: format!("{kind} {how}"), words };
+        let mismatch = |how| Mismatch { name, object, how };
         match end.objects.get(name) {
             _ if is_masked(masked, kind, NEWCOMERS) && !is_lasting => {}
             _ if is_masked(masked, kind, NAME) && !is_masked(masked, kind, NEWCOMERS) => {
-                // Objects with nondeterministic names can only be counted, once for each kind.
                 let is_first = counted.insert(kind);
                 if is_first {
-                    objects.extend(miscount(kind, end, references));
+                    objects.extend(miscount(kind, end, references).map(mismatch));
                 }
             }
-            None if twins.len() == references.len() => objects
-                .push(differ("missing", format!("{name} is missing, but exists with no faults"))),
-            Some(_) if twins.is_empty() => {
-                objects.push(differ("extra", format!("{name} exists, but does not with no faults")))
-            }
+            None if twins.len() == references.len() => objects.push(mismatch(How::Missing)),
+            Some(_) if twins.is_empty() => objects.push(mismatch(How::Extra)),
             Some(object) => {
-                let words = differing_fields(masked, name, object, &twins);
-                fields.extend(words.into_iter().map(|words| differ("differs", words)));
+                fields.extend(differing_fields(masked, object, &twins).into_iter().map(mismatch));
             }
             None => {}
         }
     }
-    objects.into_iter().chain(fields).take(DIFFERENCES_MAX).collect()
+    objects.extend(fields);
+    objects
 }
 
-fn differing_fields(
-    masked: &BTreeSet<Field>,
-    name: &str,
-    object: &Remaining,
-    twins: &[&Remaining],
-) -> Vec<String> {
+fn differing_fields<'a>(
+    masked: &Masks,
+    object: &'a Remaining,
+    twins: &[&'a Remaining],
+) -> Vec<How<'a>> {
     let paths: BTreeSet<_> = object.fields.keys().chain(twins[0].fields.keys()).collect();
-    let shown = |object: &Remaining, path| match object.fields.get(path) {
-        Some(value) => format!("{:?}", abridge(value, VALUE_CHARS_MAX)),
-        None => "absent".to_owned(),
-    };
+    let value = |object: &'a Remaining, path| object.fields.get(path).map(String::as_str);
     let differing = paths.into_iter().filter(|path| {
         twins.iter().all(|twin| twin.fields.get(*path) != object.fields.get(*path))
             && !is_masked(masked, &object.kind, path)
     });
-    let words = differing.map(|path| {
-        let (is, should) = (shown(object, path), shown(twins[0], path));
-        format!("{path} of {name} is {is}, but {should} with no faults")
-    });
-    words.collect()
+    differing
+        .map(|path| How::Field { path, is: value(object, path), should: value(twins[0], path) })
+        .collect()
 }
 
-fn miscount(kind: &str, end: &Snapshot, references: &[Rc<Snapshot>]) -> Option<Difference> {
+fn miscount<'a>(kind: &str, end: &Snapshot, references: &[Rc<Snapshot>]) -> Option<How<'a>> {
     let count = |state: &Snapshot| state.objects.values().filter(|it| it.kind == kind).count();
     let (is, should) = (count(end), count(references.first()?));
-    references.iter().all(|reference| count(reference) != is).then(|| Difference {
-        signature: format!("{kind} count"),
-        words: format!("objects of kind {kind} number {is}, but {should} with no faults"),
-    })
+    references.iter().all(|reference| count(reference) != is).then_some(How::Count { is, should })
 }
 
 #[cfg(test)]
@@ -93,11 +155,8 @@ mod tests {
 
     fn state(config_maps: &[(&str, bool)]) -> Snapshot {
         let objects = config_maps.iter().map(|&(name, is_newcomer)| {
-            let (kind, fields) = ("ConfigMap".to_owned(), Default::default());
-            (
-                name.to_owned(),
-                Remaining { kind, fields, is_ownerless: false, is_handled: true, is_newcomer },
-            )
+            let kind = "ConfigMap".to_owned();
+            (name.to_owned(), Remaining { kind, is_newcomer, ..Remaining::default() })
         });
         Snapshot { objects: objects.collect(), ..Snapshot::default() }
     }

@@ -2,7 +2,7 @@
 
 use crashloop_core::{Case, Crash, Event, Happening, History, Purpose};
 
-use crate::{Fact, Run, Step};
+use crate::{Fact, Outage, Run, Step};
 
 /// A finished run, and what comparing it with others showed.
 pub struct Examined<'a> {
@@ -39,6 +39,13 @@ impl<'a> Examined<'a> {
                     history.doubt(format!(
                         "the case needs {call}, which the controller no longer makes"
                     ));
+                }
+                let is_disturbance = matches!(
+                    step,
+                    Step::Disturb { .. } | Step::Outage { of: Outage::LeaseLost, .. }
+                );
+                if is_disturbance && !self.run.has_fired(index) && !self.run.has_crashed() {
+                    history.doubt(format!("this step of the case can no longer be taken: {step}"));
                 }
             }
         }

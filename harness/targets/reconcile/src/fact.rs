@@ -5,7 +5,7 @@ use std::fmt;
 use crashloop_apiserver::rbac::Permission;
 use serde::{Deserialize, Serialize};
 
-use crate::{CallClass, ObjectName, Refused, Snapshot};
+use crate::{CallClass, Drifted, ObjectName, Refused, Snapshot};
 
 /// One thing that happened to a controller, or that it did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,8 @@ pub enum Fact {
     Changed(Changed),
     /// The controller made a request. Repeats are left out until the next step.
     Called(Called),
+    /// The API server refused an Event of the controller's, with this message. Repeats are left out.
+    EventRefused(String),
     /// The fault of the step with this index fired. `sort` identifies the kind of fault.
     Fired { step: usize, sort: String, words: String },
     /// An outage ended, or a delayed response arrived.
@@ -42,6 +44,22 @@ pub enum Fact {
     Refused(Refused),
     /// How the end state differs from those of runs with no faults.
     Compared(Vec<Difference>),
+    /// How the end state differs from that of a run which lacks this aspect of the case.
+    Contrasted(Aspect, Vec<Difference>),
+    /// That comparison was not made, for this reason.
+    NotContrasted(Aspect, String),
+    /// What became of a child that someone deleted or edited.
+    Drifted(Drifted),
+    /// Nobody but the controller will undo the fault that has just fired.
+    Lasting,
+    /// The controller failed to reach these, which nothing serves, as it does in the clean run.
+    Unreached(Vec<String>),
+    /// The controller has become the leader.
+    Elected,
+    /// Another replica has taken its Lease.
+    Deposed,
+    /// It made this write while the other replica held the Lease.
+    WroteWithoutLease(String),
     /// The healthy objects that were handled in a run with no mutated ones, and not in this.
     Neglected(Vec<ObjectName>),
     /// One of the user's invariants was evaluated.
@@ -60,6 +78,23 @@ pub enum Fact {
         missing: Vec<Permission>,
         evidence: String,
     },
+}
+
+/// What a case tries, and a run without it is compared for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Aspect {
+    /// A watch lags.
+    Surplus,
+    /// A workload is unhealthy.
+    Health,
+    /// A Job has failed.
+    FailedJob,
+    /// A spec has a generation, which the status should have observed.
+    Generation,
+    /// A live object was edited.
+    Edit,
+    /// An object has a neighbor.
+    Neighbor,
 }
 
 /// The effect that a change had.
@@ -123,6 +158,7 @@ impl fmt::Display for Fact {
             }
             Self::Called(Called { words, code: Some(code), .. }) => write!(f, "{words}: {code}"),
             Self::Called(Called { words, .. }) => write!(f, "{words}: no reply"),
+            Self::EventRefused(why) => write!(f, "its Event is refused: {why}"),
             Self::Fired { words, .. } => f.write_str(words),
             Self::Resumed(what) => write!(f, "over: {what}"),
             Self::Healed => f.write_str("no more changes or faults"),
@@ -139,6 +175,25 @@ impl fmt::Display for Fact {
                 Some(first) => f.write_str(&first.words),
                 None => f.write_str("the end state is that of a run with no faults"),
             },
+            Self::Contrasted(aspect, differences) => match (differences.first(), aspect) {
+                (Some(first), _) => f.write_str(&first.words),
+                (None, Aspect::Surplus) => {
+                    f.write_str("the lag caused no more creations or deletions")
+                }
+                (None, Aspect::Health | Aspect::FailedJob) => {
+                    f.write_str("the status hides nothing")
+                }
+                (None, Aspect::Generation) => f.write_str("observedGeneration has caught up"),
+                (None, Aspect::Edit) => f.write_str("the children are those of a fresh object"),
+                (None, Aspect::Neighbor) => f.write_str("each object has what it gets alone"),
+            },
+            Self::NotContrasted(_, why) => write!(f, "no comparison is made: {why}"),
+            Self::Drifted(drifted) => drifted.fmt(f),
+            Self::Lasting => f.write_str("nobody else will put that right"),
+            Self::Unreached(names) => write!(f, "the controller cannot reach {}", names.join(", ")),
+            Self::Elected => f.write_str("holds the Lease"),
+            Self::Deposed => f.write_str("another replica takes the Lease"),
+            Self::WroteWithoutLease(request) => write!(f, "{request}, without the Lease"),
             Self::Neglected(objects) => match objects.first() {
                 Some(first) => write!(f, "{first} was never handled"),
                 None => f.write_str("the healthy objects were handled"),

@@ -84,6 +84,8 @@ pub enum Effect {
     Delay,
     /// The request takes effect, and the controller is killed before it sees the response.
     Kill,
+    /// The controller gets SIGTERM while the request is on its way, and a new process follows.
+    Terminate,
     /// A read that allows it is answered from the state before the last change.
     Stale,
 }
@@ -98,6 +100,7 @@ impl fmt::Display for Effect {
             Self::LoseReply => "its reply is lost",
             Self::Delay => "its reply is late",
             Self::Kill => "the controller is killed right after it",
+            Self::Terminate => "the controller gets SIGTERM meanwhile",
             Self::Stale => "its reply is stale",
         })
     }
@@ -121,6 +124,8 @@ pub enum Outage {
         /// How watches are told afterwards that their version is too old, if they are.
         expiry: Option<Expiry>,
     },
+    /// It cannot renew its Lease, which another replica takes, and lets go afterwards.
+    LeaseLost,
 }
 
 /// The form of a 410.
@@ -138,6 +143,7 @@ impl Outage {
     pub(super) fn sort(&self) -> &'static str {
         match self {
             Self::Down => "the controller is down",
+            Self::LeaseLost => "another replica takes the Lease",
             Self::Lag { .. } => "a watch lags",
             Self::Cut { expiry: None, .. } => "a watch is cut",
             Self::Cut { .. } => "a watch is cut and expires",
@@ -148,7 +154,7 @@ impl Outage {
 impl fmt::Display for Outage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Down => f.write_str(self.sort()),
+            Self::Down | Self::LeaseLost => f.write_str(self.sort()),
             Self::Lag { resource } => write!(f, "the watch of {resource} lags"),
             Self::Cut { resource, expiry } => {
                 let then = match expiry {

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use crashloop_core::{Case, Trouble};
 
-use crate::compare::differences;
+use crate::fields::Masks;
+use crate::recovery::Expectation;
 use crate::{
-    CaseRunner, Difference, Fact, NondeterministicFields, Run, Snapshot, Step, Wait, When,
+    CaseRunner, Difference, Fact, Intent, NondeterministicFields, Run, Snapshot, Step, Wait, When,
 };
 
 const CACHED_MAX: usize = 2000;
@@ -20,6 +21,9 @@ const CHANGES_COMPARED_MAX: usize = 16;
 
 /// A workload, a seed and a length of wait.
 type Key = (String, u64, Wait);
+
+/// How an end state differs from those of some other runs.
+type Differ<'a> = &'a dyn Fn(&Masks, &[Rc<Snapshot>]) -> Vec<Difference>;
 
 pub(super) struct FaultFreeRuns {
     ends: BTreeMap<Key, Option<Rc<Snapshot>>>,
@@ -56,19 +60,14 @@ impl FaultFreeRuns {
         if !is_troubled(case, run) || is_long && !runner.is_exact() {
             return Ok(None);
         }
-        let Some(first) = self.end_of(runner, &workload, 0, wait)? else { return Ok(None) };
-        let mut ends = vec![first];
-        if !self.differences(end, &ends).is_empty() {
-            if runner.is_exact() {
-                self.rerun_exactly(runner, &workload, end, &ends[0], wait)?;
-            } else {
-                ends = self.rerun_settled(runner, &workload, end, &ends[0], wait)?;
-            }
-        }
+        let Some(expectation) = Expectation::of(case, run) else { return Ok(None) };
+        let differ =
+            |masks: &Masks, ends: &[Rc<Snapshot>]| expectation.differences(masks, end, ends);
+        let mut ends = self.references(runner, &workload, wait, &differ)?;
         if ends.is_empty() {
             return Ok(None);
         }
-        let mut differences = self.differences(end, &ends);
+        let mut differences = self.differences(&differ, &ends);
         if differences.is_empty() {
             return Ok(Some(Fact::Compared(differences)));
         }
@@ -77,7 +76,7 @@ impl FaultFreeRuns {
         }
         for other in other_orders(&workload) {
             ends.extend(self.end_of(runner, &other, 0, wait)?);
-            differences = self.differences(end, &ends);
+            differences = self.differences(&differ, &ends);
             if differences.is_empty() {
                 break;
             }
@@ -85,8 +84,29 @@ impl FaultFreeRuns {
         Ok(Some(Fact::Compared(differences)))
     }
 
-    fn differences(&self, end: &Snapshot, ends: &[Rc<Snapshot>]) -> Vec<Difference> {
-        differences(&self.nondeterministic.confirmed(), end, ends)
+    /// The end states of `workload`: one, or several if `differ` finds anything against that. There
+    /// are none if it does not settle.
+    pub fn references(
+        &mut self,
+        runner: &mut impl CaseRunner,
+        workload: &[Step],
+        wait: Wait,
+        differ: Differ,
+    ) -> Result<Vec<Rc<Snapshot>>, Trouble> {
+        let Some(first) = self.end_of(runner, workload, 0, wait)? else { return Ok(Vec::new()) };
+        let ends = vec![first];
+        if self.differences(differ, &ends).is_empty() {
+            return Ok(ends);
+        }
+        if !runner.is_exact() {
+            return self.rerun_settled(runner, workload, differ, &ends[0], wait);
+        }
+        self.rerun_exactly(runner, workload, differ, &ends[0], wait)?;
+        Ok(ends)
+    }
+
+    fn differences(&self, differ: Differ, ends: &[Rc<Snapshot>]) -> Vec<Difference> {
+        differ(&self.nondeterministic.confirmed(), ends)
     }
 
     /// In virtual time a run has certainly settled, so one difference proves that a field is
@@ -95,12 +115,12 @@ impl FaultFreeRuns {
         &mut self,
         runner: &mut impl CaseRunner,
         workload: &[Step],
-        end: &Snapshot,
+        differ: Differ,
         first: &Rc<Snapshot>,
         wait: Wait,
     ) -> Result<(), Trouble> {
         for seed in 1..=RERUNS_MIN {
-            if self.differences(end, std::slice::from_ref(first)).is_empty() {
+            if self.differences(differ, std::slice::from_ref(first)).is_empty() {
                 break;
             }
             if let Some(again) = self.end_of(runner, workload, seed, wait)? {
@@ -115,7 +135,7 @@ impl FaultFreeRuns {
         &mut self,
         runner: &mut impl CaseRunner,
         workload: &[Step],
-        end: &Snapshot,
+        differ: Differ,
         first: &Snapshot,
         wait: Wait,
     ) -> Result<Vec<Rc<Snapshot>>, Trouble> {
@@ -128,8 +148,10 @@ impl FaultFreeRuns {
             ends.push(again);
             let all: Vec<&Snapshot> = ends.iter().map(Rc::as_ref).collect();
             let do_they_disagree = self.nondeterministic.learn(&all, 2);
-            let needs_more = !self.differences(end, &ends).is_empty()
-                && (seed < RERUNS_MIN || self.nondeterministic.may_explain(end, &ends[0]));
+            let differences = self.differences(differ, &ends);
+            let may_be_chance =
+                differ(&self.nondeterministic.with_suspected(), &ends) != differences;
+            let needs_more = !differences.is_empty() && (seed < RERUNS_MIN || may_be_chance);
             if !do_they_disagree && !needs_more {
                 break;
             }
@@ -182,7 +204,7 @@ pub(super) fn workload(case: &Case<Step>, run: &Run) -> Vec<Step> {
 /// Whether a fault fired, or an object changed again before the controller was idle.
 fn is_troubled(case: &Case<Step>, run: &Run) -> bool {
     let mut seen = BTreeSet::new();
-    run.facts().any(|fact| matches!(fact, Fact::Fired { .. }))
+    run.has_met_fault()
         || run.changes().any(|change| {
             !seen.insert(&change.object) && case.steps[change.step].when() != Some(&When::AtRest)
         })
@@ -207,7 +229,9 @@ fn other_orders(workload: &[Step]) -> Vec<Vec<Step>> {
         let (its, others): (Vec<_>, Vec<_>) = indices().partition(|it| targets[*it] == *target);
         orders.extend([[&its[..], &others].concat(), [others, its].concat()]);
     }
-    let steps = |order: Vec<usize>| order.into_iter().map(|it| workload[it].clone()).collect();
+    // An edit whose earlier state is missed creates the object.
+    let step = |index: usize| workload[index].clone().with_intent(Intent::Apply);
+    let steps = |order: Vec<usize>| order.into_iter().map(step).collect();
     orders.into_iter().map(steps).collect()
 }
 

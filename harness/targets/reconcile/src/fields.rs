@@ -1,7 +1,7 @@
 //! An object as a list of fields, without what differs between any two runs.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::net::Ipv4Addr;
 
@@ -36,6 +36,9 @@ pub(crate) const NEWCOMERS: &str = "the later objects";
 
 /// A kind, and a path without its indices.
 pub(crate) type Field = (String, String);
+
+/// The fields that are not compared.
+pub(crate) type Masks = BTreeSet<Field>;
 
 /// Stable replacements for the uids, generated names and addresses of one run.
 pub(super) type Aliases = BTreeMap<String, String>;

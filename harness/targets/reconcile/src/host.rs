@@ -1,5 +1,6 @@
 //! What a run needs from its environment.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crashloop_core::Event;
@@ -7,7 +8,7 @@ use crashloop_manifest::Kind;
 use futures::future::BoxFuture;
 
 use crate::Fact;
-use crashloop_apiserver::{Answer, Call};
+use crashloop_apiserver::{Answer, Call, Workloads};
 
 /// Provides the clock, starts and kills the controller, and receives the history.
 ///
@@ -32,6 +33,24 @@ pub trait Host: Send + Sync {
 
     /// Starts the controller. It need not be ready when this completes.
     fn start(&self) -> BoxFuture<'_, ()>;
+
+    /// Starts the controller's previous release in its place.
+    fn start_previous_release(&self) -> BoxFuture<'_, ()> {
+        self.start()
+    }
+
+    /// Sends the controller SIGTERM, and does not wait. False if it takes no signals.
+    fn terminate(&self) -> bool {
+        false
+    }
+
+    /// Those of the cluster, if they run.
+    fn workloads(&self) -> Option<Arc<dyn Workloads>> {
+        None
+    }
+
+    /// Called before and after they move on, which gives the controller a new reason to act.
+    fn workloads_moved(&self) {}
 
     /// Ends the controller with no warning. It is also called when the controller has exited.
     fn kill(&self) -> BoxFuture<'_, ()>;

@@ -9,9 +9,13 @@ use serde_json::{Value, json};
 
 use crate::fields::TOUCH;
 use crate::latency::latency_ms;
-use crate::state::{Active, Life, Shared};
-use crate::{CallClass, Effect, FaultProxy, Step, expiry, watch};
+use crate::lease::Standing;
+use crate::state::{Active, CONTROLLER, Life, Shared};
+use crate::{CallClass, Effect, Fact, FaultProxy, Step, expiry, watch};
 use crashloop_apiserver::{Answer, Api, Call, Status, Verb};
+
+/// Shorter than most Pods have, since a process that ignores SIGTERM costs all of it.
+const GRACE_PERIOD: Duration = Duration::from_secs(5);
 
 impl Api for FaultProxy {
     fn send(&self, call: Call) -> BoxFuture<'static, Answer> {
@@ -20,7 +24,7 @@ impl Api for FaultProxy {
             let incarnation = proxy.state().incarnation;
             let answer = if call.is_lease_or_event() || call.verb == Verb::Other {
                 proxy.travel("call", call.path()).await;
-                proxy.forward(&call).await
+                proxy.pass_by(&call).await
             } else {
                 proxy.intercept(call, incarnation).await
             };
@@ -88,6 +92,28 @@ impl Shared {
         }
     }
 
+    /// For a request that takes no faults, and does not count as work.
+    async fn pass_by(&self, call: &Call) -> Answer {
+        if let Some(failure) = self.state().election.block(call) {
+            return failure;
+        }
+        let answer = self.forward(call).await;
+        if call.resource == "leases" {
+            let mut state = self.state();
+            let is_starting = !state.write_log.has_user_written;
+            let is_awaited = state.election.standing != Standing::Leader;
+            if state.election.note(call, &answer, is_starting) {
+                self.record(CONTROLLER, Fact::Elected);
+            }
+            if is_awaited {
+                self.stir.notify_waiters();
+            }
+        } else if call.is_write() {
+            self.note_event(call, &answer);
+        }
+        answer
+    }
+
     async fn forward(&self, call: &Call) -> Answer {
         let answer = self.api.send(call.clone()).await;
         if call.is_write() {
@@ -149,6 +175,13 @@ impl Shared {
                 let allowed = call.allows_stale() && revision > 0;
                 let answer = allowed.then(|| self.host.answer_at(call, revision)).flatten();
                 (answer.is_some(), answer)
+            }
+            Effect::Terminate => {
+                let is_sent = self.host.terminate();
+                if is_sent {
+                    self.announce(|state| state.kill_at = Some(self.host.now() + GRACE_PERIOD));
+                }
+                (is_sent, None)
             }
             Effect::LoseReply | Effect::Delay | Effect::Kill => (false, None),
         };

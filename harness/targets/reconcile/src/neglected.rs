@@ -65,7 +65,7 @@ fn healthy_beside_mutated(run: &Run, end: &Snapshot) -> BTreeSet<ObjectName> {
 
 fn is_fault_or_race(step: &Step) -> bool {
     match step {
-        Step::Fault { .. } | Step::Outage { .. } => true,
+        Step::Fault { .. } | Step::Outage { .. } | Step::Disturb { .. } => true,
         Step::Apply { when, .. } | Step::Delete { when, .. } => *when != When::AtRest,
     }
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use crashloop_core::lock;
 
 use crate::Snapshot;
-use crate::fields::{Field, general};
+use crate::fields::{Field, Masks, general};
 
 /// If names are nondeterministic for a kind, only the number of its objects can be compared.
 pub(crate) const NAME: &str = "metadata.name";
@@ -32,7 +32,7 @@ impl NondeterministicFields {
         known.confirmed.iter().map(|(kind, path)| format!("{path} of {kind}")).collect()
     }
 
-    pub(crate) fn confirmed(&self) -> BTreeSet<Field> {
+    pub(crate) fn confirmed(&self) -> Masks {
         lock(&self.0).confirmed.clone()
     }
 
@@ -56,11 +56,10 @@ impl NondeterministicFields {
         deviations.keys().any(|field| !known.confirmed.contains(field))
     }
 
-    /// Whether two end states differ in a field that has differed with no faults, but only once.
-    pub(crate) fn may_explain(&self, one: &Snapshot, other: &Snapshot) -> bool {
+    /// The confirmed ones, and those that have differed with no faults, but only once.
+    pub(crate) fn with_suspected(&self) -> Masks {
         let known = lock(&self.0);
-        let is_open = |field| known.suspected.contains(field) && !known.confirmed.contains(field);
-        deviations(&[one, other]).keys().any(is_open)
+        &known.confirmed | &known.suspected
     }
 }
 
@@ -103,13 +102,7 @@ mod tests {
     fn learnt(phases: &[Option<&str>]) -> Vec<String> {
         let end = |phase: &Option<&str>| {
             let fields = phase.iter().map(|it| ("status.phase".into(), it.to_string())).collect();
-            let board = Remaining {
-                kind: "Board".into(),
-                fields,
-                is_ownerless: false,
-                is_handled: true,
-                is_newcomer: false,
-            };
+            let board = Remaining { kind: "Board".into(), fields, ..Remaining::default() };
             Snapshot {
                 objects: [("Board default/lobby".into(), board)].into(),
                 ..Snapshot::default()

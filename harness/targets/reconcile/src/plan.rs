@@ -10,7 +10,7 @@ use crashloop_manifest::{
 use serde_json::Value;
 
 use crate::user::known_kind;
-use crate::{Called, ObjectName, Step, When};
+use crate::{Called, ObjectName, Step, together};
 use crashloop_manifest::json::Json;
 
 /// A finalizer or an owner that the user made up would be blamed on the controller.
@@ -26,6 +26,10 @@ pub struct Plan {
     pub(super) samples: Vec<Sample>,
     /// The lifecycle's requests: first those at startup, then those after each step.
     pub(super) calls: Vec<Vec<Called>>,
+    /// Whether the controller can be sent SIGTERM.
+    pub takes_signals: bool,
+    /// Whether its clean run made workloads whose Pods run.
+    pub(super) has_pods: bool,
 }
 
 pub(super) struct Sample {
@@ -60,12 +64,22 @@ impl Plan {
 
     fn with(kinds: &[Kind], samples: Vec<Value>, rules: Rules) -> Result<Self, SampleError> {
         let samples = samples.into_iter().map(|sample| Sample::new(kinds, sample, rules));
-        Ok(Self { samples: samples.collect::<Result<_, _>>()?, calls: Vec::new() })
+        Ok(Self {
+            samples: samples.collect::<Result<_, _>>()?,
+            calls: Vec::new(),
+            takes_signals: false,
+            has_pods: false,
+        })
     }
 
     /// Applies each sample as it is.
     pub fn clean(&self) -> Case<Step> {
         Case::new(self.samples.iter().map(|sample| Step::apply(sample.plain.clone())).collect())
+    }
+
+    /// The steps of the clean case, and then these.
+    pub(super) fn clean_and(&self, steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
+        self.clean().steps.into_iter().chain(steps).collect()
     }
 
     /// The clean case; then each sample in turn is edited, deleted, and created again as it was.
@@ -114,9 +128,7 @@ impl Plan {
         let all = (1..=copies).flat_map(|copy| {
             self.samples.iter().map(move |sample| Step::apply(Self::renamed(&sample.plain, copy)))
         });
-        all.enumerate()
-            .map(|(at, step)| if at == 0 { step } else { step.at(When::AtOnce) })
-            .collect()
+        together(all)
     }
 
     /// The same object under another name, unless `copy` is 1.
@@ -131,7 +143,7 @@ impl Plan {
 }
 
 /// One item of each list, then the next of each, and so on.
-fn in_turn<L: IntoIterator>(lists: Vec<L>) -> impl Iterator<Item = L::Item> {
+pub(super) fn in_turn<L: IntoIterator>(lists: Vec<L>) -> impl Iterator<Item = L::Item> {
     let mut lists: VecDeque<_> = lists.into_iter().map(L::into_iter).collect();
     std::iter::from_fn(move || {
         loop {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crashloop_apiserver::{Reach, WorkloadFault};
 use crashloop_core::{Case, Choices};
 
 use crate::sweep::effects;
-use crate::{Called, NthCall, ObjectName, Plan, Step, When};
+use crate::{Called, Disturbance, NthCall, ObjectName, Plan, Step, When};
 
 const CHANGES_MAX: usize = 5;
 const FAULTS_MAX: usize = 3;
@@ -23,7 +24,10 @@ impl Plan {
             *step = step.clone().at(random_time(&calls, faults));
         }
         for _ in 0..=faults.below(FAULTS_MAX) {
-            let fault = if faults.one_in(3) {
+            let fault = if self.has_pods && faults.one_in(5) {
+                passing_trouble(faults)
+                    .map(|by| Step::Disturb { by, when: random_time(&calls, faults) })
+            } else if faults.one_in(3) {
                 faults.pick(&outages).cloned().map(|of| Step::Outage {
                     of,
                     changes: faults.below(4) as u32,
@@ -31,7 +35,10 @@ impl Plan {
                 })
             } else {
                 random_call(&calls, faults).and_then(|(on, call)| {
-                    Some(Step::Fault { on, effect: *faults.pick(&effects(call))? })
+                    Some(Step::Fault {
+                        on,
+                        effect: *faults.pick(&effects(call, self.takes_signals))?,
+                    })
                 })
             };
             if let Some(fault) = fault {
@@ -64,6 +71,16 @@ impl Plan {
         }
         steps
     }
+}
+
+/// Trouble with Pods that is over by the end of the case.
+fn passing_trouble(choices: &mut Choices) -> Option<Disturbance> {
+    if choices.one_in(2) {
+        let nth = 1 + choices.below(3) as u32;
+        return Some(Disturbance::PodLoss { nth, is_eviction: choices.one_in(2) });
+    }
+    let faults = [WorkloadFault::Unready, WorkloadFault::CrashLoop, WorkloadFault::Unschedulable];
+    Some(Disturbance::Unhealthy { fault: *choices.pick(&faults)?, reach: Reach::All, heals: true })
 }
 
 fn random_time(calls: &[&Called], choices: &mut Choices) -> When {

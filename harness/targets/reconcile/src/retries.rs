@@ -13,7 +13,8 @@ impl StepExecutor<'_> {
     /// A short wait would end before a slow back-off, and so raise no suspicion for a long one.
     pub async fn await_retries(&mut self) {
         let proxy = self.proxy;
-        if proxy.state().refusals.last_undecided(REFUSALS_MIN).is_none() {
+        let is_judged = !proxy.state().allows_refusals;
+        if !is_judged || proxy.state().refusals.last_undecided(REFUSALS_MIN).is_none() {
             return;
         }
         let limit = proxy.host.now() + BACK_OFF_MAX * (REFUSALS_MIN as u32 - 1);

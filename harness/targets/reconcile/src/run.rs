@@ -18,6 +18,11 @@ pub trait CaseRunner {
         self.run(case, wait, false)
     }
 
+    /// What a finding must hold for its case to be run again in the same cluster.
+    fn context(&self) -> Option<serde_json::Value> {
+        None
+    }
+
     /// Whether runs are deterministic: the same case always gives the same history.
     fn is_exact(&self) -> bool;
 }
@@ -149,15 +154,32 @@ impl Run {
     pub(super) fn end(&self, allows_stuck: bool) -> Option<&Snapshot> {
         let explains = |fact: &Fact| match fact {
             Fact::Stuck { .. } => !allows_stuck,
-            fact => matches!(fact, Fact::NoEndState(_)),
+            fact => matches!(fact, Fact::NoEndState(_) | Fact::Unreached(_)),
         };
         if self.has_crashed() || !self.doubts.is_empty() || self.facts().any(explains) {
             return None;
         }
+        self.settled()
+    }
+
+    pub(super) fn settled(&self) -> Option<&Snapshot> {
         self.facts().find_map(|fact| match fact {
             Fact::Settled(end) => Some(end),
             _ => None,
         })
+    }
+
+    pub(super) fn has_met_fault(&self) -> bool {
+        self.facts().any(|fact| matches!(fact, Fact::Fired { .. }))
+    }
+
+    /// The steps of `case` whose fault fired.
+    pub(super) fn fired_steps<'a>(&self, case: &'a Case<Step>) -> Vec<&'a Step> {
+        let fired = self.facts().filter_map(|fact| match fact {
+            Fact::Fired { step, .. } => case.steps.get(*step),
+            _ => None,
+        });
+        fired.collect()
     }
 
     pub(super) fn has_fired(&self, index: usize) -> bool {

@@ -3,11 +3,12 @@
 use crashloop_core::Trouble;
 use serde_json::Value;
 
+use crate::capture::Capture;
 use crate::executor::StepExecutor;
 use crate::overrun::is_overrun;
 use crate::state::{JUDGE, Life, State};
 use crate::user::is_terminating;
-use crate::{Fact, ObjectName, Snapshot, Step};
+use crate::{Disturbance, Fact, ObjectName, Snapshot, Step};
 use crashloop_apiserver::Key;
 use crashloop_manifest::json::Json;
 
@@ -18,10 +19,14 @@ impl StepExecutor<'_> {
             return Ok(());
         }
         let mut objects = self.user.list_all().await?;
-        let snapshot = Snapshot::new(&objects, &proxy.state().write_log, &proxy.settings.ignored);
+        let snapshot = self.snapshot(&objects).await;
+        let drifted = self.tampering.as_ref().map(|it| it.outcome(&objects, &snapshot));
         proxy.record(JUDGE, Fact::Settled(snapshot));
-        let refused = proxy.state().refusals.at_end(&objects);
-        refused.into_iter().for_each(|refused| proxy.record(JUDGE, Fact::Refused(refused)));
+        drifted.into_iter().for_each(|drifted| proxy.record(JUDGE, Fact::Drifted(drifted)));
+        if !proxy.state().allows_refusals {
+            let refused = proxy.state().refusals.at_end(&objects);
+            refused.into_iter().for_each(|refused| proxy.record(JUDGE, Fact::Refused(refused)));
+        }
         if self.stuck(&objects).is_empty() {
             return Ok(());
         }
@@ -43,6 +48,18 @@ impl StepExecutor<'_> {
         Ok(())
     }
 
+    pub async fn snapshot(&self, objects: &[(Key, Value)]) -> Snapshot {
+        let pods = self.user.own_pods().await;
+        let state = self.proxy.state();
+        let capture = Capture {
+            write_log: &state.write_log,
+            refusals: &state.refusals,
+            settings: &self.proxy.settings,
+            has_workloads: self.proxy.workloads.is_some(),
+        };
+        capture.snapshot(objects, &pods)
+    }
+
     async fn has_settled(&mut self) -> bool {
         let proxy = self.proxy;
         let timeouts = &proxy.settings.timeouts;
@@ -51,7 +68,7 @@ impl StepExecutor<'_> {
         proxy.state().write_log.moving.after =
             Some(began + timeouts.age.max(timeouts.settle_max) / 2);
         if !timeouts.age.is_zero() {
-            self.wait(|state, now| {
+            self.wait_and_advance(|state, now| {
                 let is_of_use = !is_overrun(state) && !state.has_crashed && proxy.host.can_age();
                 if is_of_use { began + timeouts.age } else { now }
             })
@@ -61,7 +78,7 @@ impl StepExecutor<'_> {
             is_overrun(state)
                 || !timeouts.allows_periodic_changes && state.traffic.last_change > limit
         };
-        self.wait(|state, now| {
+        self.wait_and_advance(|state, now| {
             let mut settled_at = state.traffic.settled_at(timeouts);
             if timeouts.allows_periodic_changes {
                 settled_at = settled_at.min(limit).max(state.traffic.pauses_at);
@@ -85,6 +102,8 @@ impl StepExecutor<'_> {
         if is_restless(&state) {
             let fact = if state.traffic.creations > 1 && proxy.steps.iter().any(Step::is_mutated) {
                 Fact::CutOff("it is still creating objects, as a mutated count may ask".to_owned())
+            } else if proxy.steps.iter().any(is_lasting_ill_health) {
+                Fact::CutOff("it is still retrying a workload that stays unhealthy".to_owned())
             } else {
                 Fact::Restless { last: state.traffic.last_change_words.clone() }
             };
@@ -105,6 +124,10 @@ impl StepExecutor<'_> {
         });
         stuck.collect()
     }
+}
+
+fn is_lasting_ill_health(step: &Step) -> bool {
+    matches!(step, Step::Disturb { by: Disturbance::Unhealthy { heals: false, .. }, .. })
 }
 
 /// Whether the finalizer belongs to a control plane component, which may not be running.

@@ -3,14 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::ObjectName;
-use crate::fields::{self, Aliases, Field};
-use crate::stable_hash::StableHash;
-use crate::write_log::WriteLog;
-use crashloop_apiserver::Key;
-use crashloop_manifest::json::Json;
+use crate::fields::Field;
+use crate::health::Unhealthy;
+use crate::told::Told;
+use crate::write_log::Turnover;
 
 /// The objects that the user or the controller wrote, and that remain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,9 +18,11 @@ pub struct Snapshot {
     /// The fields that were still changing in the second half of the last wait.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) moving: BTreeSet<Field>,
+    /// What the controller created and deleted on the way, by the plural of each resource.
+    pub(super) turnover: BTreeMap<String, Turnover>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Remaining {
     pub kind: String,
     pub fields: BTreeMap<String, String>,
@@ -33,36 +33,46 @@ pub(super) struct Remaining {
     /// The controller created it after the last step, of its own accord.
     #[serde(default)]
     pub is_newcomer: bool,
+    pub is_users: bool,
+    /// The controller created it, and not as part of its startup.
+    pub is_child: bool,
+    pub is_terminating: bool,
+    /// For a child, the user's object that it belongs to, if that can be told.
+    pub owner: Option<String>,
+    pub unhealthy: Option<Unhealthy>,
+    /// The rest is known only of the user's objects. This says that the controller wrote the status.
+    pub has_own_status: bool,
+    pub told: Told,
+    /// `None` if its status has no `observedGeneration`.
+    pub is_generation_observed: Option<bool>,
+    /// A write to it or to one of its children stands refused.
+    pub has_refused_write: bool,
+}
+
+impl Remaining {
+    pub fn name(&self) -> ObjectName {
+        let [api_version, namespace, name] = ["apiVersion", "metadata.namespace", "metadata.name"]
+            .map(|path| self.fields.get(path).cloned().unwrap_or_default());
+        ObjectName { api_version, kind: self.kind.clone(), namespace, name }
+    }
+
+    /// Whether its name, a label or an annotation names `parent`.
+    pub fn names(&self, parent: &str) -> bool {
+        self.fields.iter().any(|(path, value)| {
+            if path.starts_with("metadata.labels.") || path.starts_with("metadata.annotations.") {
+                return value.rsplit('/').next() == Some(parent);
+            }
+            let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric());
+            path == "metadata.name"
+                && value.match_indices(parent).any(|(start, _)| {
+                    is_edge(value[..start].chars().next_back())
+                        && is_edge(value[start + parent.len()..].chars().next())
+                })
+        })
+    }
 }
 
 impl Snapshot {
-    pub(super) fn new(objects: &[(Key, Value)], write_log: &WriteLog, ignored: &[String]) -> Self {
-        let written = objects.iter().filter(|(key, _)| write_log.entries.contains_key(key));
-        let written = without_garbage(written.collect(), write_log);
-        let aliases = aliases(&written);
-        let remaining = written.into_iter().map(|(key, object)| {
-            let entry = &write_log.entries[key];
-            // Otherwise the status is that of the control plane, which goes at its own pace.
-            let has_own_status = entry.is_users || entry.has_status_written;
-            let mut fields = BTreeMap::new();
-            fields::walk(object, ignored, &aliases, &mut |path, value| {
-                let is_secret = key.resource == "secrets" && !path.starts_with("metadata.");
-                if has_own_status || !path.starts_with("status.") {
-                    fields.insert(path.into(), if is_secret { mask(value) } else { value.into() });
-                }
-            });
-            let remaining = Remaining {
-                kind: object["kind"].text().to_owned(),
-                fields,
-                is_ownerless: write_log.is_child(key) && owners(object).next().is_none(),
-                is_handled: write_log.handled.contains(uid(object)),
-                is_newcomer: write_log.moving.newcomers.contains(uid(object)),
-            };
-            (stable_name(object, &aliases), remaining)
-        });
-        Self { objects: remaining.collect(), moving: write_log.moving.found.clone() }
-    }
-
     /// The first object or field in which two end states differ.
     pub fn first_difference(&self, other: &Self) -> Option<String> {
         [(self, other), (other, self)].into_iter().find_map(|(one, other)| {
@@ -82,84 +92,32 @@ impl Snapshot {
         })
     }
 
+    /// The user's object of the name `owner`. For a child whose owner is not known, all of them.
+    pub(super) fn users_objects<'a>(
+        &'a self,
+        owner: Option<&'a String>,
+    ) -> impl Iterator<Item = (&'a String, &'a Remaining)> {
+        self.objects
+            .iter()
+            .filter(move |(name, it)| it.is_users && owner.is_none_or(|it| it == *name))
+    }
+
+    /// Whether the user is told of trouble with `owner` that `usual` does not tell of.
+    pub(super) fn complains_of(&self, owner: Option<&String>, usual: &Self) -> bool {
+        self.users_objects(owner).any(|(name, object)| {
+            usual.objects.get(name).is_some_and(|usual| object.told.has_new_complaint(&usual.told))
+        })
+    }
+
+    pub(super) fn living_children(&self, kind: &str) -> usize {
+        self.objects
+            .values()
+            .filter(|it| it.is_child && it.kind == kind && !it.is_terminating)
+            .count()
+    }
+
     /// Whether the controller handled the object, if that remains.
     pub(super) fn has_handled(&self, name: &ObjectName) -> Option<bool> {
         self.objects.get(&name.to_string()).map(|object| object.is_handled)
     }
-}
-
-fn uid(object: &Value) -> &str {
-    object["metadata"]["uid"].text()
-}
-
-fn owners(object: &Value) -> impl Iterator<Item = &str> {
-    object["metadata"]["ownerReferences"].items().iter().map(|owner| owner["uid"].text())
-}
-
-/// Leaves out what a garbage collector would delete, since a bare API server has none.
-fn without_garbage<'a>(
-    mut objects: Vec<&'a (Key, Value)>,
-    write_log: &WriteLog,
-) -> Vec<&'a (Key, Value)> {
-    loop {
-        let live: BTreeSet<&str> = objects.iter().map(|(_, object)| uid(object)).collect();
-        let is_dead = |owner: &str| write_log.uids.contains(owner) && !live.contains(owner);
-        let before = objects.len();
-        objects.retain(|(_, it)| owners(it).next().is_none() || !owners(it).all(is_dead));
-        if objects.len() == before {
-            return objects;
-        }
-    }
-}
-
-fn aliases(objects: &[&(Key, Value)]) -> Aliases {
-    let mut aliases = Aliases::new();
-    let mut generated = Vec::new();
-    for (key, object) in objects {
-        let prefix = object["metadata"]["generateName"].text();
-        if !prefix.is_empty() && key.name.starts_with(prefix) {
-            aliases.insert(key.name.clone(), format!("{prefix}*"));
-            generated.push((key, object, prefix));
-        }
-    }
-    let mut ranked = aliases.clone();
-    add_uids(objects, &mut aliases);
-    // Objects with one prefix are numbered by their content, since their names tell nothing.
-    generated.sort_by_cached_key(|(key, object, prefix)| {
-        let mut content = Vec::new();
-        fields::walk(object, &[], &aliases, &mut |path, value| {
-            content.push([path, value].concat())
-        });
-        (&key.resource, &key.namespace, *prefix, content)
-    });
-    for group in generated.chunk_by(|(a, _, a_prefix), (b, _, b_prefix)| {
-        (&a.resource, &a.namespace, a_prefix) == (&b.resource, &b.namespace, b_prefix)
-    }) {
-        for ((key, _, prefix), rank) in group.iter().zip(1..) {
-            ranked.insert(key.name.clone(), format!("{prefix}*{rank}"));
-        }
-    }
-    add_uids(objects, &mut ranked);
-    ranked
-}
-
-fn add_uids(objects: &[&(Key, Value)], aliases: &mut Aliases) {
-    for (_, object) in objects {
-        let name = stable_name(object, aliases);
-        if let Some(address) = object["spec"]["clusterIP"].as_str().filter(|it| it.contains('.')) {
-            aliases.insert(address.to_owned(), format!("<address of {name}>"));
-        }
-        aliases.insert(uid(object).to_owned(), format!("<uid of {name}>"));
-    }
-}
-
-fn stable_name(object: &Value, aliases: &Aliases) -> String {
-    let mut name = ObjectName::of(object);
-    name.name = fields::stable(&name.name, aliases).into_owned();
-    name.to_string()
-}
-
-/// Enough to tell two secrets apart, and too little to recover one.
-fn mask(secret: &str) -> String {
-    format!("<masked {:04x}>", StableHash::default().text(secret).finish() as u16)
 }

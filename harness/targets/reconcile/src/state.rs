@@ -8,11 +8,12 @@ use crashloop_core::{Case, CheckInfo, Crash, Event, Happening, NoCrash, lock};
 use tokio::sync::Notify;
 
 use crate::checks::{WRITES_ACCEPTED, hot_loop};
+use crate::lease::Election;
 use crate::refusals::Refusals;
 use crate::traffic::Traffic;
 use crate::write_log::WriteLog;
 use crate::{CallClass, Expiry, Fact, Host, NthCall, Outage, Settings, Step, Timeouts};
-use crashloop_apiserver::{Api, Call, Verb};
+use crashloop_apiserver::{Api, Call, Verb, Workloads};
 
 pub(super) const CONTROLLER: &str = "controller";
 pub(super) const FAULT: &str = "fault";
@@ -27,6 +28,7 @@ pub struct FaultProxy(pub(super) Arc<Shared>);
 pub(super) struct Shared {
     pub api: Box<dyn Api>,
     pub host: Arc<dyn Host>,
+    pub workloads: Option<Arc<dyn Workloads>>,
     pub steps: Vec<Step>,
     pub seed: Option<u64>,
     pub settings: Settings,
@@ -45,11 +47,18 @@ pub(super) struct State {
     pub has_crashed: bool,
     /// `no-crash` is skipped, so a crash must not keep the other checks from judging.
     pub allows_crashes: bool,
+    /// `writes-accepted` is skipped, so no retry of a refused write is waited for or reported.
+    pub allows_refusals: bool,
     /// Since its last start, the controller has passed its startup checks: it watches, or acts on
     /// what it listed.
     pub is_under_way: bool,
     /// Since the controller's last start, a fault has made one of its requests fail.
     pub has_met_failure: bool,
+    /// Set once it has had SIGTERM: when its grace period ends.
+    pub kill_at: Option<Duration>,
+    /// What goes wrong in the previous release is no finding.
+    pub is_previous_release: bool,
+    pub election: Election,
     pub is_healed: bool,
     /// The steps that wait for a request, each with how many of that class are still to come.
     pub armed: Vec<(usize, NthCall)>,
@@ -126,7 +135,8 @@ impl State {
 
     pub fn doom(&mut self, by_itself: bool) {
         if self.is_running() {
-            self.life = Life::Dying { by_itself };
+            self.life = Life::Dying { by_itself: by_itself && self.kill_at.is_none() };
+            self.kill_at = None;
             self.incarnation += 1;
         }
     }
@@ -151,9 +161,10 @@ impl FaultProxy {
         state.traffic.allows_hot_loops = is_skipped(hot_loop::INFO);
         let Timeouts { allows_periodic_changes, settle_max, age, .. } = settings.timeouts;
         state.traffic.streak_max = allows_periodic_changes.then_some(settle_max.max(age));
-        state.refusals.is_off = is_skipped(WRITES_ACCEPTED);
+        state.allows_refusals = is_skipped(WRITES_ACCEPTED);
         Self(Arc::new(Shared {
             api: Box::new(api),
+            workloads: host.workloads(),
             host,
             steps: case.steps.clone(),
             seed: case.schedule.seed,
@@ -164,13 +175,13 @@ impl FaultProxy {
     }
 
     /// Reports that the controller panicked, whether or not it keeps running. Giving up on a failed
-    /// request during startup is not a crash: Kubernetes restarts the controller.
+    /// request during startup, or on a lost Lease, is not a crash: Kubernetes restarts the controller.
     pub fn crashed(&self, crash: Crash) {
         let mut state = self.0.state();
-        if state.has_met_failure && !state.is_under_way {
+        if state.has_met_failure && !state.is_under_way || state.election.is_former_leader {
             return self.0.happened(CONTROLLER, Happening::Note(format!("gives up: {crash}")));
         }
-        if state.allows_crashes {
+        if state.allows_crashes || state.is_previous_release {
             return self.0.happened(CONTROLLER, Happening::Note(crash.to_string()));
         }
         state.has_crashed = true;
@@ -201,6 +212,18 @@ impl Shared {
         let result = change(&mut self.state());
         self.stir.notify_waiters();
         result
+    }
+
+    pub fn has_workload_work(&self) -> bool {
+        self.workloads.as_ref().is_some_and(|workloads| workloads.has_work())
+    }
+
+    /// Records the requests that were held back while a step was being taken.
+    pub fn release_held_requests(&self) {
+        let mut state = self.state();
+        for request in state.held_requests.take().unwrap_or_default() {
+            self.record(CONTROLLER, request);
+        }
     }
 
     pub async fn until(&self, is_so: impl Fn(&State) -> bool) {

@@ -4,12 +4,8 @@ use std::fmt;
 
 use crashloop_manifest::Mutant;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::{Effect, NthCall, Outage};
-use crashloop_manifest::json::Json;
-
-const NAME_SHOWN_MAX: usize = 50;
+use crate::{Disturbance, Effect, NthCall, ObjectName, Outage};
 
 /// One step. Each stays valid when any others are removed, which lets a case shrink.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +17,9 @@ pub enum Step {
         object: Mutant,
         /// When.
         when: When,
+        /// What the step is meant to try.
+        #[serde(default, skip_serializing_if = "Intent::is_apply")]
+        intent: Intent,
     },
     /// Deletes the object, if it exists.
     Delete {
@@ -45,6 +44,32 @@ pub enum Step {
         /// When it begins.
         when: When,
     },
+    /// Something happens to the controller's objects, its workloads or its release.
+    Disturb {
+        /// What.
+        by: Disturbance,
+        /// When.
+        when: When,
+    },
+}
+
+/// What a [`Step::Apply`] is meant to try. It decides what the run is compared with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Intent {
+    /// The object as it is, however odd.
+    #[default]
+    Apply,
+    /// An ordinary edit of a live object. If there is none, nothing happens.
+    Edit,
+    /// A copy of a sample, beside it or in another namespace.
+    Neighbor,
+}
+
+impl Intent {
+    fn is_apply(&self) -> bool {
+        *self == Self::Apply
+    }
 }
 
 /// When a step is taken. None of these refers to the clock.
@@ -60,57 +85,27 @@ pub enum When {
     Before(NthCall),
 }
 
-/// Names an object as a manifest does.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[allow(missing_docs)]
-pub struct ObjectName {
-    pub api_version: String,
-    pub kind: String,
-    /// Empty for a cluster-scoped object.
-    pub namespace: String,
-    pub name: String,
-}
-
-impl ObjectName {
-    /// The name of `object`.
-    pub fn of(object: &Value) -> Self {
-        Self {
-            api_version: object["apiVersion"].text().into(),
-            kind: object["kind"].text().into(),
-            namespace: object["metadata"]["namespace"].text().into(),
-            name: object["metadata"]["name"].text().into(),
-        }
-    }
-}
-
-impl fmt::Display for ObjectName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = short_name(&self.name);
-        match self.namespace.as_str() {
-            "" => write!(f, "{} {name}", self.kind),
-            namespace => write!(f, "{} {namespace}/{name}", self.kind),
-        }
-    }
-}
-
-/// A long name with each long run of one character written as `p{249}`. Distinct names stay distinct.
-pub(super) fn short_name(name: &str) -> String {
-    if name.len() <= NAME_SHOWN_MAX {
-        return name.to_owned();
-    }
-    let characters: Vec<char> = name.chars().collect();
-    let runs = characters.chunk_by(char::eq).map(|run| match run.len() {
-        ..10 => run.iter().collect(),
-        length => format!("{}{{{length}}}", run[0]),
-    });
-    runs.collect()
-}
-
 impl Step {
     /// Applies `object` once the controller is idle.
     pub fn apply(object: Mutant) -> Self {
-        Self::Apply { object, when: When::AtRest }
+        Self::Apply { object, when: When::AtRest, intent: Intent::Apply }
+    }
+
+    /// Disturbs the controller once it is idle.
+    pub fn disturb(by: Disturbance) -> Self {
+        Self::Disturb { by, when: When::AtRest }
+    }
+
+    pub(super) fn with_intent(mut self, new: Intent) -> Self {
+        if let Self::Apply { intent, .. } = &mut self {
+            *intent = new;
+        }
+        self
+    }
+
+    /// What it is meant to try, if it applies an object.
+    pub fn intent(&self) -> Intent {
+        if let Self::Apply { intent, .. } = self { *intent } else { Intent::Apply }
     }
 
     /// Deletes `object` once the controller is idle.
@@ -126,8 +121,10 @@ impl Step {
     /// The same step at another time. A fault has no time of its own, and stays as it is.
     #[must_use]
     pub fn at(mut self, time: When) -> Self {
-        if let Self::Apply { when, .. } | Self::Delete { when, .. } | Self::Outage { when, .. } =
-            &mut self
+        if let Self::Apply { when, .. }
+        | Self::Delete { when, .. }
+        | Self::Outage { when, .. }
+        | Self::Disturb { when, .. } = &mut self
         {
             *when = time;
         }
@@ -141,9 +138,10 @@ impl Step {
 
     pub(super) fn when(&self) -> Option<&When> {
         match self {
-            Self::Apply { when, .. } | Self::Delete { when, .. } | Self::Outage { when, .. } => {
-                Some(when)
-            }
+            Self::Apply { when, .. }
+            | Self::Delete { when, .. }
+            | Self::Outage { when, .. }
+            | Self::Disturb { when, .. } => Some(when),
             Self::Fault { .. } => None,
         }
     }
@@ -161,9 +159,15 @@ impl Step {
         match self {
             Self::Apply { object, .. } => Some(ObjectName::of(&object.value())),
             Self::Delete { object, .. } => Some(object.clone()),
-            Self::Fault { .. } | Self::Outage { .. } => None,
+            Self::Fault { .. } | Self::Outage { .. } | Self::Disturb { .. } => None,
         }
     }
+}
+
+/// The first step waits until the controller is idle, and the others follow at once.
+pub fn together(steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
+    let steps = steps.into_iter().enumerate();
+    steps.map(|(at, step)| if at == 0 { step } else { step.at(When::AtOnce) }).collect()
 }
 
 impl crashloop_core::Step for Step {
@@ -173,8 +177,15 @@ impl crashloop_core::Step for Step {
             simpler.push(self.clone().at(When::AtRest));
         }
         match self {
-            Self::Apply { object, when } => {
-                let apply = |object| Self::Apply { object, when: when.clone() };
+            // A simpler value, such as "", would no longer be an ordinary one.
+            Self::Apply { object, when, intent: intent @ (Intent::Edit | Intent::Neighbor) } => {
+                if !object.edits.is_empty() {
+                    let object = Mutant::unchanged(object.sample.clone());
+                    simpler.push(Self::Apply { object, when: when.clone(), intent: *intent });
+                }
+            }
+            Self::Apply { object, when, intent } => {
+                let apply = |object| Self::Apply { object, when: when.clone(), intent: *intent };
                 simpler.extend(object.simpler().into_iter().map(apply));
             }
             Self::Fault { on, effect } => {
@@ -185,7 +196,7 @@ impl crashloop_core::Step for Step {
                 let (of, when) = (of.clone(), when.clone());
                 simpler.push(Self::Outage { of, changes: changes - 1, when });
             }
-            Self::Outage { .. } | Self::Delete { .. } => {}
+            Self::Outage { .. } | Self::Delete { .. } | Self::Disturb { .. } => {}
         }
         simpler
     }
@@ -194,12 +205,16 @@ impl crashloop_core::Step for Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Apply { object, .. } => {
-                write!(f, "apply {}", ObjectName::of(&object.value()))?;
+            Self::Apply { object, intent, .. } => {
+                let verb = if *intent == Intent::Edit { "edit" } else { "apply" };
+                write!(f, "{verb} {}", ObjectName::of(&object.value()))?;
                 if !object.edits.is_empty() {
                     write!(f, " {object}")?;
+                } else if *intent == Intent::Edit {
+                    f.write_str(" back to what it was")?;
                 }
             }
+            Self::Disturb { by, .. } => by.fmt(f)?,
             Self::Delete { object, .. } => write!(f, "delete {object}")?,
             Self::Fault { on, effect } => write!(f, "{on}: {effect}")?,
             Self::Outage { of: Outage::Down, changes: 0, .. } => f.write_str("a restart")?,

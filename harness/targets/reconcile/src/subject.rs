@@ -7,17 +7,21 @@ use crashloop_core::{
 use crashloop_manifest::{mask_secrets, to_yaml};
 use serde_json::Value;
 
-use crate::checks::{self, NEED_NO_WRITE, NO_STUCK_FINALIZER, WRITES_ACCEPTED, hot_loop};
+use crate::checks::{
+    self, ADDED_WITH_WORKLOADS, NEED_NO_WRITE, NO_STUCK_FINALIZER, ONE_LEADER, WRITES_ACCEPTED,
+    hot_loop,
+};
+use crate::contrasts::Scene;
 use crate::fault_free::FaultFreeRuns;
 use crate::neglected::neglected;
 use crate::state::JUDGE;
 use crate::{
-    CHECKS, CaseRunner, Examined, Fact, NondeterministicFields, ObjectName, Run, Step, Wait,
+    Aspect, CHECKS, CaseRunner, Examined, Fact, NondeterministicFields, ObjectName, Run, Step, Wait,
 };
 
 const EXHIBITS_MAX: usize = 6;
 /// Waiting longer cannot undo a violation of these checks.
-const CERTAIN: [&str; 2] = [NoCrash::INFO.name, hot_loop::INFO.name];
+const CERTAIN: [&str; 3] = [NoCrash::INFO.name, hot_loop::INFO.name, ONE_LEADER.name];
 
 /// Runs each case on a [`CaseRunner`], along with the runs that it must be compared with.
 ///
@@ -61,18 +65,27 @@ impl<R: CaseRunner> ControllerSubject<R> {
         wait: Wait,
     ) -> Result<Examined<'a>, Trouble> {
         let mut examined = Examined::alone(run);
-        let comparisons = [
-            ("others-go-on", neglected as Comparison<R>),
-            ("same-end-state", FaultFreeRuns::compare),
-        ];
-        for (check, compare) in comparisons {
+        let mut comparisons = vec![Comparison::Neglect];
+        comparisons.extend(Aspect::of(case, run).into_iter().map(Comparison::Contrast));
+        comparisons.push(Comparison::EndState);
+        for comparison in comparisons {
             // One cause should give one finding, so a comparison is made only if all is well so far.
-            let is_well = self.violations(&examined).iter().all(|(_, violation)| violation.advice);
-            if !is_well || !examined.doubts.is_empty() || self.skipped.iter().any(|it| it == check)
-            {
+            let violations = self.violations(&examined);
+            let is_well = violations.iter().all(|(_, violation)| violation.advice);
+            let is_skipped = self.skipped.iter().any(|it| it == comparison.check());
+            if !is_well || !examined.doubts.is_empty() || is_skipped {
                 continue;
             }
-            if let Some(fact) = compare(&mut self.fault_free, &mut self.runner, case, run, wait)? {
+            let (fault_free, runner) = (&mut self.fault_free, &mut self.runner);
+            let fact = match comparison {
+                Comparison::Neglect => neglected(fault_free, runner, case, run, wait)?,
+                Comparison::Contrast(_) if !violations.is_empty() => None,
+                Comparison::Contrast(aspect) => {
+                    Scene { fault_free, runner, case, run, wait }.contrast(aspect)?
+                }
+                Comparison::EndState => fault_free.compare(runner, case, run, wait)?,
+            };
+            if let Some(fact) = fact {
                 let at = run.events.last().map(|event| event.at).unwrap_or_default();
                 let (lane, what) = (JUDGE.to_owned(), Happening::Fact(fact));
                 examined.comparisons.push(Event { at, lane, what });
@@ -100,15 +113,29 @@ impl<R: CaseRunner> ControllerSubject<R> {
     }
 }
 
-type Comparison<R> =
-    fn(&mut FaultFreeRuns, &mut R, &Case<Step>, &Run, Wait) -> Result<Option<Fact>, Trouble>;
+#[derive(Clone, Copy)]
+enum Comparison {
+    Neglect,
+    Contrast(Aspect),
+    EndState,
+}
+
+impl Comparison {
+    fn check(self) -> &'static str {
+        match self {
+            Self::Neglect => "others-go-on",
+            Self::Contrast(aspect) => aspect.info().name,
+            Self::EndState => "same-end-state",
+        }
+    }
+}
 
 /// The checks that are not `skipped`, and that tell nothing of a controller which only reads.
 pub fn checks_needing_a_write(skipped: &[String]) -> Vec<&'static str> {
     let mut names = CHECKS.map(|check| check.name).to_vec();
     names.retain(|name| !NEED_NO_WRITE.contains(name) && !skipped.iter().any(|it| it == name));
-    // It is true of a controller that writes nothing, which need not skip it to pass.
-    names.retain(|name| *name != WRITES_ACCEPTED.name);
+    // These are true of a controller that writes nothing, which need not skip them to pass.
+    names.retain(|name| *name != WRITES_ACCEPTED.name && !ADDED_WITH_WORKLOADS.contains(name));
     names
 }
 
@@ -142,6 +169,10 @@ impl<R: CaseRunner> Subject for ControllerSubject<R> {
 
     fn is_exact(&self) -> bool {
         self.runner.is_exact()
+    }
+
+    fn context(&self, _: &Case<Step>) -> Option<Value> {
+        self.runner.context()
     }
 
     fn exhibits(&self, case: &Case<Step>) -> Vec<Exhibit> {

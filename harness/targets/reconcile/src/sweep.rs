@@ -50,7 +50,7 @@ impl Plan {
         for (length, calls) in self.calls.iter().enumerate().take(lifecycle.len() + 1) {
             let (taken, rest) = lifecycle.split_at(length);
             for (on, call) in numbered(calls) {
-                for effect in effects(call) {
+                for effect in effects(call, self.takes_signals) {
                     let fault = [Step::Fault { on: on.clone(), effect }];
                     cases.push(match effect {
                         // A stale read can return an older state only after a restart.
@@ -124,11 +124,12 @@ fn numbered(calls: &[Called]) -> impl Iterator<Item = (NthCall, &Called)> {
 }
 
 /// The faults that can make a difference to a request.
-pub(super) fn effects(call: &Called) -> Vec<Effect> {
+pub(super) fn effects(call: &Called, takes_signals: bool) -> Vec<Effect> {
     let is_write = call.class.is_write();
     let names_object = matches!(call.class.verb.as_str(), "get" | "update" | "patch" | "delete");
     let effects = [
         (Effect::Kill, is_write),
+        (Effect::Terminate, is_write && takes_signals),
         (Effect::Fail, true),
         (Effect::LoseReply, is_write),
         (Effect::Conflict, call.is_guarded),

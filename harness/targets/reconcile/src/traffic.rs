@@ -64,6 +64,19 @@ impl Traffic {
         self.windows.clear();
     }
 
+    /// Notes that the workloads have moved on. Once the faults have healed, that must not hide a
+    /// controller that never stops.
+    pub fn note_input(&mut self, now: Duration, is_healed: bool) {
+        if is_healed {
+            self.last_activity = now;
+            self.last_change = now;
+            self.streaks.clear();
+            self.windows.clear();
+        } else {
+            self.recount(now);
+        }
+    }
+
     /// Counts a completed request, and returns what to record.
     pub fn count(&mut self, now: Duration, call: Called, written: Written) -> Vec<Fact> {
         self.last_activity = now;
@@ -132,6 +145,11 @@ impl Traffic {
         self.is_hot = true;
         let (call, within_ms) = (call.to_owned(), within.as_millis() as u64);
         Some(Fact::Repeated { call, times: *times, within_ms, objects: self.objects })
+    }
+
+    /// Whether this is the first time since the last step that it is asked about `what`.
+    pub fn is_new(&mut self, what: &str) -> bool {
+        self.shown.insert((what.to_owned(), None, false), 1).is_none()
     }
 
     /// Counts the times that it is asked about `what`.

@@ -9,9 +9,19 @@ use serde_json::{Value, json};
 
 use crate::state::Shared;
 use crate::write_log::{Writer, written_object};
-use crate::{Action, ObjectName};
+use crate::{Action, Intent, ObjectName};
 use crashloop_apiserver::{Answer, Call, Key, is_default_object, service_account_of};
 use crashloop_manifest::json::Json;
+
+const WITH_PODS: [&str; 7] = [
+    "pods",
+    "deployments.apps",
+    "statefulsets.apps",
+    "daemonsets.apps",
+    "replicasets.apps",
+    "jobs.batch",
+    "cronjobs.batch",
+];
 
 /// The object in a response, or the reason why the request was rejected.
 pub(super) type Reply = Result<Value, String>;
@@ -39,7 +49,11 @@ impl<'a> User<'a> {
         Ok(self.send("GET", &self.path(name), &Value::Null).await?.ok())
     }
 
-    pub async fn apply(&mut self, object: Value) -> Result<(Action, Reply), Trouble> {
+    pub async fn apply(
+        &mut self,
+        object: Value,
+        intent: Intent,
+    ) -> Result<(Action, Reply), Trouble> {
         let name = ObjectName::of(&object);
         let (action, reply) = match self.get(&name).await? {
             Some(live) if is_terminating(&live) => {
@@ -49,6 +63,7 @@ impl<'a> User<'a> {
                 let patch = merge_patch(&own_part(&self.applied[&name]), &own_part(&object));
                 (Action::Edit, self.send("PATCH", &self.path(&name), &patch).await?)
             }
+            None if intent == Intent::Edit => (Action::Edit, Err("it does not exist".to_owned())),
             None => {
                 self.ensure_namespace(&name.namespace).await;
                 self.make_way_for(&object).await;
@@ -62,7 +77,8 @@ impl<'a> User<'a> {
     }
 
     pub async fn delete(&self, name: &ObjectName) -> Result<Reply, Trouble> {
-        if !self.applied.contains_key(name) {
+        let is_own_namespace = name.kind == "Namespace" && self.namespaces.contains(&name.name);
+        if !self.applied.contains_key(name) && !is_own_namespace {
             return Ok(Err("it was never created".to_owned()));
         }
         self.send("DELETE", &self.path(name), &json!({"propagationPolicy": "Background"})).await
@@ -84,6 +100,44 @@ impl<'a> User<'a> {
             }
         }
         Ok(objects)
+    }
+
+    /// The Pods of the workloads that the user or the controller wrote, in order.
+    pub async fn own_pods(&self) -> Vec<Value> {
+        let workloads: Vec<Key> = {
+            let state = self.proxy.state();
+            let keys = state.write_log.entries.keys();
+            keys.filter(|key| WITH_PODS.contains(&key.resource.as_str())).cloned().collect()
+        };
+        if workloads.is_empty() || self.proxy.workloads.is_none() {
+            return Vec::new();
+        }
+        let list = Call::new("GET", "/api/v1/pods", &Value::Null);
+        let mut list = self.send_as_other(list).await.unwrap_or_default();
+        let mut pods = Vec::new();
+        for pod in list.items_mut("items") {
+            pod.set("apiVersion", "v1");
+            pod.set("kind", "Pod");
+            let name = ObjectName::of(pod);
+            // Every workload's name begins that of its Pods.
+            if workloads
+                .iter()
+                .any(|it| it.namespace == name.namespace && name.name.starts_with(&it.name))
+            {
+                pods.push(pod.take());
+            }
+        }
+        pods
+    }
+
+    /// The body of the response, if the request succeeds. It counts as nobody's write.
+    pub async fn send_as_other(&self, call: Call) -> Option<Value> {
+        match self.proxy.api.send(call).await {
+            Answer::Done(reply) if reply.status().is_success() => {
+                serde_json::from_slice(reply.body()).ok()
+            }
+            _ => None,
+        }
     }
 
     /// Removes what was put there under the name of `object`, and creates the ServiceAccount it needs.
@@ -123,7 +177,7 @@ impl<'a> User<'a> {
                 &object,
                 ignored,
             );
-            return Ok(Ok(object));
+            return Ok(Ok(object.to_value()));
         }
         let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
         Ok(match body["message"].as_str() {
@@ -145,7 +199,7 @@ impl<'a> User<'a> {
         format!("{path}/{}", segment(&kind.plural))
     }
 
-    fn path(&self, name: &ObjectName) -> String {
+    pub fn path(&self, name: &ObjectName) -> String {
         format!("{}/{}", self.collection(name), segment(&name.name))
     }
 }
@@ -177,7 +231,7 @@ fn own_part(object: &Value) -> Value {
     part
 }
 
-fn merge_patch(from: &Value, to: &Value) -> Value {
+pub(super) fn merge_patch(from: &Value, to: &Value) -> Value {
     let (Some(from), Some(to)) = (from.as_object(), to.as_object()) else { return to.clone() };
     let removed = from.keys().filter(|key| !to.contains_key(*key)).map(|key| (key, Value::Null));
     let changed = to.iter().filter(|(key, value)| from.get(*key) != Some(value));

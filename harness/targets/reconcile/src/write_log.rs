@@ -5,11 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bytes::Bytes;
 use http::{Response, StatusCode};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::fields::{self, Aliases};
 use crate::moving::MovingFields;
-use crashloop_apiserver::{Call, Key, Verb};
+use crate::refusals::is_warning;
+use crashloop_apiserver::{Call, Key, Object, Verb, replied_object};
 use crashloop_manifest::json::Json;
 
 #[derive(Default)]
@@ -24,7 +26,22 @@ pub(super) struct WriteLog {
     /// The highest `resourceVersion` seen.
     pub revision: u64,
     pub moving: MovingFields,
-    has_user_written: bool,
+    pub has_user_written: bool,
+    /// By the plural of a resource, since the user's first change.
+    pub turnover: BTreeMap<String, Turnover>,
+    /// The reasons of the Warning Events, by the kind, namespace and name of what they are about.
+    pub warnings: BTreeMap<[String; 3], BTreeSet<String>>,
+    /// The uids of the objects that the controller has deleted.
+    deleted: BTreeSet<String>,
+    users_uids: BTreeSet<String>,
+}
+
+/// How many objects of one kind the controller has created and deleted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Turnover {
+    pub kind: String,
+    pub created: u64,
+    pub deleted: u64,
 }
 
 #[derive(Default)]
@@ -32,6 +49,8 @@ pub(super) struct Entry {
     pub is_users: bool,
     /// The controller created it, and not as part of its startup.
     pub is_child: bool,
+    /// The user or the controller created it, at any time.
+    pub is_created: bool,
     pub has_status_written: bool,
     /// A hash of the content last written, unless the object was deleted.
     digest: Option<u64>,
@@ -54,9 +73,9 @@ pub(super) enum Writer {
 }
 
 /// The object in the response to a write that took effect.
-pub(super) fn written_object(call: &Call, reply: &Response<Bytes>) -> Option<Value> {
+pub(super) fn written_object(call: &Call, reply: &Response<Bytes>) -> Option<Object> {
     let took_effect = call.is_write() && !call.is_dry_run() && reply.status().is_success();
-    took_effect.then(|| serde_json::from_slice(reply.body()).unwrap_or_default())
+    took_effect.then(|| replied_object(reply))
 }
 
 impl WriteLog {
@@ -82,8 +101,8 @@ impl WriteLog {
         }
         // Reviews and tokens are created, but never stored.
         if key.name.is_empty() || call.verb == Verb::Create && !call.subresource.is_empty() {
-            let has_deleted =
-                call.verb == Verb::DeleteCollection && !object["items"].items().is_empty();
+            let has_deleted = call.subresource == "eviction"
+                || call.verb == Verb::DeleteCollection && !object["items"].items().is_empty();
             return if has_deleted { Written::Change } else { Written::Nothing };
         }
         self.lists.entry(key.resource.clone()).or_insert_with(|| match call.group.as_str() {
@@ -91,9 +110,16 @@ impl WriteLog {
             group => format!("/apis/{group}/{}/{}", call.version, call.resource),
         });
         self.uids.extend(metadata["uid"].as_str().map(String::from));
+        if writer == Writer::User {
+            self.users_uids.extend(metadata["uid"].as_str().map(String::from));
+        }
         let is_created = status == StatusCode::CREATED;
         let is_new = is_created && !self.entries.contains_key(&key);
+        if writer == Writer::Controller && self.has_user_written {
+            self.count_turnover(call, is_created, object);
+        }
         let entry = self.entries.entry(key).or_default();
+        entry.is_created |= is_created;
         entry.is_users |= writer == Writer::User;
         entry.is_child |= is_created && writer == Writer::Controller && self.has_user_written;
         entry.has_status_written |= call.subresource == "status";
@@ -104,6 +130,37 @@ impl WriteLog {
             before if before == digest && !is_created && !is_gone => Written::Nothing,
             _ => Written::Change,
         }
+    }
+
+    fn count_turnover(&mut self, call: &Call, is_created: bool, object: &Value) {
+        // The response to a deletion may be a Status. An object that is terminating can be deleted again.
+        let uid = object["metadata"]["uid"].as_str().unwrap_or(object["details"]["uid"].text());
+        let is_deleted = call.verb == Verb::Delete && self.deleted.insert(uid.to_owned());
+        if is_created || is_deleted {
+            let turnover = self.turnover.entry(call.resource.clone()).or_default();
+            turnover.created += u64::from(is_created);
+            turnover.deleted += u64::from(is_deleted);
+            if object["kind"] != "Status" {
+                turnover.kind = object["kind"].text().to_owned();
+            }
+        }
+    }
+
+    /// Takes the response to a write of an Event.
+    pub fn note_event(&mut self, reply: &Response<Bytes>) {
+        let event: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+        if reply.status().is_success() && is_warning(&event) {
+            let about = event.get("involvedObject").unwrap_or(&event["regarding"]);
+            let name = ["kind", "namespace", "name"].map(|field| about[field].text().to_owned());
+            self.warnings.entry(name).or_default().insert(event["reason"].text().to_owned());
+        }
+    }
+
+    /// Whether a write is to one of the user's objects or their children, or makes such a child.
+    pub fn concerns_samples(&self, call: &Call, object: &Value) -> bool {
+        let mut owners = object["metadata"]["ownerReferences"].items().iter();
+        self.entries.get(&call.key()).is_some_and(|entry| entry.is_users || entry.is_child)
+            || owners.any(|owner| self.users_uids.contains(owner["uid"].text()))
     }
 
     pub fn is_child(&self, key: &Key) -> bool {

@@ -19,7 +19,7 @@ use serde_json::json;
 
 const BUG_SEEDS: u64 = 20;
 const SOUND_CASES: u64 = 10_000;
-const RUNS: u64 = 3000;
+const RUNS: u64 = 1000;
 const REAL_RUNS: u32 = 30;
 
 type Fallible<T = ()> = Result<T, Box<dyn Error>>;
@@ -67,17 +67,25 @@ fn scale() -> Fallible {
     Ok(())
 }
 
-/// A run starts the controller, creates a site and deletes it.
+/// A run starts the controller, creates a site and deletes it. The controller writes no workload.
 fn rate() -> Fallible {
     let plan = plan()?;
     let delete = plan.lifecycle().steps.into_iter().find(|it| matches!(it, Step::Delete { .. }));
     let steps: Vec<_> = plan.clean().steps.into_iter().chain(delete).collect();
     let cases: Vec<_> = (0..RUNS).map(|seed| Case::seeded(steps.clone(), seed)).collect();
-    let runs = operator::simulation(None).histories(&cases)?;
-    let facts = runs.iter().flat_map(|(run, _)| run.facts());
-    let calls = facts.filter(|fact| matches!(fact, Fact::Called(_))).count() as f64 / RUNS as f64;
-    let simulated = RUNS as f64 / runs.iter().map(|(_, time)| time.as_secs_f64()).sum::<f64>();
+    // In this order, a machine that gets steadily faster or slower favours neither cluster.
+    let (mut seconds, mut calls) = ([0.0; 2], 0);
+    for runs_workloads in [true, false, false, true] {
+        for (run, time) in operator::simulation(None).histories_in(&cases, runs_workloads)? {
+            seconds[usize::from(runs_workloads)] += time.as_secs_f64();
+            calls += run.facts().filter(|fact| matches!(fact, Fact::Called(_))).count();
+        }
+    }
+    let [without, simulated] = seconds.map(|seconds| 2.0 * RUNS as f64 / seconds);
+    let calls = calls as f64 / (4.0 * RUNS as f64);
     println!("simulated: {simulated:.0} runs a second, of at least {calls:.1} calls each");
+    let ratio = simulated / without;
+    println!("that is {ratio:.2} of the {without:.0} in a cluster whose workloads do not run");
     let real = real_rate()?;
     println!("real: {real:.1} runs a second; simulation is {:.0} times as fast", simulated / real);
     Ok(())

@@ -2,8 +2,8 @@
 
 use crashloop_core::{Origin, Outcome, Search, secrets};
 use crashloop_reconcile::{
-    CHECKS, CaseRunner, ControllerSubject, NOT_FOR_SIMULATIONS, NondeterministicFields, Wait,
-    checks_needing_a_write,
+    Abilities, CHECKS, CaseRunner, ControllerSubject, INVARIANT, NondeterministicFields,
+    WRITES_ACCEPTED, Wait, checks_needing_a_write,
 };
 
 use crate::simulator::Simulator;
@@ -20,14 +20,18 @@ impl Simulation {
     pub(crate) fn explore(&self) -> Result<Report, Error> {
         let (search, world) = (self.budget()?, World::new(self)?);
         let mut plan = world.plan()?;
-        let mut subject = self.subject(&world)?;
+        let mut subject = self.subject(&world, true)?;
         let mut calibrate =
             |case| subject.runner.run(&case, Wait::Short, false).map_err(Error::trouble);
         let clean = calibrate(plan.clean())?;
         let mut doubts: Vec<_> = clean.idleness().into_iter().chain(clean.doubts.clone()).collect();
         let outcome = if doubts.is_empty() {
             plan.learn(&calibrate(plan.lifecycle())?);
-            search.explore(&origin(), &mut subject, &mut Cases::new(&plan, search.seed))
+            plan.learn_workloads(&clean);
+            let may_batch = self.invariants.is_empty();
+            let abilities = Abilities { has_workloads: true, can_upgrade: false, may_batch };
+            let stages = plan.stages(&clean, &self.skipped, abilities);
+            search.explore(&origin(), &mut subject, &mut Cases::new(&plan, stages, search.seed))
         } else {
             search.run_one(&origin(), &mut subject, plan.clean())
         };
@@ -44,8 +48,15 @@ impl Simulation {
             ));
         }
         let advice = "If the cluster lacks something, add it with .namespace(), .crd() or .given()";
-        doubts.extend(clean.refusal().map(|refusal| format!("{refusal}. {advice}")));
-        let mut report = self.report(&search, &subject, outcome.map_err(Error::trouble)?, doubts);
+        let outcome = outcome.map_err(Error::trouble)?;
+        // A refusal that is a finding needs no doubt beside it.
+        if outcome.findings.iter().all(|finding| finding.check != WRITES_ACCEPTED.name) {
+            doubts.extend(clean.refusal().map(|refusal| format!("{refusal}. {advice}")));
+        }
+        if outcome.findings.is_empty() && self.skipped.iter().all(|name| name != INVARIANT.name) {
+            doubts.extend(subject.runner.invariants.doubts());
+        }
+        let mut report = self.report(&search, &subject, outcome, doubts);
         report.never_found = clean.never_found();
         Ok(report)
     }
@@ -98,16 +109,22 @@ impl Simulation {
     pub(crate) fn subject<'a>(
         &self,
         world: &'a World,
+        runs_workloads: bool,
     ) -> Result<ControllerSubject<Simulator<'a>>, Error> {
-        let mut names = CHECKS.map(|check| check.name).to_vec();
-        names.retain(|name| !NOT_FOR_SIMULATIONS.contains(name));
+        let names = CHECKS.map(|check| check.name);
         if let Some(unknown) = self.skipped.iter().find(|name| !names.contains(&name.as_str())) {
             let names = names.join(", ");
             return Err(Error::input(format!("there is no check {unknown:?}; there are {names}")));
         }
-        let (skipped, has_invariants) = (self.all_skipped(), !self.invariants.is_empty());
+        let (skipped, has_invariants) =
+            (self.all_skipped(runs_workloads), !self.invariants.is_empty());
         let nondeterministic = NondeterministicFields::default();
-        Ok(ControllerSubject::new(Simulator::new(world), skipped, has_invariants, nondeterministic))
+        Ok(ControllerSubject::new(
+            Simulator::new(world, runs_workloads),
+            skipped,
+            has_invariants,
+            nondeterministic,
+        ))
     }
 }
 

@@ -3,15 +3,17 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crashloop_apiserver::{Answer, Api, ApiServer, Call, Cluster};
+use crashloop_apiserver::{
+    Answer, Api, Call, Cluster, PodScripts, Workloads, with_pod_scripts, workloads_of,
+};
 use crashloop_core::{Event, Happening, lock};
 use crashloop_reconcile::{Fact, Host};
 use futures::FutureExt;
 use futures::future::{self, BoxFuture};
 
 use crate::clock;
-use crate::invariant::{Invariant, InvariantMonitor};
-use crate::world::Output;
+use crate::invariant::InvariantMonitor;
+use crate::world::{Job, Output, World};
 
 /// Receives a run's output.
 pub(crate) type Sink = Box<dyn FnMut(Output) + Send>;
@@ -25,28 +27,38 @@ pub(crate) enum Order {
 
 pub(crate) struct SimulatedHost {
     pub cluster: Cluster,
+    workloads: Option<Arc<dyn Workloads>>,
     monitor: Mutex<InvariantMonitor>,
     order: Mutex<Option<Order>>,
     sink: Mutex<Sink>,
 }
 
 impl SimulatedHost {
-    pub fn new(server: ApiServer, invariants: Vec<Invariant>, sink: Sink) -> Arc<Self> {
+    pub fn new(world: &World, job: &Job, sink: Sink) -> Arc<Self> {
+        let server = world.server(job.seed(), job.runs_workloads);
         let cluster = Cluster::new(server).with_clock(|| clock::unix_time().as_secs() as i64);
-        let monitor = Mutex::new(InvariantMonitor::new(invariants));
-        Arc::new(Self { cluster, monitor, order: Mutex::default(), sink: Mutex::new(sink) })
+        let monitor = Mutex::new(InvariantMonitor::new(world.simulation.invariants.clone()));
+        let workloads = job.runs_workloads.then(|| workloads_of(&cluster));
+        Arc::new(Self {
+            cluster,
+            workloads,
+            monitor,
+            order: Mutex::default(),
+            sink: Mutex::new(sink),
+        })
     }
 
     /// The model, with the invariants evaluated after each write.
     pub fn api(self: &Arc<Self>) -> impl Api + use<> {
         let host = Arc::clone(self);
-        move |call: Call| {
+        let model = move |call: Call| {
             if !call.is_write() {
                 return host.cluster.send(call);
             }
             let host = Arc::clone(&host);
             host.cluster.send(call).inspect(move |_| host.review()).boxed()
-        }
+        };
+        with_pod_scripts(model, &PodScripts::default())
     }
 
     pub fn take_order(&self) -> Option<Order> {
@@ -103,7 +115,17 @@ impl Host for SimulatedHost {
         self.give(Output::Event(event));
         if is_end {
             self.report(self.cluster.with(|server| lock(&self.monitor).conclude(server)));
+            let record = lock(&self.monitor).cel.record().clone();
+            self.give(Output::Invariants(record));
         }
+    }
+
+    fn workloads(&self) -> Option<Arc<dyn Workloads>> {
+        self.workloads.clone()
+    }
+
+    fn workloads_moved(&self) {
+        self.review();
     }
 
     fn controller_wrote(&self) {

@@ -3,23 +3,24 @@
 use std::sync::Arc;
 
 use crashloop_apiserver::{ApiServer, InvariantResult, Key, Object, is_default_object};
+use crashloop_manifest::json::Json;
 use crashloop_reconcile::Fact;
 use kube::Resource;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::panics;
+
+const CLUSTER_MANAGERS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubelet"];
 
 /// The objects in the cluster, as an invariant sees them.
 pub struct Objects<'a>(pub(crate) &'a ApiServer);
 
 impl Objects<'_> {
     /// The objects of one kind in all namespaces. Any that `K` cannot decode are left out, and so
-    /// are the API server's own Service, PriorityClasses and ClusterRoles until someone writes them.
+    /// are the objects that every cluster has, such as its Nodes, until someone writes them.
     pub fn list<K: Resource<DynamicType = ()> + DeserializeOwned>(&self) -> Vec<K> {
         let resource = resource::<K>();
-        let is_untouched_default = |object: &Object| {
-            is_default_object(object) && object.revision() <= ApiServer::new().revision()
-        };
         let objects = self.0.list(&resource, "").filter(|object| !is_untouched_default(object));
         objects.filter_map(|object| K::deserialize(&**object).ok()).collect()
     }
@@ -31,6 +32,11 @@ impl Objects<'_> {
     {
         K::deserialize(&**self.0.get(&Key::new(&resource::<K>(), namespace, name))?).ok()
     }
+}
+
+fn is_untouched_default(object: &Object) -> bool {
+    let is_cluster = |entry: &Value| CLUSTER_MANAGERS.contains(&entry["manager"].text());
+    is_default_object(object) && object["metadata"]["managedFields"].items().iter().all(is_cluster)
 }
 
 fn resource<K: Resource<DynamicType = ()>>() -> String {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::explore::origin;
-use crate::simulator::Simulator;
+use crate::simulator::{RUNS_WORKLOADS, Simulator};
 use crate::world::World;
 use crate::{Error, Report, Simulation, exact};
 
@@ -57,8 +57,14 @@ impl Simulation {
     pub fn try_replay(&self, finding: &Finding) -> Result<Replay, Error> {
         self.once(|| {
             let world = World::new(self)?;
-            let mut subject = self.subject(&world)?;
-            let (restored, lacking) = world.secrets.restore(finding);
+            let runs_workloads =
+                finding.context.as_ref().is_some_and(|it| it[RUNS_WORKLOADS] == true);
+            let mut subject = self.subject(&world, runs_workloads)?;
+            // A context is taken to hold the manifests, which that of a simulation does not.
+            let mut bare = finding.clone();
+            let context = bare.context.take();
+            let (mut restored, lacking) = world.secrets.restore(&bare);
+            restored.context = context;
             let advice = "give their Secrets with .sample(), .given(), .yaml() or .files()";
             let replay = crashloop_core::replay(&restored, &mut subject)
                 .map(|replay| discounted(replay, finding, &lacking, advice));
@@ -75,7 +81,7 @@ impl Simulation {
     pub fn search_among(&self, cases: &[Case<Step>]) -> Result<Report, Error> {
         self.once(|| {
             let (search, world) = (self.budget()?, World::new(self)?);
-            let mut subject = self.subject(&world)?;
+            let mut subject = self.subject(&world, true)?;
             let generate = |index, _: &mut _| cases.get(index as usize).cloned();
             let outcome = search.run(&origin(), &mut subject, generate).map_err(Error::trouble)?;
             Ok(self.report(&search, &subject, outcome, Vec::new()))
@@ -85,9 +91,19 @@ impl Simulation {
     /// The unjudged history of each case, and the time that it took. For the project's own tests.
     #[doc(hidden)]
     pub fn histories(&self, cases: &[Case<Step>]) -> Result<Vec<(Run, Duration)>, Error> {
+        self.histories_in(cases, true)
+    }
+
+    /// The same, in a cluster whose workloads run or do not. For the project's own benchmarks.
+    #[doc(hidden)]
+    pub fn histories_in(
+        &self,
+        cases: &[Case<Step>],
+        runs_workloads: bool,
+    ) -> Result<Vec<(Run, Duration)>, Error> {
         self.once(|| {
             let world = World::new(self)?;
-            let mut simulator = Simulator::new(&world);
+            let mut simulator = Simulator::new(&world, runs_workloads);
             let run = |case| {
                 let began = Instant::now();
                 Ok((simulator.run_once(case).map_err(Error::trouble)?, began.elapsed()))

@@ -27,13 +27,13 @@ pub(crate) fn run(world: &World, job: &Job, sink: Sink, on_progress: fn()) {
     fastrand::seed(seed);
     clock::begin(seed);
     panics::watch();
-    let host = SimulatedHost::new(world.server(seed), world.simulation.invariants.clone(), sink);
+    let host = SimulatedHost::new(world, job, sink);
     let proxy = FaultProxy::new(
         host.api(),
         host.clone(),
         &job.case,
         world.settings(job.wait),
-        &world.simulation.all_skipped(),
+        &world.simulation.all_skipped(job.runs_workloads),
     );
     let mut executor = pin!(proxy.execute());
     let result = loop {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crashloop_manifest::{Bundle, BundleError, DeclaredInvariant, Kind, bundle_of_text};
+use crashloop_reconcile::{ADDED_WITH_WORKLOADS, WRITES_ACCEPTED};
 use futures::FutureExt;
 use kube::{Client, CustomResourceExt};
 use serde::Serialize;
@@ -136,9 +137,14 @@ impl Simulation {
         self
     }
 
-    /// The checks that the user skips, and those that no simulation has.
-    pub(crate) fn all_skipped(&self) -> Vec<String> {
-        [&self.skipped[..], &crashloop_reconcile::NOT_FOR_SIMULATIONS.map(String::from)].concat()
+    /// The checks that the user skips, and those that a finding from an older cluster never met.
+    pub(crate) fn all_skipped(&self, runs_workloads: bool) -> Vec<String> {
+        let newer = ADDED_WITH_WORKLOADS.into_iter().chain([WRITES_ACCEPTED.name]);
+        let mut skipped = self.skipped.clone();
+        if !runs_workloads {
+            skipped.extend(newer.map(String::from));
+        }
+        skipped
     }
 
     /// Sets the random seed, which determines every case. By default one is chosen and printed.

@@ -3,8 +3,10 @@
 use std::sync::mpsc;
 use std::thread;
 
+use crashloop_apiserver::InvariantRecord;
 use crashloop_core::{Case, Event, Happening, Trouble};
 use crashloop_reconcile::{CaseRunner, Fact, Run, Step, Wait};
+use serde_json::{Value, json};
 
 use crate::exact::Worker;
 use crate::runtime;
@@ -12,6 +14,8 @@ use crate::world::{Job, Output, World};
 
 /// Runs 1, 2, 4, 8 and so on are repeated to check determinism, and so is one run in this many.
 const PROBE_INTERVAL: u64 = 100;
+/// The key by which a finding says in which kind of cluster it was found.
+pub(crate) const RUNS_WORKLOADS: &str = "runs_workloads";
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 pub(crate) struct Simulator<'a> {
@@ -27,17 +31,29 @@ pub(crate) struct Simulator<'a> {
     pub doubt: Option<String>,
     /// What the controller printed in the last narrated run.
     pub printed: String,
+    pub invariants: InvariantRecord,
+    runs_workloads: bool,
 }
 
 impl<'a> Simulator<'a> {
-    pub fn new(world: &'a World<'a>) -> Self {
+    pub fn new(world: &'a World<'a>, runs_workloads: bool) -> Self {
         let workers = if std::env::var_os("CRASHLOOP_IN_PROCESS").is_some() {
             Err("CRASHLOOP_IN_PROCESS is set".to_owned())
         } else {
             Worker::start().and_then(|first| Ok([first, Worker::start()?]))
         };
-        let (jobs, runs, nondeterminism, doubt, printed) = Default::default();
-        Self { world, workers, jobs, runs, nondeterminism, doubt, printed }
+        let (jobs, runs, nondeterminism, doubt, printed, invariants) = Default::default();
+        Self {
+            world,
+            workers,
+            jobs,
+            runs,
+            nondeterminism,
+            doubt,
+            printed,
+            invariants,
+            runs_workloads,
+        }
     }
 
     /// Why no run can be exact, if so.
@@ -47,7 +63,11 @@ impl<'a> Simulator<'a> {
 
     /// One run with short waits, not repeated to check determinism.
     pub fn run_once(&mut self, case: &Case<Step>) -> Result<Run, Trouble> {
-        self.run_on(0, &Job { case: case.clone(), wait: Wait::Short, is_narrated: false })
+        self.run_on(0, &self.job(case, Wait::Short, false))
+    }
+
+    fn job(&self, case: &Case<Step>, wait: Wait, is_narrated: bool) -> Job {
+        Job { case: case.clone(), wait, is_narrated, runs_workloads: self.runs_workloads }
     }
 
     fn run_on(&mut self, worker: usize, job: &Job) -> Result<Run, Trouble> {
@@ -67,6 +87,7 @@ impl<'a> Simulator<'a> {
             match output {
                 Output::Event(event) => run.events.push(event),
                 Output::Secret(secret) => crashloop_manifest::learn_secrets(&secret),
+                Output::Invariants(record) => self.invariants.merge(record),
                 Output::Doubt(doubt) => run.doubts.push(doubt),
                 Output::Trouble(cause) => return Err(Trouble::new("run a case", cause)),
             }
@@ -77,7 +98,7 @@ impl<'a> Simulator<'a> {
 
 impl CaseRunner for Simulator<'_> {
     fn run(&mut self, case: &Case<Step>, wait: Wait, is_narrated: bool) -> Result<Run, Trouble> {
-        let job = Job { case: case.clone(), wait, is_narrated };
+        let job = self.job(case, wait, is_narrated);
         self.jobs += 1;
         let is_probe = self.jobs.is_power_of_two() || self.jobs.is_multiple_of(PROBE_INTERVAL);
         let run = self.run_on(0, &job)?;
@@ -92,6 +113,10 @@ impl CaseRunner for Simulator<'_> {
             workers.swap(0, 1);
         }
         Ok(run)
+    }
+
+    fn context(&self) -> Option<Value> {
+        self.runs_workloads.then(|| json!({RUNS_WORKLOADS: true}))
     }
 
     fn is_exact(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crashloop_core::{Agenda, Case, Choices, Planned, StageTally, Strategy};
-use crashloop_reconcile::{ControllerSubject, Plan, Step};
+use crashloop_reconcile::{ControllerSubject, Plan, Stage, Step};
 
 use crate::simulator::Simulator;
 
@@ -14,8 +14,8 @@ const RANDOM_PERIOD: u64 = 4;
 /// The samples as they are, and their lifecycle.
 const HEALTHY_CASES: u64 = 2;
 
-/// The healthy cases, then one fault and one mutation of each kind. After that, single faults,
-/// single mutations and random cases take turns, so that a small budget gets some of each.
+/// The healthy cases, then one case of each kind of each stage. After that, the stages and
+/// random cases take turns, so that a small budget gets some of each.
 pub(crate) struct Cases<'a> {
     plan: &'a Plan,
     seed: u64,
@@ -25,7 +25,7 @@ pub(crate) struct Cases<'a> {
 }
 
 impl<'a> Cases<'a> {
-    pub fn new(plan: &'a Plan, seed: u64) -> Self {
+    pub fn new(plan: &'a Plan, stages: Vec<Stage<'a>>, seed: u64) -> Self {
         let mut agenda = Agenda::default();
         let (first_round, rest) = plan.faults_in_rounds(seed);
         agenda.add("single faults", first_round, rest, 2);
@@ -36,6 +36,9 @@ impl<'a> Cases<'a> {
         let (first_round, rest) = plan.mutants();
         let first_round = first_round.into_iter().flat_map(both_cases);
         agenda.add("single mutations", first_round, rest.flat_map(both_cases), 1);
+        for Stage { name, first_round, rest } in stages {
+            agenda.add(name, first_round, rest, 1);
+        }
         Self { plan, seed, agenda, drawn: 0 }
     }
 }

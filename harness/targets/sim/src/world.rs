@@ -5,7 +5,9 @@ mod controller;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crashloop_apiserver::{ApiServer, Installation, LeftOut};
+use crashloop_apiserver::{
+    ApiServer, Installation, InvariantRecord, LeftOut, advance_workloads, run_workloads,
+};
 use crashloop_core::{Case, Event};
 use crashloop_manifest::{Kind, Secrets};
 use crashloop_reconcile::{Fact, ObjectName, Plan, Settings, Step, Timeouts, Wait};
@@ -25,6 +27,8 @@ pub(crate) struct Job {
     pub case: Case<Step>,
     pub wait: Wait,
     pub is_narrated: bool,
+    /// False for a finding from a cluster in which workloads only got a status.
+    pub runs_workloads: bool,
 }
 
 impl Job {
@@ -39,6 +43,8 @@ pub(crate) enum Output {
     Event(Event<Fact>),
     /// A Secret that the controller wrote, and whose values it may print.
     Secret(Value),
+    /// How far the invariants in CEL could be evaluated.
+    Invariants(InvariantRecord),
     Doubt(String),
     Trouble(String),
 }
@@ -47,7 +53,8 @@ pub(crate) struct World<'a> {
     pub simulation: &'a Simulation,
     pub secrets: Secrets,
     kinds: Vec<Kind>,
-    servers: Vec<ApiServer>,
+    /// Each as it is, and with workloads that run.
+    servers: Vec<[ApiServer; 2]>,
 }
 
 impl<'a> World<'a> {
@@ -71,7 +78,9 @@ impl<'a> World<'a> {
             let filler = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "filler-"}});
             let filler = server.create(&filler).map_err(Error::trouble)?;
             server.delete(filler.key()).map_err(Error::trouble)?;
-            Ok(server.clone())
+            let mut living = server.clone();
+            run_workloads(&mut living);
+            Ok([server.clone(), living])
         });
         Ok(Self { simulation, secrets, kinds, servers: servers.collect::<Result<_, _>>()? })
     }
@@ -87,12 +96,13 @@ impl<'a> World<'a> {
 
     /// Compiles the schemas' patterns and rules, which each fork would otherwise do again.
     pub fn warm_up(&self) {
-        let mut server = self.server(0);
+        let mut server = self.server(0, true);
         self.simulation.samples.iter().for_each(|sample| drop(server.create(sample)));
+        while advance_workloads(&mut server) {}
     }
 
-    pub fn server(&self, seed: u64) -> ApiServer {
-        self.servers[(seed % SERVERS as u64) as usize].clone()
+    pub fn server(&self, seed: u64, runs_workloads: bool) -> ApiServer {
+        self.servers[(seed % SERVERS as u64) as usize][usize::from(runs_workloads)].clone()
     }
 
     pub fn settings(&self, wait: Wait) -> Settings {

@@ -95,7 +95,9 @@ impl Values {
     fn fill(&self, finding: &Finding, options: &SubjectOptions) -> Restored {
         let (finding, mut lacking) = self.secrets.restore(finding);
         let mut options = options.clone();
-        options.command.iter_mut().for_each(|word| *word = secrets::fill(word, &mut lacking));
+        let previous = options.upgrade_from.iter_mut().flat_map(|words| &mut words.0);
+        let words = options.command.iter_mut().chain(previous);
+        words.for_each(|word| *word = secrets::fill(word, &mut lacking));
         Restored { finding, options, lacking }
     }
 }

@@ -63,7 +63,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     let labelled = watcher::Config::default().labels("copy");
     let context = Arc::new(Context { client: client.clone(), mode, pause });
-    Controller::new(Api::<ConfigMap>::all(client), labelled)
+    Controller::new(Api::<ConfigMap>::all(client.clone()), labelled)
+        .owns(Api::<Secret>::all(client), watcher::Config::default())
         .with_config(Config::default().concurrency(1))
         .run(reconcile, on_error, context)
         .for_each(|_| async {})

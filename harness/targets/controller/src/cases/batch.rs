@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crashloop_core::secrets::each_string;
 use crashloop_manifest::Mutant;
-use crashloop_reconcile::{ObjectName, Plan, Step, When};
+use crashloop_reconcile::{ObjectName, Plan, Step, together};
 
 #[derive(Clone)]
 pub(super) struct Batch {
@@ -54,11 +54,6 @@ impl Batch {
         let halves = self.mutants.chunks(self.mutants.len().div_ceil(2));
         halves.map(|half| Self { mutants: half.to_vec(), form: self.form }).collect()
     }
-}
-
-/// The first step waits until the controller is idle, and the others follow at once.
-fn together(steps: impl Iterator<Item = Step>) -> Vec<Step> {
-    steps.enumerate().map(|(at, step)| if at == 0 { step } else { step.at(When::AtOnce) }).collect()
 }
 
 /// Copies of the samples that refer to the sample of `mutant`, changed to refer to its copy.

@@ -10,7 +10,7 @@ use crashloop_core::{
 };
 use crashloop_manifest::Mutant;
 use crashloop_program::MockFault;
-use crashloop_reconcile::{self as reconcile, Plan, When};
+use crashloop_reconcile::{self as reconcile, Plan, Stage, When};
 
 use super::batch::{Batch, Form};
 use crate::manifests::redirects;
@@ -55,9 +55,10 @@ pub(crate) struct Cases<'a> {
 
 impl<'a> Cases<'a> {
     /// `starts` is how many bursts are sent to a process that is still starting, and `aging` the
-    /// steps that follow the samples in each case in which they age.
+    /// steps that follow the samples in each case in which they age. `stages` follow from the clean run.
     pub fn new(
         plan: &'a Plan,
+        stages: Vec<Stage<'a>>,
         mock_faults: &[(MockFault, usize)],
         starts: u32,
         aging: &[Vec<Step>],
@@ -87,6 +88,10 @@ impl<'a> Cases<'a> {
         // The lifecycle hides what a deletion leaves behind, by creating the object again.
         let lifecycles = [plan.lifecycle().steps, plan.deletion().steps].map(plain);
         agenda.add("lifecycles", lifecycles, Vec::<Planned<_>>::new(), 1);
+
+        for Stage { name, first_round, rest } in stages {
+            agenda.add(name, first_round.into_iter().map(plain), rest.map(plain), 1);
+        }
 
         if !aging.is_empty() {
             let samples = Step::case(plan.clean().steps).steps;

@@ -26,6 +26,8 @@ pub(crate) trait Scene: Send + Sync {
     fn tell(&self, what: Happening<Fact>);
     /// Keeps the run going for long enough to see whether `call` is made again.
     fn await_retry(&self, call: &Call);
+    /// The previous release had roles of its own.
+    fn is_previous_release(&self) -> bool;
     /// Ends the run, which will be started again.
     fn abandon(&self);
 }
@@ -65,6 +67,9 @@ impl Gate {
 
     async fn pass(&self, call: Call, next: &dyn Api) -> Answer {
         let Hearing { roles, is_varied, .. } = &*self.hearing;
+        if self.scene.is_previous_release() {
+            return next.send(call).await;
+        }
         let view = self.view_for(&call).await;
         let (used, denials) =
             authorize(&call, &roles.user, &view.grants, &view.policy, &*self.cluster).await;

@@ -23,7 +23,7 @@ pub(crate) struct Roles {
     /// Whether a case can change the roles by itself.
     pub(super) has_sample_roles: bool,
     pub(super) notes: Notes,
-    sample_names: BTreeSet<String>,
+    sample_names: BTreeSet<ObjectName>,
     learnt: Mutex<Learnt>,
 }
 
@@ -153,7 +153,7 @@ impl Roles {
     }
 }
 
-fn applied_name(step: &Step) -> Option<String> {
+fn applied_name(step: &Step) -> Option<ObjectName> {
     let Step::Apply { object, .. } = step else { return None };
-    Some(ObjectName::of(&object.sample).name)
+    Some(ObjectName::of(&object.sample))
 }

@@ -71,6 +71,10 @@ impl Scene for Weak<ProcessHost> {
         }
     }
 
+    fn is_previous_release(&self) -> bool {
+        self.upgrade().is_some_and(|host| host.is_previous_release())
+    }
+
     fn abandon(&self) {
         if let Some(host) = self.upgrade() {
             lock(&host.record).doubts.push("the controller's roles lack a rule".to_owned());

@@ -1,10 +1,10 @@
 //! The environment of one run: the clock, the process, and the history.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use crashloop_apiserver::{Answer, Call};
+use crashloop_apiserver::{Answer, Call, InvariantGuard, Workloads};
 use crashloop_core::{Event, Happening, Trouble, lock};
 use crashloop_program::{Failure, Obstacle, Supervisor, UpstreamCall, Upstreams};
 use crashloop_reconcile::{Effect, Fact, FaultProxy, Host, Outage, Step};
@@ -37,6 +37,7 @@ pub(super) struct ProcessHost {
     pub supervisor: Arc<Mutex<Supervisor>>,
     pub upstreams: Arc<Upstreams>,
     pub backend: Backend,
+    pub invariants: InvariantGuard,
     /// Straight to the cluster, past the fault proxy.
     pub target: ProxyTarget,
     pub steps: Vec<Step>,
@@ -92,6 +93,9 @@ pub(super) struct Record {
     /// How long the samples had aged when the real time for that ran out.
     pub aged_only: Option<Duration>,
     pub healed_at: Duration,
+    /// Another replica holds the Lease, so a process that starts opens no watches.
+    pub is_deposed: bool,
+    pub unreached: BTreeMap<String, usize>,
 }
 
 impl ProcessHost {
@@ -170,6 +174,15 @@ impl ProcessHost {
 
     pub fn expect(&self, request: Expected, within: Duration) {
         lock(&self.target.activity).expect(request, self.pace.clock.now() + within);
+    }
+
+    fn prepare_start(&self) {
+        lock(&self.target.activity).forget_process();
+        lock(&self.record).has_left_a_trace = false;
+    }
+
+    pub fn is_previous_release(&self) -> bool {
+        lock(&self.supervisor).program().is_previous_release()
     }
 
     fn heal(&self) {
@@ -260,14 +273,18 @@ impl Host for ProcessHost {
 
     fn start(&self) -> BoxFuture<'_, ()> {
         async {
-            lock(&self.target.activity).forget_process();
-            lock(&self.record).has_left_a_trace = false;
-            if self.rules.has_probe {
-                self.expect(Expected::Readiness, self.rules.start_max());
-            }
+            self.prepare_start();
             // On a busy machine, a process can seem idle between its first list and its informers.
-            for resource in &self.rules.profile.watched {
-                self.expect(Expected::FirstWatch(resource.clone()), self.rules.profile.start_max);
+            if !lock(&self.record).is_deposed {
+                for resource in &self.rules.profile.watched {
+                    self.expect(
+                        Expected::FirstWatch(resource.clone()),
+                        self.rules.profile.start_max,
+                    );
+                }
+                if self.rules.has_probe {
+                    self.expect(Expected::Readiness, self.rules.start_max());
+                }
             }
             let started = lock(&self.supervisor).start();
             if let Err(cause) = started {
@@ -275,6 +292,35 @@ impl Host for ProcessHost {
             }
         }
         .boxed()
+    }
+
+    fn start_previous_release(&self) -> BoxFuture<'_, ()> {
+        async {
+            self.prepare_start();
+            let started = lock(&self.supervisor).start_previous_release();
+            if let Err(cause) = started {
+                lock(&self.record).trouble =
+                    Some(Trouble::new("start the previous release", cause));
+            }
+        }
+        .boxed()
+    }
+
+    fn terminate(&self) -> bool {
+        lock(&self.supervisor).send_sigterm()
+    }
+
+    fn workloads(&self) -> Option<Arc<dyn Workloads>> {
+        self.backend.workloads.clone()
+    }
+
+    fn workloads_moved(&self) {
+        lock(&self.pace.state).was_late = false;
+        lock(&self.target.activity).reset();
+    }
+
+    fn controller_wrote(&self) {
+        self.report(self.invariants.take_broken());
     }
 
     fn kill(&self) -> BoxFuture<'_, ()> {
@@ -308,6 +354,10 @@ impl Host for ProcessHost {
                 self.fault_fired(*step);
             }
             Some(Fact::Healed) => self.heal(),
+            Some(Fact::Deposed) => lock(&self.record).is_deposed = true,
+            Some(Fact::Elected) if std::mem::take(&mut lock(&self.record).is_deposed) => {
+                lock(&self.target.activity).reset();
+            }
             _ => {}
         }
         lock(&self.record).events.push(event);

@@ -1,6 +1,6 @@
 //! The options of a run, and what it reports besides its history.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ pub(crate) struct Profile {
     /// With no objects, it makes no request after those watches. So the first change can come while
     /// its caches sync.
     pub starts_quietly: bool,
+    /// What it keeps failing to reach while it works on the samples.
+    pub unreached: BTreeSet<String>,
 }
 
 impl Profile {
@@ -41,6 +43,7 @@ impl Profile {
         always_computes: false,
         watched: BTreeSet::new(),
         starts_quietly: false,
+        unreached: BTreeSet::new(),
     };
 }
 
@@ -121,6 +124,8 @@ pub(crate) struct Observed {
     /// Whether the cutoff ended the run, in which case it proves nothing.
     pub is_cut_off: bool,
     pub log: String,
+    /// What its output says that it could not reach, and how often.
+    pub unreached: BTreeMap<String, usize>,
     /// How long its last wait was, if that was cut short because the clock could not skip it.
     pub aged_only: Option<Duration>,
     /// What kept the clock from jumping when the process last came to rest.

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crashloop_apiserver::{InvariantGuard, with_pod_scripts};
 use crashloop_core::{Case, Crash, Cutoff, Trouble, lock};
 use crashloop_manifest::Kind;
 use crashloop_program::{Endpoints, Environment, Obstacle, Role, Supervisor, Upstreams};
@@ -66,7 +67,14 @@ impl ProcessRunner {
         let supervisor = Arc::new(Mutex::new(supervisor));
         let webhooks = Webhooks::new(Arc::clone(&supervisor));
         let ca_pem = proxy.access().ca_pem.unwrap_or_default();
-        let source = Source::new(installation, webhooks.clone(), setup.is_real, &ca_pem, false)?;
+        let source = Source::new(
+            installation,
+            webhooks.clone(),
+            setup.is_real,
+            &ca_pem,
+            setup.manifests.runs_workloads,
+        )?;
+        source.note().into_iter().for_each(|note| shared.notes.note(note));
         validate_samples(&setup.manifests, source.control_plane())?;
         Ok(Self {
             upstreams,
@@ -95,6 +103,11 @@ impl ProcessRunner {
     /// Applies the results of calibration.
     pub fn adopt(&mut self, profile: Profile) {
         self.rules = self.shared.rules(profile);
+    }
+
+    /// Whether the workloads of its cluster run.
+    pub fn has_workloads(&self) -> bool {
+        self.shared.setup.manifests.runs_workloads && self.source.note().is_none()
     }
 
     /// Whether the time in which the controller only waits is skipped.
@@ -156,6 +169,7 @@ impl ProcessRunner {
             awaited_a_retry: record.awaited_a_retry,
             is_cut_off: false,
             log: record.log_at_crash.unwrap_or(log),
+            unreached: record.unreached,
             aged_only: record.aged_only,
             obstacle: record.obstacle_at_rest,
             failures: record.failures,
@@ -191,7 +205,9 @@ impl ProcessRunner {
         let clock = self.environment.clock.clone();
         clock.rewind();
         let (backend, activity) = (self.source.open(&clock, options.has_long_jobs), Arc::default());
-        let api = Arc::new(timed(Arc::clone(&backend.api), &activity));
+        let scripted = with_pod_scripts(Arc::clone(&backend.api), &self.shared.pod_scripts);
+        let invariants = InvariantGuard::new(Arc::new(scripted), &self.shared.invariants);
+        let api = Arc::new(timed(Arc::new(invariants.clone()), &activity));
         let failures = self.upstreams.failures().clone();
         Arc::new_cyclic(|this| ProcessHost {
             this: this.clone(),
@@ -201,6 +217,7 @@ impl ProcessRunner {
             supervisor: Arc::clone(&self.supervisor),
             upstreams: Arc::clone(&self.upstreams),
             backend,
+            invariants,
             target: ProxyTarget { api, activity, failures, clock, leases: Arc::default() },
             steps: case.steps.clone(),
             options,
@@ -216,6 +233,11 @@ impl ProcessRunner {
         self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
         fault_proxy.execute().await?;
         host.look_at_process();
+        host.note_unreached();
+        if lock(&host.record).events.iter().any(|it| matches!(it.fact(), Some(Fact::Settled(_)))) {
+            host.report(host.invariants.conclude().await);
+        }
+        lock(&self.shared.invariant_record).merge(host.invariants.record());
         let is_loop =
             lock(&host.record).events.iter().any(|it| it.fact() == Some(&Fact::CrashLoop));
         if host.has_crashed() && !is_loop {

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crashloop_apiserver::{InvariantRecord, PodScripts};
 use crashloop_core::{NoCrash, Notes, lock};
+use crashloop_manifest::Invariant;
+use crashloop_reconcile::INVARIANT;
 
 use super::host::Rules;
 use super::options::Profile;
-use crate::Setup;
 use crate::rbac::Roles;
+use crate::{Error, Setup};
 
 /// The settings shared by all copies of one controller, and what any of them has learnt.
 pub(crate) struct Shared {
@@ -18,6 +21,11 @@ pub(crate) struct Shared {
     pub notes: Notes,
     /// Set if they are enforced.
     pub roles: Option<Arc<Roles>>,
+    pub pod_scripts: PodScripts,
+    /// Empty if their check is skipped.
+    pub invariants: Vec<Invariant>,
+    /// How far all runs together could evaluate them.
+    pub invariant_record: Mutex<InvariantRecord>,
     /// The longest pause before a write, once a run with no faults has been waited out.
     pub(super) longest_pause: Mutex<Option<Duration>>,
     /// The interval at which it sends requests, if it throttles itself.
@@ -35,17 +43,23 @@ pub(super) struct LateTimers {
 }
 
 impl Shared {
-    pub fn new(setup: &Setup, skipped: Vec<String>, notes: Notes) -> Arc<Self> {
-        let (longest_pause, throttle_gap) = (Mutex::default(), Mutex::default());
-        Arc::new(Self {
-            setup: setup.clone(),
-            skipped,
+    pub fn new(setup: &Setup, skipped: Vec<String>, notes: Notes) -> Result<Arc<Self>, Error> {
+        let mut setup = setup.clone();
+        let pod_scripts = PodScripts::take_from(&mut setup.upstreams)?;
+        let is_checked = skipped.iter().all(|name| name != INVARIANT.name);
+        let invariants = if is_checked { setup.manifests.invariants()? } else { Vec::new() };
+        Ok(Arc::new(Self {
             roles: Roles::new(&setup.manifests, &notes),
+            invariant_record: Mutex::new(InvariantRecord::new(&invariants)),
+            setup,
+            skipped,
             notes,
-            longest_pause,
-            throttle_gap,
+            pod_scripts,
+            invariants,
+            longest_pause: Mutex::default(),
+            throttle_gap: Mutex::default(),
             late_timers: Mutex::default(),
-        })
+        }))
     }
 
     pub(super) fn rules(&self, profile: Profile) -> Arc<Rules> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crashloop_apiserver::InvariantResult;
 use crashloop_core::{Crash, Happening, Impact, Trouble, lock};
 use crashloop_program::{Exit, ProgramEvent, UpstreamCall};
 use crashloop_reconcile::{Fact, Host};
@@ -30,6 +31,23 @@ impl ProcessHost {
                 lock(&self.target.activity).fulfil(&Expected::Readiness);
             }
         }
+    }
+
+    pub fn report(&self, results: Vec<InvariantResult>) {
+        for InvariantResult { name, problem } in results {
+            self.happened("invariant", Happening::Fact(Fact::Invariant { name, problem }));
+        }
+    }
+
+    /// Records whether the controller failed to reach what it misses in the clean run too.
+    pub fn note_unreached(&self) {
+        let unreached = lock(&self.supervisor).unreached();
+        let known = unreached.keys().filter(|name| self.rules.profile.unreached.contains(*name));
+        let known = Vec::from_iter(known.cloned());
+        if !known.is_empty() {
+            self.happened(CRASHLOOP, Happening::Fact(Fact::Unreached(known)));
+        }
+        lock(&self.record).unreached = unreached;
     }
 
     pub fn called_upstream(&self, call: UpstreamCall) {

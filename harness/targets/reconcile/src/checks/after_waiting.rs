@@ -6,14 +6,30 @@ use crate::Fact;
 
 /// A check whose violations are tentative after short waits, and are ignored when no particular end
 /// state is expected.
-#[derive(Default)]
 pub struct AfterWaiting<C> {
     check: C,
+    /// Its judgement of an empty history.
+    blank: Judgement,
     has_short_waits: bool,
     has_no_end_state: bool,
+    /// What the controller could not reach, which may be why it did not finish.
+    unreached: Option<String>,
 }
 
-impl<C: Check<Fact> + Default> Check<Fact> for AfterWaiting<C> {
+impl<C: Check<Fact> + 'static> AfterWaiting<C> {
+    pub fn boxed(check: C) -> Box<dyn Check<Fact>> {
+        let blank = check.judge();
+        Box::new(Self {
+            check,
+            blank,
+            has_short_waits: false,
+            has_no_end_state: false,
+            unreached: None,
+        })
+    }
+}
+
+impl<C: Check<Fact>> Check<Fact> for AfterWaiting<C> {
     fn info(&self) -> CheckInfo {
         self.check.info()
     }
@@ -22,19 +38,23 @@ impl<C: Check<Fact> + Default> Check<Fact> for AfterWaiting<C> {
         match event.fact() {
             Some(Fact::ShortWaits) => self.has_short_waits = true,
             Some(Fact::NoEndState(_)) => self.has_no_end_state = true,
+            Some(fact @ Fact::Unreached(_)) => self.unreached = Some(fact.to_string()),
             _ => self.check.observe(event),
         }
     }
 
     fn judge(&self) -> Judgement {
         if self.has_no_end_state {
-            return C::default().judge();
+            return self.blank.clone();
         }
-        match self.check.judge() {
-            Judgement::Violated(violations) if self.has_short_waits => {
+        match (self.check.judge(), &self.unreached) {
+            (Judgement::Violated(_) | Judgement::Unexercised(_), Some(reason)) => {
+                Judgement::Unexercised(reason.clone())
+            }
+            (Judgement::Violated(violations), None) if self.has_short_waits => {
                 Judgement::Violated(violations.into_iter().map(Violation::tentative).collect())
             }
-            judgement => judgement,
+            (judgement, _) => judgement,
         }
     }
 }

@@ -4,18 +4,31 @@ use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 
 use crate::Fact;
 
+/// Its name and meaning.
 pub const INFO: CheckInfo =
-    CheckInfo { name: "invariant", meaning: "each invariant given to the simulator holds" };
+    CheckInfo { name: "invariant", meaning: "each of the user's invariants holds" };
 
 pub struct Invariants {
     has_any: bool,
     is_evaluated: bool,
-    violations: Vec<Violation>,
+    has_settled: bool,
+    has_short_waits: bool,
+    /// Something other than the controller may keep the objects from ever being as they should.
+    is_hindered: bool,
+    /// Each with whether it was seen only at the end.
+    violations: Vec<(Violation, bool)>,
 }
 
 impl Invariants {
     pub fn new(has_any: bool) -> Self {
-        Self { has_any, is_evaluated: false, violations: Vec::new() }
+        Self {
+            has_any,
+            is_evaluated: false,
+            has_settled: false,
+            has_short_waits: false,
+            is_hindered: false,
+            violations: Vec::new(),
+        }
     }
 }
 
@@ -25,16 +38,32 @@ impl Check<Fact> for Invariants {
     }
 
     fn observe(&mut self, event: &Event<Fact>) {
-        if let Some(fact @ Fact::Invariant { name, problem }) = event.fact() {
-            self.is_evaluated = true;
-            if problem.is_some() && self.violations.iter().all(|known| known.signature != *name) {
-                self.violations.push(Violation::new(name, fact.to_string()));
+        match event.fact() {
+            Some(Fact::Settled(_)) => self.has_settled = true,
+            Some(Fact::ShortWaits) => self.has_short_waits = true,
+            Some(Fact::Lasting | Fact::Unreached(_) | Fact::NoEndState(_)) => {
+                self.is_hindered = true
             }
+            Some(fact @ Fact::Invariant { name, problem }) => {
+                self.is_evaluated = true;
+                let is_new = self.violations.iter().all(|(known, _)| known.signature != *name);
+                if problem.is_some() && is_new {
+                    self.violations
+                        .push((Violation::new(name, fact.to_string()), self.has_settled));
+                }
+            }
+            _ => {}
         }
     }
 
     fn judge(&self) -> Judgement {
-        match Judgement::of(self.violations.clone(), self.is_evaluated, "no run came to its end") {
+        let violations =
+            self.violations.iter().cloned().filter_map(|(violation, is_at_end)| match is_at_end {
+                true if self.is_hindered => None,
+                true if self.has_short_waits => Some(violation.tentative()),
+                _ => Some(violation),
+            });
+        match Judgement::of(violations, self.is_evaluated, "no run came to its end") {
             Judgement::Untested(_) if !self.has_any => Judgement::Inapplicable,
             Judgement::Untested(reason) => Judgement::Unexercised(reason),
             judgement => judgement,

@@ -8,7 +8,6 @@ use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 use super::after_waiting::if_exercised;
 use std::collections::BTreeMap;
 
-use crate::snapshot::Remaining;
 use crate::{Action, Changed, Fact, ObjectName, Snapshot};
 
 /// Data is often kept on purpose.
@@ -62,10 +61,14 @@ impl NoOrphan {
         let mut children = end.objects.iter().filter(|(_, child)| child.is_ownerless);
         children.find_map(|(name, child)| {
             // If both `web` and `web-2` exist, `web-2-config` belongs to the longer name.
-            let named = self.names.iter().filter(|(parent, _)| names(child, parent));
+            let named = self.names.iter().filter(|(parent, _)| child.names(parent));
             let parent = named.max_by_key(|(parent, _)| parent.len())?.1.as_ref()?;
             let is_gone = !end.objects.contains_key(&parent.to_string());
-            (is_gone && !KEPT.contains(&child.kind.as_str())).then(|| {
+            // Outside the parent's namespace, a child may be that of a namesake in another one.
+            let mut namesakes = end.users_objects(None).map(|(_, it)| it.name());
+            let may_be_anothers = child.name().namespace != parent.namespace
+                && namesakes.any(|it| (&it.kind, &it.name) == (&parent.kind, &parent.name));
+            (is_gone && !may_be_anothers && !KEPT.contains(&child.kind.as_str())).then(|| {
                 Violation::new(
                     &child.kind,
                     format!("{name} is left behind, though {parent} is gone"),
@@ -73,18 +76,4 @@ impl NoOrphan {
             })
         })
     }
-}
-
-fn names(child: &Remaining, parent: &str) -> bool {
-    child.fields.iter().any(|(path, value)| {
-        if path.starts_with("metadata.labels.") || path.starts_with("metadata.annotations.") {
-            return value.rsplit('/').next() == Some(parent);
-        }
-        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric());
-        path == "metadata.name"
-            && value.match_indices(parent).any(|(start, _)| {
-                is_edge(value[..start].chars().next_back())
-                    && is_edge(value[start + parent.len()..].chars().next())
-            })
-    })
 }

@@ -36,7 +36,7 @@ fn settled(ownerless: &[(&str, &str)]) -> Fact {
             fields,
             is_ownerless: true,
             is_handled: true,
-            is_newcomer: false,
+            ..Remaining::default()
         };
         (format!("{kind} default/{name}"), object)
     });

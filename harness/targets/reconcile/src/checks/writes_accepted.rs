@@ -15,6 +15,17 @@ pub const INFO: CheckInfo = CheckInfo {
 /// Fewer may be a probe, or a write from a cache that was behind.
 pub const REFUSALS_MIN: usize = 3;
 
+/// How the API server says that a field cannot be changed.
+const IMMUTABLE_WORDS: [&str; 5] = [
+    "immutable",
+    "updates to statefulset spec",
+    "may not change",
+    "cannot change",
+    "may not be changed",
+];
+const IMMUTABLE_FIX: &str = "The usual fix: keep what can change out of the immutable field, create \
+    the child anew, or refuse the edit in the CRD or the status.";
+
 #[derive(Default)]
 pub struct WritesAccepted {
     has_settled: bool,
@@ -74,6 +85,12 @@ impl WritesAccepted {
         let summary = format!(
             "the API server keeps refusing to {words}, and no status or Event says so: {message}"
         );
+        // No retry changes an immutable field, and the edit that asks for it is a valid one.
+        let is_immutable =
+            class.verb != "create" && IMMUTABLE_WORDS.iter().any(|it| message.contains(it));
+        if is_immutable {
+            return Violation::new(signature, summary).with_detail(IMMUTABLE_FIX);
+        }
         if !self.has_mutated {
             return Violation::new(signature, summary);
         }

@@ -1,15 +1,21 @@
 //! Taking the steps of a case, and keeping the controller running.
 
+mod advance;
+mod disturb;
+mod takeover;
+
 use std::pin::pin;
 use std::time::Duration;
 
 use crashloop_core::Trouble;
 use futures::future::{Either, select};
 
+use crate::drift::Tampering;
+use crate::lease::Standing;
 use crate::overrun::is_overrun;
 use crate::state::{Active, CONTROLLER, FAULT, JUDGE, Life, Shared, State, USER};
 use crate::user::{Reply, User, is_terminating};
-use crate::{Action, Changed, Fact, FaultProxy, ObjectName, Outage, Step, When};
+use crate::{Action, Changed, Disturbance, Fact, FaultProxy, ObjectName, Outage, Step, When};
 
 /// This many exits with no step or failed request in between count as a crash loop.
 const EXITS_MAX: u32 = 3;
@@ -21,7 +27,19 @@ impl FaultProxy {
     /// controller is left running.
     pub async fn execute(&self) -> Result<(), Trouble> {
         let proxy = &*self.0;
-        let mut executor = StepExecutor { proxy, user: User::new(proxy), exits: 0, is_over: false };
+        let is_upgrade =
+            |step: &Step| matches!(step, Step::Disturb { by: Disturbance::Upgrade, .. });
+        let mut executor = StepExecutor {
+            proxy,
+            user: User::new(proxy),
+            exits: 0,
+            is_over: false,
+            awaits_upgrade: proxy.steps.iter().any(is_upgrade),
+            advances: 0,
+            advanced_at: Duration::ZERO,
+            has_healed_workloads: false,
+            tampering: None,
+        };
         executor.arm_from(0);
         executor.start().await;
         for (index, step) in proxy.steps.iter().enumerate() {
@@ -45,8 +63,16 @@ pub(super) struct StepExecutor<'a> {
     pub proxy: &'a Shared,
     pub user: User<'a>,
     exits: u32,
-    /// The controller cannot be kept running.
+    /// The controller cannot be kept running, or the case cannot be judged.
     pub is_over: bool,
+    /// Until an upgrade, each start is of the previous release.
+    awaits_upgrade: bool,
+    /// How often in a row the workloads have been moved on, and when last.
+    advances: u32,
+    advanced_at: Duration,
+    has_healed_workloads: bool,
+    /// The last thing that someone did to a child, unless the user has changed anything since.
+    pub tampering: Option<Tampering>,
 }
 
 impl StepExecutor<'_> {
@@ -69,14 +95,16 @@ impl StepExecutor<'_> {
         }
         self.arm_from(index + 1);
         self.exits = 0;
+        self.advances = 0;
+        self.tampering = None;
         let revision = proxy.state().write_log.revision;
         proxy.state().traffic.provoke(proxy.host.now());
         match step {
-            Step::Apply { object, .. } => {
+            Step::Apply { object, intent, .. } => {
                 let value = object.value();
                 let name = ObjectName::of(&value);
                 proxy.state().held_requests = Some(Vec::new());
-                let (action, reply) = self.user.apply(value).await?;
+                let (action, reply) = self.user.apply(value, *intent).await?;
                 let name = reply.as_ref().map_or(name, ObjectName::of);
                 let mutation = (!object.edits.is_empty()).then(|| object.to_string());
                 self.changed(index, action, name, mutation, reply);
@@ -87,6 +115,10 @@ impl StepExecutor<'_> {
                 let reply = self.user.delete(object).await?;
                 self.changed(index, Action::Delete, object.clone(), None, reply);
                 proxy.state().past_revision = revision;
+            }
+            Step::Disturb { by, .. } => self.disturb(index, by).await?,
+            Step::Outage { of: Outage::LeaseLost, changes, .. } => {
+                self.lose_lease(index, *changes).await;
             }
             Step::Outage { of, changes, .. } => {
                 proxy.fired(index, of.sort(), of.to_string());
@@ -117,9 +149,8 @@ impl StepExecutor<'_> {
         }
         let change = Changed { step, action, object, mutation, refusal: reply.err() };
         self.proxy.record(USER, Fact::Changed(change));
-        for request in state.held_requests.take().unwrap_or_default() {
-            self.proxy.record(CONTROLLER, request);
-        }
+        drop(state);
+        self.proxy.release_held_requests();
     }
 
     /// A user who deletes an object and creates it again waits until the name is free.
@@ -131,12 +162,14 @@ impl StepExecutor<'_> {
             self.proxy.announce(|state| state.taken = index + 1);
             let until = self.proxy.host.now() + pause;
             self.wait(|_, _| until).await;
+            self.advance().await;
             pause *= 2;
         }
         Ok(())
     }
 
-    /// Waits until step `next` is due. Expired outages end once the controller is idle.
+    /// Waits until step `next` is due. Each time the controller is idle, the workloads move on, or
+    /// else the expired outages end.
     async fn come_to_rest(&mut self, next: usize) {
         let proxy = self.proxy;
         let timeouts = &proxy.settings.timeouts;
@@ -145,16 +178,24 @@ impl StepExecutor<'_> {
             let began = proxy.host.now();
             self.wait(|state, now| match state.life {
                 _ if state.triggered == Some(next) || is_overrun(state) => now,
-                Life::Starting => state.since + timeouts.start_max,
-                Life::Up => {
+                Life::Starting if !state.election.is_standing_by() => {
+                    state.since + timeouts.start_max
+                }
+                Life::Starting | Life::Up => {
                     let limit = began.max(state.since) + timeouts.step_max;
                     state.traffic.rest_at(now, timeouts).min(limit)
                 }
                 Life::Down | Life::Dying { .. } => now,
             })
             .await;
-            if self.is_over || proxy.state().triggered == Some(next) || !self.resume() {
+            if self.is_over || proxy.state().triggered == Some(next) {
                 return;
+            }
+            if !self.advance().await {
+                if self.is_over || !self.resume() {
+                    return;
+                }
+                self.hand_back_lease().await;
             }
         }
     }
@@ -178,7 +219,10 @@ impl StepExecutor<'_> {
         while !self.is_over {
             proxy.state().outages.iter_mut().for_each(|active| active.changes_left = 0);
             self.come_to_rest(proxy.steps.len()).await;
-            if !self.is_over && proxy.state().outages.is_empty() {
+            if self.is_over || self.heal_workloads().await {
+                continue;
+            }
+            if proxy.state().outages.is_empty() {
                 proxy.record(JUDGE, Fact::Healed);
                 return proxy.announce(|state| {
                     state.is_healed = true;
@@ -202,7 +246,10 @@ impl StepExecutor<'_> {
             let now = proxy.host.now();
             let (due, is_dying) = {
                 let state = proxy.state();
-                (due(&state, now), matches!(state.life, Life::Dying { .. }))
+                (
+                    state.kill_at.unwrap_or_else(|| due(&state, now)),
+                    matches!(state.life, Life::Dying { .. }),
+                )
             };
             let pause = if due > now || is_dying {
                 proxy.host.sleep(due.saturating_sub(now))
@@ -219,6 +266,10 @@ impl StepExecutor<'_> {
 
     async fn tend(&mut self) {
         let proxy = self.proxy;
+        let kill_at = proxy.state().kill_at;
+        if kill_at.is_some_and(|at| at <= proxy.host.now()) {
+            proxy.announce(|state| state.doom(false));
+        }
         let life = proxy.state().life;
         if let Life::Dying { by_itself } = life {
             proxy.host.kill().await;
@@ -230,12 +281,21 @@ impl StepExecutor<'_> {
             if self.exits == EXITS_MAX {
                 self.is_over = true;
                 let last = "it exits soon after each start".to_owned();
-                let has_crashed = proxy.state().has_crashed;
-                let fact = if has_crashed { Fact::CrashLoop } else { Fact::Restless { last } };
+                let fact = if self.awaits_upgrade {
+                    Fact::CutOff("the previous release exits soon after each start".to_owned())
+                } else if proxy.state().has_crashed {
+                    Fact::CrashLoop
+                } else {
+                    Fact::Restless { last }
+                };
                 return proxy.record(JUDGE, fact);
             }
         }
-        let is_kept_down = proxy.state().suffers(|outage| *outage == Outage::Down);
+        let is_kept_down = {
+            let state = proxy.state();
+            state.suffers(|outage| *outage == Outage::Down)
+                || state.election.standing == Standing::CannotRenew
+        };
         if proxy.state().life == Life::Down && !is_kept_down && !self.is_over {
             proxy.host.sleep(proxy.settings.timeouts.restart).await;
             self.start().await;
@@ -250,9 +310,16 @@ impl StepExecutor<'_> {
             state.since = now;
             state.is_under_way = false;
             state.has_met_failure = false;
+            state.is_previous_release = self.awaits_upgrade;
+            state.election.is_candidate = false;
+            state.election.is_former_leader = false;
             state.traffic.provoke(now);
         });
-        self.proxy.host.start().await;
+        if self.awaits_upgrade {
+            self.proxy.host.start_previous_release().await;
+        } else {
+            self.proxy.host.start().await;
+        }
     }
 }
 
@@ -260,7 +327,7 @@ fn begin(state: &mut State, step: usize, outage: &Outage, changes_left: u32) {
     state.outages.push(Active { step, outage: Some(outage.clone()), changes_left });
     match outage {
         Outage::Down => state.doom(false),
-        Outage::Lag { .. } => {}
+        Outage::Lag { .. } | Outage::LeaseLost => {}
         Outage::Cut { resource, expiry } => {
             let cuts = state.cuts.entry(resource.clone()).or_default();
             cuts.count += 1;

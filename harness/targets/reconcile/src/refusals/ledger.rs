@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::cause::lasting_cause;
 use super::refused::Refused;
 use super::report::{is_unwell, is_warning, names_a_failure, quotes_any, quotes_of};
-use crate::step::short_name;
+use crate::name::short_name;
 use crate::{Action, CallClass};
 
 const MESSAGE_CHARS_MAX: usize = 300;
@@ -25,8 +25,6 @@ type Target = (Key, String);
 
 #[derive(Default)]
 pub(crate) struct Refusals {
-    /// The check is skipped, so nothing is followed.
-    pub is_off: bool,
     standing: BTreeMap<Target, Standing>,
 }
 
@@ -45,10 +43,10 @@ impl Refusals {
     pub fn note(&mut self, call: &Call, answer: &Answer, now: Duration, is_healed: bool) {
         let Answer::Done(reply) = answer else { return };
         let is_accepted = reply.status().is_success();
-        // A dry run and a review are questions, to which a refusal is one answer.
-        let is_question = call.is_dry_run() || call.resource.ends_with("reviews");
-        if self.is_off || !call.is_write() || is_question || is_accepted && self.standing.is_empty()
-        {
+        // A dry run, a review and a command are questions, to which a refusal is one answer.
+        let is_question =
+            call.is_dry_run() || call.resource.ends_with("reviews") || call.subresource == "exec";
+        if !call.is_write() || is_question || is_accepted && self.standing.is_empty() {
             return;
         }
         let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
@@ -83,6 +81,12 @@ impl Refusals {
             ..it.refused.clone()
         });
         judged.collect()
+    }
+
+    /// Whether a write stands refused that is to this object, or names it as an owner.
+    pub fn concern(&self, key: &Key, object: &Value) -> bool {
+        let mut standing = self.standing.iter();
+        standing.any(|((target, _), it)| it.refused.times > 0 && it.names(target, key, object))
     }
 
     fn refuse(&mut self, call: &Call, code: u16, status: &Value, now: Duration, is_healed: bool) {
@@ -151,11 +155,13 @@ impl Refusals {
 }
 
 impl Standing {
+    fn names(&self, target: &Key, key: &Key, object: &Value) -> bool {
+        let uid = object["metadata"]["uid"].as_str();
+        key == target || uid.is_some_and(|uid| String::from_utf8_lossy(&self.body).contains(uid))
+    }
+
     fn is_told(&self, target: &Key, objects: &[(Key, Value)]) -> bool {
-        let body = String::from_utf8_lossy(&self.body);
-        let is_named = |(key, object): &&(Key, Value)| {
-            key == target || object["metadata"]["uid"].as_str().is_some_and(|it| body.contains(it))
-        };
+        let is_named = |(key, object): &&(Key, Value)| self.names(target, key, object);
         let own: Vec<_> =
             objects.iter().filter(is_named).map(|(_, it)| kind_and_name(it)).collect();
         // A report on a sibling of its owner is about something else. Any other may be about this.

@@ -11,3 +11,4 @@ mod tests;
 
 pub(crate) use ledger::Refusals;
 pub use refused::Refused;
+pub(crate) use report::{is_unwell, is_warning, names_a_failure};

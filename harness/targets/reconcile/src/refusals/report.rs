@@ -29,13 +29,13 @@ pub(super) fn quotes_any(value: &Value, quotes: &[String]) -> bool {
     })
 }
 
-pub(super) fn is_warning(event: &Value) -> bool {
+pub(crate) fn is_warning(event: &Value) -> bool {
     event["type"] == "Warning"
         || ["reason", "message", "note"].iter().any(|it| names_a_failure(&event[it]))
 }
 
 /// Whether a status has words for a failure, or a count of failures.
-pub(super) fn names_a_failure(status: &Value) -> bool {
+pub(crate) fn names_a_failure(status: &Value) -> bool {
     match status {
         Value::String(text) => has_any(text, FAILURE_WORDS),
         Value::Array(items) => items.iter().any(names_a_failure),
@@ -50,7 +50,7 @@ pub(super) fn names_a_failure(status: &Value) -> bool {
 }
 
 /// Whether a status says that something is not as it should be, without saying that it failed.
-pub(super) fn is_unwell(status: &Value) -> bool {
+pub(crate) fn is_unwell(status: &Value) -> bool {
     match status {
         Value::String(text) => has_any(text, "notready,not ready,unready,unavailable"),
         Value::Array(items) => items.iter().any(is_unwell),

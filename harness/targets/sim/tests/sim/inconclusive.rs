@@ -28,10 +28,10 @@ fn no_cases_are_no_pass() {
 fn a_call_that_is_not_modelled_is_named_and_not_blamed_on_the_controller() {
     let reader = reconciling(|_, client| async move {
         let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::default_namespaced(client);
-        pods.logs("web", &Default::default()).await.unwrap();
+        pods.get_subresource("proxy", "web").await.unwrap();
         Ok(Action::await_change())
     });
-    assert_inconclusive(&reader.search().unwrap(), "log");
+    assert_inconclusive(&reader.search().unwrap(), "pods/proxy");
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

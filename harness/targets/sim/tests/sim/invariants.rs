@@ -75,3 +75,10 @@ fn a_crd_may_come_after_its_invariant_but_must_come() {
     assert!(error.starts_with("the YAML given:5: ") && error.contains("no kind Site"), "{error}");
     assert!(early().crd::<Site>().sample(Site::sample()).search().is_ok());
 }
+
+#[test]
+fn an_invariant_that_matches_nothing_is_named_and_does_not_pass() {
+    let simulation = diligent().yaml(&invariant("Secret", "always", "has(self.data)"));
+    let report = simulation.skip("repairs-drift").cases(20).search().unwrap();
+    crate::support::assert_inconclusive(&report, "the invariant rule never matched an object");
+}

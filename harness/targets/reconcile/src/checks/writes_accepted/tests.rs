@@ -33,7 +33,7 @@ fn changed(action: Action, mutation: Option<&str>) -> Fact {
 
 /// Of a run that settles after `before`, with `refused` standing, and then goes on with `after`.
 fn judge(before: &[Fact], refused: &[Refused], after: &[Fact]) -> Judgement {
-    let mut history = History::new(vec![Box::<AfterWaiting<WritesAccepted>>::default()]);
+    let mut history = History::new(vec![AfterWaiting::boxed(WritesAccepted::default())]);
     let refused = Vec::from_iter(refused.iter().cloned().map(Fact::Refused));
     for fact in [before, &[Fact::Settled(Snapshot::default())], &refused, after].concat() {
         history.fact(Duration::ZERO, "test", fact);

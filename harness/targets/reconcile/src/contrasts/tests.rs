@@ -1,0 +1,1 @@
+//! Each comparison, on literal end states.

@@ -1,0 +1,155 @@
+//! The checks for bugs that do not crash. Each finds its bug, and spares the awkward styles.
+
+use std::time::Duration;
+
+use crashloop_core::{Replay, Verdict};
+use crashloop_sim::Simulation;
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::runtime::controller::Action;
+use kube::runtime::{Controller, watcher};
+use kube::{Api, ResourceExt};
+
+use crate::operator::site::Site;
+use crate::shop::{Habit, shops};
+use crate::support::{assert_held, assert_violated, is_full, maps, of_sites};
+
+/// About the first round.
+const CASES: u64 = 40;
+
+#[track_caller]
+fn assert_found(simulation: impl Fn() -> Simulation, check: &str, words: &str, is_advice: bool) {
+    let report = simulation().cases(CASES).search().unwrap();
+    let finding = assert_violated(&report, check, words);
+    assert!(finding.advice == is_advice && finding.case.steps.len() <= 3, "{report}");
+    let replay = simulation().try_replay(finding).unwrap();
+    assert!(matches!(replay, Replay::Fails { identical: true, .. }), "{replay}");
+}
+
+#[test]
+fn a_child_that_is_not_watched_does_not_come_back() {
+    let shops = || shops(Habit::IgnoresItsConfigMap).skip("same-end-state");
+    assert_found(
+        shops,
+        "repairs-drift",
+        "ConfigMap default/corner was deleted, and is never",
+        true,
+    );
+}
+
+#[test]
+fn a_key_that_outlives_its_field_is_found() {
+    let words = "data.banner of ConfigMap default/corner is \"Open late\", but absent when";
+    assert_found(
+        || shops(Habit::KeepsOldSettings).skip("same-end-state"),
+        "edit-equals-create",
+        words,
+        true,
+    );
+}
+
+#[test]
+fn an_edit_that_reaches_an_immutable_field_is_no_mere_advice() {
+    assert_found(|| shops(Habit::PutsVersionInSelector), "writes-accepted", "immutable", false);
+}
+
+#[test]
+fn the_same_name_in_a_second_namespace_takes_a_child_over() {
+    let words = "of ClusterRole corner is \"crashloop-second\", but \"default\" without the other";
+    assert_found(|| shops(Habit::NamesRoleWithoutNamespace), "no-crosstalk", words, true);
+}
+
+#[test]
+fn readiness_that_hides_unhealthy_pods_or_a_stuck_rollout_is_found() {
+    let unready = "0 of the 2 Pods of Deployment default/corner are ready, but Shop";
+    assert_found(|| shops(Habit::StaysReady), "honest-status", unready, true);
+    let stuck = "the rollout of Deployment default/corner is stuck";
+    assert_found(|| shops(Habit::CountsOnlyReadyPods), "honest-status", stuck, true);
+}
+
+#[test]
+fn a_failed_job_that_looks_like_a_running_one_is_found() {
+    let words = "is the same as when it is still running";
+    assert_found(|| shops(Habit::WaitsForFailedJob), "honest-status", words, true);
+}
+
+#[test]
+fn a_generation_that_is_never_observed_is_found() {
+    assert_found(
+        || shops(Habit::NeverObservesGeneration),
+        "honest-status",
+        "never catches up",
+        true,
+    );
+}
+
+#[test]
+fn a_crash_on_a_child_of_an_older_release_is_found() {
+    assert_found(|| shops(Habit::ExpectsAnnotations), "no-crash", "this release sets one", false);
+}
+
+#[test]
+fn a_cleanup_that_creates_something_blocks_the_deletion_of_its_namespace() {
+    let words = "Shop crashloop-second/corner was deleted";
+    assert_found(|| shops(Habit::NeedsFarewellToFinalize), "no-stuck-finalizer", words, false);
+}
+
+#[test]
+fn the_sound_operator_and_its_awkward_twins_pass_every_check() {
+    use Habit::{RefusesNewVersions, RepairsAtResync, ReportsDegraded, SharesOneRole, Sound};
+    for habit in [Sound, RepairsAtResync, RefusesNewVersions, ReportsDegraded, SharesOneRole] {
+        let report = shops(habit).cases(if is_full() { 5000 } else { CASES }).search().unwrap();
+        assert_eq!(report.verdict, Verdict::Held, "{habit:?}: {report}");
+        for check in
+            ["repairs-drift", "edit-equals-create", "no-crosstalk", "no-surplus", "honest-status"]
+        {
+            assert_held(&report, check);
+        }
+    }
+}
+
+/// Makes one ConfigMap with a generated name for each site, and deletes any further ones. It looks
+/// for them in its cache, or else asks the API server.
+fn generating(trusts_cache: bool) -> Simulation {
+    of_sites(move |client| async move {
+        let (cache, writer) = kube::runtime::reflector::store::<ConfigMap>();
+        let events = watcher(maps(&client), Default::default());
+        tokio::spawn(kube::runtime::reflector(writer, events).for_each(|_| async {}));
+        cache.wait_until_ready().await.unwrap();
+        let reconcile = move |site: std::sync::Arc<Site>, client: std::sync::Arc<kube::Client>| {
+            let cached = Vec::from_iter(cache.state().iter().map(|map| ConfigMap::clone(map)));
+            async move {
+                let api = maps(&client);
+                let mut all =
+                    if trusts_cache { cached } else { api.list(&Default::default()).await?.items };
+                all.retain(|map| {
+                    map.owner_references().iter().any(|it| Some(&it.uid) == site.uid().as_ref())
+                });
+                for further in all.iter().skip(1) {
+                    api.delete(&further.name_any(), &Default::default()).await?;
+                }
+                if all.is_empty() {
+                    let mut metadata = site.content().metadata;
+                    metadata.generate_name = metadata.name.take();
+                    api.create(&Default::default(), &ConfigMap { metadata, ..Default::default() })
+                        .await?;
+                }
+                Ok::<_, kube::Error>(Action::requeue(Duration::from_millis(if all.is_empty() {
+                    400
+                } else {
+                    60_000
+                })))
+            }
+        };
+        Controller::new(Api::<Site>::default_namespaced(client.clone()), Default::default())
+            .run(reconcile, |_, _, _| Action::requeue(Duration::from_secs(5)), client.into())
+            .for_each(|_| async {})
+            .await;
+    })
+}
+
+#[test]
+fn a_second_child_made_from_a_stale_cache_is_found_though_it_is_cleaned_up() {
+    assert_found(|| generating(true), "no-surplus", "it creates configmaps", false);
+    assert_held(&generating(false).cases(CASES).search().unwrap(), "no-surplus");
+}
