@@ -16,13 +16,16 @@ pub struct Endpoints {
     pub broker_port: Option<u16>,
     /// Each mock's name and URL.
     pub upstreams: Vec<(String, String)>,
+    /// The ports that are served on every Pod's address.
+    pub pod_ports: Vec<u16>,
 }
 
 impl Endpoints {
     /// The ports of all its servers.
     pub(crate) fn ports(&self) -> impl Iterator<Item = u16> {
         let urls = self.api.iter().map(|api| &api.url).chain(self.upstreams.iter().map(|it| &it.1));
-        urls.filter_map(|url| url::Url::parse(url).ok()?.port()).chain(self.broker_port)
+        let ports = urls.filter_map(|url| url::Url::parse(url).ok()?.port());
+        ports.chain(self.broker_port).chain(self.pod_ports.iter().copied())
     }
 }
 

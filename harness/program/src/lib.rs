@@ -68,4 +68,7 @@ pub use pod::Pod;
 pub use program::Program;
 pub use serving::Unserved;
 pub use supervisor::{ProgramEvent, Supervisor};
-pub use upstream::{MockFault, Script, ScriptedReply, UpstreamCall, UpstreamError, Upstreams};
+pub use unreached::pod_port_in;
+pub use upstream::{
+    MockFault, PodPorts, Script, ScriptedReply, UpstreamCall, UpstreamError, Upstreams,
+};

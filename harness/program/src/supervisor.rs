@@ -88,6 +88,7 @@ impl Supervisor {
         cutoff: Cutoff,
     ) -> Result<Self, LaunchError> {
         endpoints.upstreams = upstreams.urls();
+        endpoints.pod_ports = upstreams.pod_ports();
         let mut program = Program::prepare(launch, &endpoints)?;
         program.cut_off_at(cutoff);
         Ok(Self {

@@ -9,6 +9,7 @@ use std::net::IpAddr;
 
 const PLACES_MAX: usize = 256;
 const UNNAMED: &str = "an address that it does not name";
+const OF_A_POD: &str = " of a Pod or of localhost";
 
 /// A host name, or an address with its port.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,7 +112,7 @@ impl Place {
         match *self {
             Self::Name(ref name) => name.clone(),
             Self::Address(it, port) if is_local(it) => {
-                format!("port {port} of a Pod or of localhost")
+                format!("port {port}{OF_A_POD}")
             }
             Self::Address(it, port) if it == IpAddr::from([10, 0, 0, 0]) => {
                 format!("10.0.*.*:{port}")
@@ -120,6 +121,11 @@ impl Place {
             Self::Unnamed => UNNAMED.to_owned(),
         }
     }
+}
+
+/// The port, if this name from [`Supervisor::unreached`](crate::Supervisor::unreached) may be a Pod's.
+pub fn pod_port_in(name: &str) -> Option<u16> {
+    name.strip_prefix("port ")?.strip_suffix(OF_A_POD)?.parse().ok()
 }
 
 fn is_local(address: IpAddr) -> bool {

@@ -8,7 +8,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use crashloop_core::{Origin, secrets};
 use crashloop_manifest::{Bundle, Secrets};
-use crashloop_program::{Launch, LaunchError, Mode, OutputRules, Pod, Script};
+use crashloop_program::{Launch, LaunchError, Mode, OutputRules, Pod, PodPorts, Script};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -68,7 +68,8 @@ pub struct SubjectOptions {
     #[arg(long, value_name = "COMMAND", value_parser = Words::parse)]
     pub upgrade_from: Option<Words>,
     /// A mock server that responds with the sample in FILE, then with mutations of it; the names
-    /// pods/exec and pods/log say what a controller's Pods print; repeats
+    /// pods/exec and pods/log say what a controller's Pods print, and pods:PORT what they reply
+    /// on that port; repeats
     #[arg(long, value_name = "NAME=FILE", value_parser = upstream)]
     pub upstream: Vec<(String, PathBuf)>,
     /// Serve the broker over TLS; its CA is ca.crt in the certificate folder
@@ -247,6 +248,9 @@ fn upstream(words: &str) -> Result<(String, PathBuf), String> {
     let is_name = |it: &str| !it.is_empty() && it.chars().all(fits) || Script::NAMES.contains(&it);
     match words.split_once('=') {
         Some((name, file)) if is_name(name) && !file.is_empty() => Ok((name.into(), file.into())),
+        Some((name, file)) if name.starts_with(PodPorts::PREFIX) && !file.is_empty() => {
+            Ok((name.into(), file.into()))
+        }
         Some((name, _)) if name.starts_with("pods/") && !is_name(name) => {
             Err("only pods/exec and pods/log take a script".to_owned())
         }

@@ -97,8 +97,35 @@ impl Server {
         B: Body<Data = Bytes> + Send + 'static,
         B::Error: Into<BoxError>,
     {
+        Self::serve_on(network.listen(0)?, clock, tls, service)
+    }
+
+    pub(crate) fn serve_on<S, B>(
+        listener: std::net::TcpListener,
+        clock: &Clock,
+        tls: Option<&Certificates>,
+        service: S,
+    ) -> io::Result<Self>
+    where
+        S: Service<Request<Incoming>, Response = Response<B>> + Clone + Send + 'static,
+        S::Future: Send,
+        S::Error: Into<BoxError>,
+        B: Body<Data = Bytes> + Send + 'static,
+        B::Error: Into<BoxError>,
+    {
         let acceptor = tls.map(Acceptor::new);
-        let listener = network.listen(0)?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let serve = move |socket| connection(socket, acceptor.clone(), service.clone());
+        Self::accept_on(listener, clock, scheme, serve)
+    }
+
+    /// Hands each connection to `serve`, which may speak any protocol.
+    pub(crate) fn accept_on<F: Future<Output = ()> + Send + 'static>(
+        listener: std::net::TcpListener,
+        clock: &Clock,
+        scheme: &'static str,
+        serve: impl Fn(TcpStream) -> F + Send + 'static,
+    ) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -117,9 +144,9 @@ impl Server {
                     match listener.accept().await {
                         Ok((socket, _)) => {
                             let mut closing = ShutDownOnDrop::new(&socket);
-                            let serving = connection(socket, acceptor.clone(), service.clone());
+                            let _ = socket.set_nodelay(true);
                             // One that has ended by itself may live on as a WebSocket.
-                            tokio::spawn(serving.map(move |()| closing.disarm()));
+                            tokio::spawn(serve(socket).map(move |()| closing.disarm()));
                         }
                         // Out of descriptors, most likely: wait for connections to close.
                         Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
@@ -128,7 +155,6 @@ impl Server {
             });
             let _ = runtime.block_on(stopped);
         })?;
-        let scheme = if tls.is_some() { "https" } else { "http" };
         Ok(Self { address, scheme, clock: clock.clone(), stop: Some(stop), thread: Some(thread) })
     }
 
@@ -190,7 +216,6 @@ where
     B: Body<Data = Bytes> + Send + 'static,
     B::Error: Into<BoxError>,
 {
-    let _ = socket.set_nodelay(true);
     let socket: Box<dyn Socket> = match acceptor {
         None => Box::new(socket),
         Some(acceptor) => match acceptor.accept(socket).await {

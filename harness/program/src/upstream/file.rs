@@ -12,10 +12,16 @@ const BODY: &str = "crashloop/body";
 const ROUTES: &str = "crashloop/routes";
 
 /// What may be a route, and its `file:line`.
-type Item<'a> = (String, &'a Written);
+pub(super) type Item<'a> = (String, &'a Written);
 
 pub(super) fn read(file: &Path) -> Result<Vec<Route>, UpstreamError> {
-    let documents = WrittenDocument::read_path(file)?;
+    routes_in(&WrittenDocument::read_path(file)?, file)
+}
+
+pub(super) fn routes_in(
+    documents: &[WrittenDocument],
+    file: &Path,
+) -> Result<Vec<Route>, UpstreamError> {
     let is_explicit = |it: &&WrittenDocument| it.value.get(BODY).or(it.value.get(ROUTES)).is_some();
     if let Some(document) = documents.iter().find(is_explicit) {
         if documents.len() > 1 || document.value.entries().len() > 1 {
@@ -29,7 +35,7 @@ pub(super) fn read(file: &Path) -> Result<Vec<Route>, UpstreamError> {
     if is_list && items.iter().any(|(_, item)| resembles_a_route(item)) {
         return routes(&items, &format!(". If the file is one body, put it under `{BODY}`"));
     }
-    let [only] = &documents[..] else {
+    let [only] = documents else {
         let cause = "it must hold one body, or a list of method, path, status and body";
         return Err(refusal(text::escape_path(file), cause));
     };
@@ -59,7 +65,7 @@ fn explicit(document: &WrittenDocument) -> Result<Vec<Route>, UpstreamError> {
     routes(&listed.iter().map(|it| (document.place_of(it), it)).collect::<Vec<_>>(), "")
 }
 
-fn items(document: &WrittenDocument) -> impl Iterator<Item = Item<'_>> {
+pub(super) fn items(document: &WrittenDocument) -> impl Iterator<Item = Item<'_>> {
     let items = document.items().unwrap_or(std::slice::from_ref(&document.value));
     items.iter().map(|item| (document.place_of(item), item))
 }

@@ -2,14 +2,18 @@
 
 mod call;
 mod error;
+mod exchange;
 mod fault;
 mod file;
+mod pod_ports;
 mod route;
 mod script;
 
 pub use fault::MockFault;
+pub use pod_ports::PodPorts;
 pub use script::{Script, ScriptedReply};
 
+use crate::clock::Clock;
 use crate::environment::Environment;
 use crate::failures::{Failure, FailureLog};
 use crate::net::{Abort, Incoming, Server};
@@ -20,8 +24,10 @@ pub use error::UpstreamError;
 use fault::Change;
 use http::{Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full};
+use pod_ports::Protocol;
 use route::Route;
 use serde_json::Value;
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::Notify;
@@ -32,6 +38,8 @@ const CALLS_MAX: usize = 1000;
 #[derive(Debug, Default)]
 pub struct Upstreams {
     mocks: Vec<Mock>,
+    /// These have no URL, and no faults.
+    pod_servers: Vec<Server>,
     state: State,
     failures: FailureLog,
 }
@@ -62,28 +70,66 @@ impl Upstreams {
         files: &[(String, PathBuf)],
         environment: &Environment,
     ) -> Result<Self, UpstreamError> {
-        let mut upstreams = Self::default();
+        Self::serve_with_pods(files, &PodPorts::default(), environment)
+    }
+
+    /// The same, and serves each of `pods` on every Pod's address. That takes a sandbox.
+    pub fn serve_with_pods(
+        files: &[(String, PathBuf)],
+        pods: &PodPorts,
+        environment: &Environment,
+    ) -> Result<Self, UpstreamError> {
+        let (mut upstreams, Environment { network, clock }) = (Self::default(), environment);
+        // The fixed ports come first, so that no mock takes one of them by chance.
+        for (&port, protocol) in &pods.0 {
+            let listener =
+                network.listen_on_every_address(port).ok_or(UpstreamError::NoSandbox(port))??;
+            upstreams.pod_servers.push(match protocol {
+                Protocol::Http(routes) => upstreams.serve_http(
+                    &format!("{}{port}", PodPorts::PREFIX),
+                    routes,
+                    listener,
+                    clock,
+                )?,
+                Protocol::Other(exchanges) => {
+                    let (exchanges, failures) = (Arc::clone(exchanges), upstreams.failures.clone());
+                    let serve =
+                        move |socket| Arc::clone(&exchanges).answer(socket, failures.clone());
+                    Server::accept_on(listener, clock, "tcp", serve)?
+                }
+            });
+        }
         for (name, file) in files {
-            if Script::NAMES.contains(&name.as_str()) {
+            if Script::NAMES.contains(&name.as_str()) || name.starts_with(PodPorts::PREFIX) {
                 return Err(UpstreamError::NoPods(name.clone()));
             }
             if upstreams.mocks.iter().any(|mock| mock.name == *name) {
                 return Err(UpstreamError::Twice(name.clone()));
             }
             let routes: Arc<[Route]> = file::read(file)?.into();
-            let shared =
-                (name.clone(), routes.clone(), upstreams.state.clone(), upstreams.failures.clone());
-            let service = tower::service_fn(move |request| {
-                let (name, routes, state, failures) = shared.clone();
-                async move { answer(name, &routes, &state, &failures, request).await }
-            });
-            upstreams.mocks.push(Mock {
-                name: name.clone(),
-                routes,
-                server: Server::serve_in(&environment.network, &environment.clock, None, service)?,
-            });
+            let server = upstreams.serve_http(name, &routes, network.listen(0)?, clock)?;
+            upstreams.mocks.push(Mock { name: name.clone(), routes, server });
         }
         Ok(upstreams)
+    }
+
+    fn serve_http(
+        &self,
+        name: &str,
+        routes: &Arc<[Route]>,
+        listener: TcpListener,
+        clock: &Clock,
+    ) -> std::io::Result<Server> {
+        let shared = (name.to_owned(), routes.clone(), self.state.clone(), self.failures.clone());
+        let service = tower::service_fn(move |request| {
+            let (name, routes, state, failures) = shared.clone();
+            async move { answer(name, &routes, &state, &failures, request).await }
+        });
+        Server::serve_on(listener, clock, None, service)
+    }
+
+    pub(crate) fn pod_ports(&self) -> Vec<u16> {
+        self.pod_servers.iter().map(Server::port).collect()
     }
 
     /// Each mock's name and URL, for [`Endpoints`](crate::Endpoints).

@@ -6,6 +6,7 @@ mod clock;
 mod crashes;
 mod launching;
 mod net;
+mod pod_ports;
 mod replacing;
 mod sandbox;
 mod signatures;

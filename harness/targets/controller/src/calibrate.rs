@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crashloop_core::{Case, Notes};
-use crashloop_program::{CleanRun, MockFault, Mode, UpstreamCall};
+use crashloop_program::{CleanRun, MockFault, Mode, UpstreamCall, pod_port_in};
 use crashloop_reconcile::{
     Disturbance, Fact, INVARIANT, NEED_NO_WRITE, Plan, Run, Step, When, checks_needing_a_write,
 };
@@ -208,6 +208,13 @@ fn needed_and_unreached(
     notes.list(
         "nothing serves these, so no end state is compared in a run in which the controller fails to reach them",
         &needed,
+    );
+    notes.list(
+        "to serve a port on every Pod, put its replies in a file and add",
+        needed
+            .iter()
+            .filter_map(|it| pod_port_in(it))
+            .map(|it| format!("--upstream pods:{it}=FILE")),
     );
     Ok(needed)
 }

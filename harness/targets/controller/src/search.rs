@@ -43,6 +43,7 @@ pub fn search(
         outcome.doubt(what);
     }
     if !calibration.blockers.is_empty() || search.cutoff().has_come() {
+        shared.pod_ports.note(&search.notes);
         return Ok(outcome);
     }
     let clean =
@@ -66,6 +67,7 @@ pub fn search(
     }
     shared.roles.iter().for_each(|roles| roles.note_tolerated());
     shared.pod_scripts.note(&search.notes);
+    shared.pod_ports.note(&search.notes);
     let invariants = lock(&shared.invariant_record).clone();
     invariants.notes().into_iter().for_each(|note| search.notes.note(note));
     if !has_failed {

@@ -48,7 +48,11 @@ impl ProcessRunner {
         cutoff: Cutoff,
     ) -> Result<Self, Error> {
         let setup = &shared.setup;
-        let upstreams = Arc::new(Upstreams::serve(&setup.upstreams, &environment)?);
+        let upstreams = Arc::new(Upstreams::serve_with_pods(
+            &setup.upstreams,
+            &shared.pod_ports,
+            &environment,
+        )?);
         let mut installation = Installation::new(&setup.manifests, &upstreams.urls())?;
         let left_out = take(&mut installation.left_out);
         let proxy = ApiProxy::start(&environment)?;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crashloop_apiserver::{InvariantRecord, PodScripts};
 use crashloop_core::{NoCrash, Notes, lock};
 use crashloop_manifest::Invariant;
+use crashloop_program::PodPorts;
 use crashloop_reconcile::INVARIANT;
 
 use super::host::Rules;
@@ -22,6 +23,7 @@ pub(crate) struct Shared {
     /// Set if they are enforced.
     pub roles: Option<Arc<Roles>>,
     pub pod_scripts: PodScripts,
+    pub pod_ports: PodPorts,
     /// Empty if their check is skipped.
     pub invariants: Vec<Invariant>,
     /// How far all runs together could evaluate them.
@@ -46,6 +48,7 @@ impl Shared {
     pub fn new(setup: &Setup, skipped: Vec<String>, notes: Notes) -> Result<Arc<Self>, Error> {
         let mut setup = setup.clone();
         let pod_scripts = PodScripts::take_from(&mut setup.upstreams)?;
+        let pod_ports = PodPorts::take_from(&mut setup.upstreams)?;
         let is_checked = skipped.iter().all(|name| name != INVARIANT.name);
         let invariants = if is_checked { setup.manifests.invariants()? } else { Vec::new() };
         Ok(Arc::new(Self {
@@ -55,6 +58,7 @@ impl Shared {
             skipped,
             notes,
             pod_scripts,
+            pod_ports,
             invariants,
             longest_pause: Mutex::default(),
             throttle_gap: Mutex::default(),
