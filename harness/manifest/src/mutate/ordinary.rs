@@ -8,6 +8,15 @@ use crate::path::{Path, Segment};
 use crate::schema::OPEN;
 use crate::secrets::is_secret_data;
 
+/// CRDs often pass these words on to a child, and declare no enum for them.
+const ALTERNATIVES: [[&str; 2]; 5] = [
+    ["true", "false"],
+    ["Always", "IfNotPresent"],
+    ["ClusterIP", "NodePort"],
+    ["TCP", "UDP"],
+    ["ReadWriteOnce", "ReadWriteMany"],
+];
+
 /// Each ordinary change to a field that the sample has, outside its metadata.
 pub fn ordinary_edits(mutator: &Mutator) -> Vec<Mutant> {
     let mut mutants = Vec::new();
@@ -71,16 +80,15 @@ pub fn nearby_values(value: &Value) -> Vec<Value> {
 }
 
 fn nearby_text(text: &str) -> String {
-    match (text, text.rfind(|c: char| c.is_ascii_digit())) {
-        ("true", _) => "false".to_owned(),
-        ("false", _) => "true".to_owned(),
-        (_, Some(at)) => {
-            let digit = text.as_bytes()[at];
-            let next = if digit == b'9' { b'8' } else { digit + 1 };
-            format!("{}{}{}", &text[..at], char::from(next), &text[at + 1..])
+    for [one, other] in ALTERNATIVES {
+        if text == one || text == other {
+            return if text == one { other } else { one }.to_owned();
         }
-        (_, None) => format!("{text}2"),
     }
+    let Some(at) = text.rfind(|c: char| c.is_ascii_digit()) else { return format!("{text}2") };
+    let digit = text.as_bytes()[at];
+    let next = if digit == b'9' { b'8' } else { digit + 1 };
+    format!("{}{}{}", &text[..at], char::from(next), &text[at + 1..])
 }
 
 fn is_spec(path: &Path) -> bool {
@@ -99,6 +107,7 @@ mod tests {
         {
             assert_eq!(nearby_values(&json!(old)), [json!(new)]);
         }
+        assert_eq!(nearby_values(&json!("IfNotPresent")), [json!("Always")]);
         assert_eq!(nearby_values(&json!(i64::MAX)), [json!(i64::MAX - 1)]);
         assert_eq!(nearby_values(&json!("http://10.0.0.1:80")), [""; 0]);
     }

@@ -27,7 +27,8 @@ pub(crate) struct Calibration {
     /// Set if the controller only reads and some check needs a write. The search continues, but
     /// cannot pass.
     pub never_writes: Option<String>,
-    pub has_own_ports: bool,
+    /// The ports that it listens on without being told to, outside a sandbox.
+    pub own_ports: Vec<u16>,
     /// Each with how many steps of the lifecycle lead to the request that it changes.
     pub mock_faults: Vec<(MockFault, usize)>,
     pub clean: Run,
@@ -67,8 +68,7 @@ impl Calibration {
         {
             environment.keep_real_clock(reason, &setup.launch, notes)?;
         }
-        calibration.has_own_ports = !first.own_ports.is_empty();
-        notes.list("running one job, since the program listens on fixed ports", &first.own_ports);
+        calibration.own_ports.clone_from(&first.own_ports);
         if !first.is_cut_off {
             calibration.blockers =
                 clean.idleness().into_iter().chain(clean.doubts.clone()).collect();

@@ -124,12 +124,13 @@ fn calibrate(
         // Each run ends its own process.
         |_| {},
     )?;
+    notes.list("running one job, since the program listens on fixed ports", &calibration.own_ports);
     let copies = Copies {
         shared: Arc::clone(shared),
         profile: runner.profile().clone(),
         nondeterministic: Default::default(),
         can_run_side_by_side: jobs > 1
-            && !calibration.has_own_ports
+            && calibration.own_ports.is_empty()
             && environment.allows_copies(launch),
         environment,
         long_waits: Arc::default(),

@@ -137,10 +137,29 @@ fn differing_fields<'a>(
     let differing = paths.into_iter().filter(|path| {
         twins.iter().all(|twin| twin.fields.get(*path) != object.fields.get(*path))
             && !is_masked(masked, &object.kind, path)
+            && !twins.iter().any(|twin| is_reordered(object, twin, path))
     });
     differing
         .map(|path| How::Field { path, is: value(object, path), should: value(twins[0], path) })
         .collect()
+}
+
+/// Whether a list has the same values in another order, as one built from a Go map does. That often
+/// stays the same for several runs, so it cannot be learnt.
+fn is_reordered(object: &Remaining, twin: &Remaining, path: &str) -> bool {
+    let Some((list, _)) = path.split_once('[') else { return false };
+    let field = general(path);
+    let values = |object: &Remaining| {
+        let within = object.fields.iter().filter(|(it, _)| it.starts_with(list));
+        let mut values = Vec::from_iter(
+            within.filter(|(it, _)| general(it) == field).map(|(_, value)| value.clone()),
+        );
+        values.sort();
+        values
+    };
+    // Conditions and finalizers are named in their brackets, and so have no order to begin with.
+    let is_indexed = path.split('[').skip(1).any(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+    is_indexed && values(object) == values(twin)
 }
 
 fn miscount<'a>(kind: &str, end: &Snapshot, references: &[Rc<Snapshot>]) -> Option<How<'a>> {
@@ -159,6 +178,20 @@ mod tests {
             (name.to_owned(), Remaining { kind, is_newcomer, ..Remaining::default() })
         });
         Snapshot { objects: objects.collect(), ..Snapshot::default() }
+    }
+
+    #[test]
+    fn the_order_of_a_list_is_no_difference_but_its_items_are() {
+        let service = |ports: [&str; 2]| {
+            let fields =
+                ports.iter().zip(0..).map(|(it, at)| (format!("ports[{at}].name"), it.to_string()));
+            let service = Remaining { fields: fields.collect(), ..Remaining::default() };
+            Snapshot { objects: [("web".to_owned(), service)].into(), ..Snapshot::default() }
+        };
+        let count = |ports| {
+            differences(&Masks::new(), &service(ports), &[Rc::new(service(["a", "b"]))]).len()
+        };
+        assert_eq!([count(["b", "a"]), count(["b", "b"])], [0, 1]);
     }
 
     #[test]

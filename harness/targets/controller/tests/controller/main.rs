@@ -4,6 +4,7 @@ mod cluster;
 mod fabric8;
 mod incidents;
 mod input;
+mod living;
 mod operators;
 mod rbac;
 mod refusals;

@@ -15,7 +15,7 @@ fn pausing(mut setup: Setup, seconds: u64) -> Setup {
     setup
 }
 
-fn only(names: &[&str], mut search: Search) -> Search {
+pub fn only(names: &[&str], mut search: Search) -> Search {
     let skipped = checks().into_iter().filter(|check| !names.contains(&check.name));
     search.skip = skipped.map(|check| check.name.to_owned()).collect();
     search
@@ -60,11 +60,14 @@ fn a_late_retry_after_a_status_is_suspected_and_then_cleared() {
 
 #[test]
 fn a_correct_controller_passes_with_every_check_exercised_in_the_first_round() {
-    let outcome = run(&small(&["none"]), &cases(1, 17));
+    let outcome = run(&small(&["none"]), &cases(1, 26));
     assert_eq!(outcome.verdict(), Verdict::Held, "{outcome:#?}");
-    // It ships no roles, so that check does not apply.
+    // It has no status, Lease, invariants or roles, so those checks do not apply.
     let never_held = outcome.checks.iter().filter(|check| check.held == 0);
-    assert_eq!(Vec::from_iter(never_held.map(|check| &*check.name)), ["rbac-allows"]);
+    assert_eq!(
+        Vec::from_iter(never_held.map(|check| &*check.name)),
+        ["honest-status", "one-leader", "invariant", "rbac-allows"]
+    );
     let faults = outcome.stages.iter().find(|stage| stage.name == "single faults").unwrap();
     assert!(faults.tried >= 10 && faults.total > Some(faults.tried), "{faults}");
 }

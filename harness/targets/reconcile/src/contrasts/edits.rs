@@ -7,6 +7,7 @@ use crashloop_manifest::Edit;
 use super::scene::{Contrasted, Scene};
 use crate::compare::{How, Mismatch, mismatches, shown};
 use crate::fields::Masks;
+use crate::snapshot::Remaining;
 use crate::step::Intent;
 use crate::{CaseRunner, Difference, Snapshot, Step};
 
@@ -94,7 +95,7 @@ pub(super) fn leftovers(
     shown(found, signature, "when that spec is created fresh")
 }
 
-fn has_event(object: &crate::snapshot::Remaining) -> bool {
+fn has_event(object: &Remaining) -> bool {
     object.told.failures.iter().any(|it| it.starts_with("Event "))
 }
 

@@ -6,8 +6,6 @@ mod edits;
 mod honesty;
 mod scene;
 mod surplus;
-#[cfg(test)]
-mod tests;
 mod which;
 
 pub(crate) use scene::Scene;

@@ -11,10 +11,13 @@ use crate::plan::in_turn;
 use crate::step::Intent;
 use crate::{ObjectName, Plan, Step, together};
 
-/// So many copies of a sample share one process, each with another field added.
-const BATCH_MAX: usize = 8;
+/// So many copies of a sample share one process, each with another field added. A larger batch
+/// takes long to shrink, since each try needs a run to compare with.
+const BATCH_MAX: usize = 4;
 /// The first round has at most so many edits of fields that reach a child.
 const FIRST_ROUND_MAX: usize = 6;
+
+const IMAGE_SEARCH_MAX: usize = 100;
 
 /// An edit, and the kinds and fields of the children in which the old value appears.
 pub(super) struct Ranked<'a> {
@@ -57,7 +60,7 @@ impl Plan {
 
         let edited = |mutant: &Mutant| self.clean_and([edit(mutant)]);
         let undone = |mutant: &Mutant| self.clean_and([edit(mutant), undo(mutant)]);
-        let first_round = likeliest.iter().map(edited).collect();
+        let mut first_round: Vec<_> = likeliest.iter().map(edited).collect();
         let mut present = Vec::from_iter(later.iter().map(edited));
         present.extend(likeliest.iter().chain(&later).map(undone));
         present.extend(repeats.iter().flat_map(|it| [edited(it), undone(it)]));
@@ -66,13 +69,25 @@ impl Plan {
             self.samples.iter().filter(|it| clean.handles(&ObjectName::of(&it.plain.sample)));
         let mut additions = in_turn(handled.map(|it| ordinary_additions(&it.mutator)).collect());
         let size = if may_batch { BATCH_MAX } else { 1 };
-        let batches = std::iter::from_fn(move || {
+        let mut batches = std::iter::from_fn(move || {
             let batch = Vec::from_iter(additions.by_ref().take(size));
             (!batch.is_empty()).then(|| self.added(&batch))
         });
+        if first_round.is_empty() {
+            first_round.extend(batches.next().into_iter().flatten());
+        }
         let lists: Vec<Box<dyn Iterator<Item = Vec<Step>>>> =
             vec![Box::new(present.into_iter()), Box::new(batches.flatten())];
         (first_round, in_turn(lists))
+    }
+
+    /// An edit that gives a sample the image which it has left to the controller.
+    pub(super) fn added_image(&self) -> Option<Mutant> {
+        self.samples.iter().find_map(|sample| {
+            let mut nearest = ordinary_additions(&sample.mutator).take(IMAGE_SEARCH_MAX);
+            let has_image = |object: &Value| object["spec"]["image"].is_string();
+            nearest.find(|it| has_image(&it.value()) && !has_image(&it.sample))
+        })
     }
 
     /// Two cases. In one the fields are added, and in the other they are added and removed again.

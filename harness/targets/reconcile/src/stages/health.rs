@@ -4,12 +4,11 @@ use crashloop_apiserver::{Reach, WorkloadFault};
 
 use super::clean::CleanRun;
 use super::edits::{edit, undo};
+use crate::snapshot::Remaining;
 use crate::{Disturbance, Plan, Step};
 
 pub(super) const WITH_PODS: [&str; 5] =
     ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod"];
-/// So many edits that change a Pod template are each tried as a bad one.
-const ROLLOUTS_MAX: usize = 3;
 const PODS_LOST_MAX: u32 = 3;
 
 fn unhealthy(fault: WorkloadFault, reach: Reach, heals: bool) -> Step {
@@ -38,18 +37,21 @@ impl Plan {
         rollouts.retain(|it| it.reach.iter().any(|(_, path)| path.starts_with("spec.template.")));
         // A new image is the usual bad edit.
         rollouts.sort_by_key(|it| !it.reach.iter().any(|(_, path)| path.ends_with(".image")));
-        for (rollout, fault) in
-            rollouts.iter().zip([CrashLoop, Unschedulable, Unready]).take(ROLLOUTS_MAX)
-        {
-            let stuck = self
-                .clean_and([unhealthy(fault, Reach::NewTemplates, false), edit(&rollout.mutant)]);
-            rest.push([&stuck[..], &[undo(&rollout.mutant)]].concat());
-            if fault == CrashLoop { &mut first_round } else { &mut rest }.push(stuck);
+        let rollouts = rollouts.into_iter().map(|it| it.mutant).chain(self.added_image());
+        for (rollout, fault) in rollouts.zip([CrashLoop, Unschedulable, Unready]) {
+            let bad_edit = [unhealthy(fault, Reach::NewTemplates, false), edit(&rollout)];
+            let stuck = self.clean_and(bad_edit);
+            rest.push([&stuck[..], &[undo(&rollout)]].concat());
+            if fault == CrashLoop {
+                first_round.push(stuck);
+            } else {
+                rest.push(stuck);
+            }
         }
         rest.extend([late(Unready, true), lost(1, true), early(Unschedulable, false)]);
         rest.extend([early(CrashLoop, false), late(Unready, false), late(CrashLoop, true)]);
         rest.extend([Unschedulable, CrashLoop, Unready].map(|fault| early(fault, true)));
-        let has_templates = |(_, child): (_, &crate::snapshot::Remaining)| {
+        let has_templates = |(_, child): (_, &Remaining)| {
             child.fields.keys().any(|path| path.starts_with("spec.volumeClaimTemplates"))
         };
         if clean.has_child(&["PersistentVolumeClaim"]) || clean.children().any(has_templates) {

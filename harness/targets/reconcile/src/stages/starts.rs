@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::clean::CleanRun;
 use super::edits::edit;
+use crate::snapshot::Remaining;
 use crate::{Disturbance, ObjectName, Outage, Plan, Step, When, together};
 
 /// The maps of a child that a release may be the first to fill.
@@ -15,7 +16,7 @@ const UPGRADE_EDITS_MAX: usize = 8;
 impl Plan {
     /// In each case, one field is gone from all the objects that had it.
     pub(super) fn lacking(&self, clean: &CleanRun) -> (Vec<Vec<Step>>, Vec<Vec<Step>>) {
-        let without = |field: &str, objects: &[(ObjectName, &crate::snapshot::Remaining)]| {
+        let without = |field: &str, objects: &[(ObjectName, &Remaining)]| {
             let is_within = |path: &String| {
                 path.strip_prefix(field)
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))

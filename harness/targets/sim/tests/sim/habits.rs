@@ -1,18 +1,23 @@
 //! The checks for bugs that do not crash. Each finds its bug, and spares the awkward styles.
 
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crashloop_core::{Replay, Verdict};
 use crashloop_sim::Simulation;
 use futures::StreamExt;
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
 use kube::runtime::{Controller, watcher};
 use kube::{Api, ResourceExt};
+use serde_json::json;
 
 use crate::operator::site::Site;
 use crate::shop::{Habit, shops};
-use crate::support::{assert_held, assert_violated, is_full, maps, of_sites};
+use crate::support::{assert_held, assert_violated, is_full, maps, of_sites, put};
 
 /// About the first round.
 const CASES: u64 = 40;
@@ -116,7 +121,7 @@ fn generating(trusts_cache: bool) -> Simulation {
         let events = watcher(maps(&client), Default::default());
         tokio::spawn(kube::runtime::reflector(writer, events).for_each(|_| async {}));
         cache.wait_until_ready().await.unwrap();
-        let reconcile = move |site: std::sync::Arc<Site>, client: std::sync::Arc<kube::Client>| {
+        let reconcile = move |site: Arc<Site>, client: Arc<kube::Client>| {
             let cached = Vec::from_iter(cache.state().iter().map(|map| ConfigMap::clone(map)));
             async move {
                 let api = maps(&client);
@@ -152,4 +157,52 @@ fn generating(trusts_cache: bool) -> Simulation {
 fn a_second_child_made_from_a_stale_cache_is_found_though_it_is_cleaned_up() {
     assert_found(|| generating(true), "no-surplus", "it creates configmaps", false);
     assert_held(&generating(false).cases(CASES).search().unwrap(), "no-surplus");
+}
+
+/// Holds a Lease while it works. When it cannot renew that, it returns or else only logs.
+fn elected(stops_when_deposed: bool) -> Simulation {
+    of_sites(move |client| async move {
+        let leases = Api::<Lease>::default_namespaced(client.clone());
+        while !try_to_lead(&leases).await.unwrap_or(false) {
+            tokio::time::sleep(Duration::from_secs(2)).await;
+        }
+        let renewing = async {
+            while try_to_lead(&leases).await.unwrap_or(false) || !stops_when_deposed {
+                tokio::time::sleep(Duration::from_secs(2)).await;
+            }
+        };
+        let working = Controller::new(
+            Api::<Site>::default_namespaced(client.clone()),
+            Default::default(),
+        )
+        .owns(maps(&client), Default::default())
+        .run(
+            |site, client: Arc<kube::Client>| async move { put(&client, site.content()).await },
+            |_, _, _| Action::requeue(Duration::from_secs(5)),
+            client.into(),
+        );
+        futures::future::select(pin!(renewing), pin!(working.for_each(|_| async {}))).await;
+    })
+}
+
+async fn try_to_lead(leases: &Api<Lease>) -> kube::Result<bool> {
+    let holder = leases.get_opt("sites").await?.and_then(|it| it.spec?.holder_identity);
+    if holder.is_some_and(|it| !["", "me"].contains(&it.as_str())) {
+        return Ok(false);
+    }
+    let spec = json!({"holderIdentity": "me", "leaseDurationSeconds": 15, "leaseTransitions": 1});
+    let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "spec": spec});
+    leases.patch("sites", &PatchParams::apply("test").force(), &Patch::Apply(lease)).await?;
+    Ok(true)
+}
+
+#[test]
+fn a_leader_that_goes_on_without_its_lease_is_found() {
+    assert_found(
+        || elected(false),
+        "one-leader",
+        "the replica that lost the Lease goes on to patch",
+        false,
+    );
+    assert_held(&elected(true).cases(20).search().unwrap(), "one-leader");
 }

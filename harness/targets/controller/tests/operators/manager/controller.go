@@ -11,8 +11,10 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
@@ -42,7 +44,19 @@ func (r reconciler) setUp(manager ctrl.Manager) error {
 			return update.ObjectOld.(*Board).Status.Visits == update.ObjectNew.(*Board).Status.Visits
 		}}))
 	}
-	return ctrl.NewControllerManagedBy(manager).For(&Board{}, options...).Complete(r)
+	// A page has the name of its Board. Only its deletion, or another notice, needs a repair.
+	drifted := builder.WithPredicates(predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(update event.UpdateEvent) bool {
+			return update.ObjectOld.(*corev1.ConfigMap).Data["notice"] != update.ObjectNew.(*corev1.ConfigMap).Data["notice"]
+		},
+	})
+	needsLease := r.flaw != ignoresLease
+	return ctrl.NewControllerManagedBy(manager).
+		For(&Board{}, options...).
+		Watches(&corev1.ConfigMap{}, &handler.EnqueueRequestForObject{}, drifted).
+		WithOptions(controller.Options{NeedLeaderElection: &needsLease}).
+		Complete(r)
 }
 
 func (r reconciler) deleted(object any) {

@@ -18,6 +18,8 @@ const (
 	spins Flaw = "spins"
 	// neverRetries drops each error.
 	neverRetries Flaw = "never-retries"
+	// ignoresLease reconciles whether or not it is the leader.
+	ignoresLease Flaw = "ignores-lease"
 	// secondRequeue panics when it is requeued for the second time.
 	secondRequeue Flaw = "second-requeue"
 	// flips changes its ConfigMap for ever, too slowly for a hot loop.

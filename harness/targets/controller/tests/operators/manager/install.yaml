@@ -8,7 +8,7 @@ metadata: {name: boards}
 rules:
   - {apiGroups: [boards.example], resources: [boards], verbs: [get, list, watch, update]}
   - {apiGroups: [boards.example], resources: [boards/status], verbs: [update]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [secrets], verbs: [list]}

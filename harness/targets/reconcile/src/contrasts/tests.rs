@@ -1,1 +1,0 @@
-//! Each comparison, on literal end states.
