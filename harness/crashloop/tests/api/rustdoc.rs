@@ -13,7 +13,7 @@ pub const JSON_FLAGS: [&str; 4] =
     ["-Zunstable-options", "--output-format=json", "--document-hidden-items", "--cap-lints=allow"];
 
 /// Methods of `Simulation` for our own tests, which have always been hidden.
-const NEVER_PUBLIC: [&str; 2] = ["histories", "search_among"];
+const NEVER_PUBLIC: [&str; 3] = ["histories", "histories_in", "search_among"];
 
 /// Each crate's JSON, by its name.
 pub type Crates = BTreeMap<String, Value>;

@@ -1,6 +1,7 @@
 //! The changes that a user makes to a live object: a value like the old one, a field more, or a
 //! field less. Unlike the sweep, these are not meant to be odd.
 
+use crashloop_core::secrets;
 use serde_json::Value;
 
 use super::{Edit, Mutant, Mutator, example};
@@ -25,7 +26,8 @@ pub fn ordinary_edits(mutator: &Mutator) -> Vec<Mutant> {
         let value = path.get(&mutator.sample).unwrap_or(&Value::Null);
         let schema = mutator.schema().at(path).unwrap_or(&OPEN);
         // Nothing may be derived from a secret, since edits are shown and saved.
-        let is_secret = is_secret_data(&mutator.sample, path);
+        let is_secret = is_secret_data(&mutator.sample, path)
+            || value.as_str().is_some_and(|text| secrets::mask(text) != text);
         let nearby = if is_secret { Vec::new() } else { nearby_values(value) };
         let others = nearby.into_iter().chain(schema.allowed.iter().cloned());
         let mut changed = others

@@ -104,7 +104,12 @@ impl Calibration {
         }
         // Only now, since the runs above must tell its start-up requests from its reactions.
         let starts_quietly = starts_quietly(&clean);
-        let unreached = needed_and_unreached(runner, &[&first, &whole], notes)?;
+        // A finding from an older cluster was judged whatever the controller could reach.
+        let unreached = if setup.manifests.runs_workloads {
+            needed_and_unreached(runner, &[&first, &whole], notes)?
+        } else {
+            BTreeSet::new()
+        };
         runner.adopt(Profile { starts_quietly, unreached, ..runner.profile().clone() });
         if setup.launch.upgrade_from.is_some() {
             calibration.blockers.extend(try_previous_release(runner, &plan)?);

@@ -68,6 +68,10 @@ impl Capture<'_> {
                 fields.insert(path.into(), if is_secret { mask(value) } else { value.into() });
             }
         });
+        // The scheduler spreads Pods in the order in which they come.
+        if key.resource == "pods" && self.has_workloads {
+            fields.remove("spec.nodeName");
+        }
         let is_handled = write_log.handled.contains(uid(object));
         let is_terminating = object["metadata"].has("deletionTimestamp");
         let has_own_status = entry.is_users

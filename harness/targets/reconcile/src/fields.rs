@@ -11,7 +11,7 @@ use serde_json::Value;
 /// The annotation by which "someone else" writes to an object.
 pub(super) const TOUCH: &str = "crashloop.invalid/touched";
 /// Keys whose values count writes, or are handed out by the cluster.
-const BOOKKEEPING: [&str; 11] = [
+const BOOKKEEPING: [&str; 9] = [
     "managedFields",
     "generation",
     "deployment.kubernetes.io/revision",
@@ -20,8 +20,6 @@ const BOOKKEEPING: [&str; 11] = [
     "clusterIPs",
     "nodePort",
     "podIP",
-    "nodeName",
-    "volumeName",
     TOUCH,
 ];
 /// `9` stands for a digit, and `f` for a hexadecimal one.

@@ -51,7 +51,7 @@ impl Unhealthy {
     }
 }
 
-pub(super) fn has_condition(object: &Value, kind: &str) -> bool {
+fn has_condition(object: &Value, kind: &str) -> bool {
     let mut conditions = object["status"]["conditions"].items().iter();
     conditions.any(|it| it["type"] == kind && it["status"] == "True")
 }

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use crashloop_manifest::json::Json;
+use crashloop_manifest::json::{Json, each_string};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Where copies of the samples are created under their own names.
+pub(super) const SECOND_NAMESPACE: &str = "crashloop-second";
 const NAME_SHOWN_MAX: usize = 50;
 
 /// Names an object as a manifest does.
@@ -53,4 +55,12 @@ pub(super) fn short_name(name: &str) -> String {
         length => format!("{}{{{length}}}", run[0]),
     });
     runs.collect()
+}
+
+/// Whether any text of `object`, outside its metadata, is `name`.
+pub(super) fn refers_to(object: &Value, name: &str) -> bool {
+    let (mut object, mut is_named) = (object.clone(), false);
+    object.remove("metadata");
+    each_string(&mut object, &mut |text| is_named |= text == name);
+    is_named
 }

@@ -37,6 +37,7 @@ pub(super) struct Sample {
     /// With one value changed, as a user might.
     pub edited: Mutant,
     pub mutator: Mutator,
+    pub plural: String,
 }
 
 /// Why a sample cannot be used.
@@ -175,12 +176,13 @@ impl Sample {
         if let Some(prefix) = metadata.remove("generateName") {
             metadata.default_to("name", format!("{}sample", prefix.text()));
         }
+        let plural = kind.plural.to_string();
         let mutator = Mutator::new(&rules(kind, &sample), sample, Stage::Created)
             .map_err(|refusal| SampleError::Refused(name, refusal))?;
         let mutator = NEVER_MUTATED.into_iter().fold(mutator, Mutator::keeping);
         let plain = Mutant::unchanged(mutator.sample().clone());
         let edited = ordinary_edit(&mutator).unwrap_or_else(|| plain.clone());
-        Ok(Self { plain, edited, mutator })
+        Ok(Self { plain, edited, mutator, plural })
     }
 }
 

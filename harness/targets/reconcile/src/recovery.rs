@@ -8,7 +8,6 @@ use crashloop_core::Case;
 
 use crate::compare::{How, Mismatch, differences, mismatches, shown};
 use crate::fields::Masks;
-use crate::step::Intent;
 use crate::{Difference, Disturbance, Run, Snapshot, Step};
 
 /// How closely a run must match one with no faults.
@@ -18,7 +17,7 @@ pub(super) enum Expectation {
     NoLess {
         stripped: Vec<String>,
     },
-    /// What is ready there must be ready here.
+    /// It must have the same children, and be as ready. Their fields may tell of a failover.
     ReadyAgain,
 }
 
@@ -54,17 +53,17 @@ impl Expectation {
         end: &Snapshot,
         usual: &[Rc<Snapshot>],
     ) -> Vec<Difference> {
-        let ready_again = || not_ready_again(end, &usual[0]);
         let stripped = match self {
             Self::Same => return differences(masks, end, usual),
-            Self::ReadyAgain => return ready_again(),
-            Self::NoLess { stripped } => stripped,
+            Self::ReadyAgain => None,
+            Self::NoLess { stripped } => Some(stripped),
         };
         let mut found = mismatches(masks, end, usual);
         found.retain(|it| {
-            let is_less = match &it.how {
-                How::Missing => true,
-                How::Field { path, should: Some(_), .. } => {
+            let is_less = match (&it.how, stripped) {
+                // A Pod that was replaced may have the next free name.
+                (How::Missing, _) => it.object.kind != "Pod",
+                (How::Field { path, should: Some(_), .. }, Some(stripped)) => {
                     !path.starts_with("status.") && !stripped.iter().any(|it| path.starts_with(it))
                 }
                 _ => false,
@@ -75,8 +74,8 @@ impl Expectation {
         });
         let mut found = shown(found, Mismatch::signature, "with no faults");
         // A status that was stripped need not come back before the next change.
-        if stripped.iter().all(|it| it == "status." || !it.starts_with("status")) {
-            found.extend(ready_again());
+        if stripped.into_iter().flatten().all(|it| it == "status." || !it.starts_with("status")) {
+            found.extend(not_ready_again(end, &usual[0]));
         }
         found
     }
@@ -85,18 +84,23 @@ impl Expectation {
 /// Whether the user's last edit put the object back as it was.
 fn is_undone(case: &Case<Step>, run: &Run) -> bool {
     let last = run.changes().last().map(|change| &case.steps[change.step]);
-    last.is_some_and(|step| step.intent() == Intent::Edit && !step.is_mutated())
+    last.is_some_and(Step::is_undo)
 }
 
 fn not_ready_again(end: &Snapshot, usual: &Snapshot) -> Vec<Difference> {
     let differences = end.users_objects(None).filter_map(|(name, object)| {
-        let usual = &usual.objects.get(name)?.told;
-        let claim = usual.ready.as_ref()?;
-        let has_given_up = object.told.names_a_new_failure(usual);
-        (object.told.ready.is_none() && !has_given_up).then(|| Difference {
-            signature: format!("{} not ready again", object.kind),
-            words: format!("{name} is never ready again, but with no faults {claim}"),
-        })
+        let (told, usual) = (&object.told, &usual.objects.get(name)?.told);
+        let words = match (&usual.ready, &usual.phase) {
+            _ if told.ready.is_some() || told.names_a_new_failure(usual) => return None,
+            (Some(claim), _) => format!("{name} is never ready again, but with no faults {claim}"),
+            (None, Some(phase))
+                if phase.eq_ignore_ascii_case("running") && told.phase != usual.phase =>
+            {
+                format!("{name} is never {phase} again, as it is with no faults")
+            }
+            _ => return None,
+        };
+        Some(Difference { signature: format!("{} not ready again", object.kind), words })
     });
     differences.collect()
 }

@@ -5,8 +5,10 @@ use serde_json::Value;
 
 use crate::capture::Capture;
 use crate::executor::StepExecutor;
+use crate::name::refers_to;
 use crate::overrun::is_overrun;
 use crate::state::{JUDGE, Life, State};
+use crate::told::Told;
 use crate::user::is_terminating;
 use crate::{Disturbance, Fact, ObjectName, Snapshot, Step};
 use crashloop_apiserver::Key;
@@ -120,9 +122,29 @@ impl StepExecutor<'_> {
             let finalizers = live["metadata"]["finalizers"].items().iter().map(Json::text);
             let finalizer =
                 finalizers.filter(|it| !is_built_in(it)).find(|it| !own.has_item(it))?;
+            if self.explains_its_wait(live) {
+                return None;
+            }
             Some(Fact::Stuck { object, finalizer: finalizer.to_owned() })
         });
         stuck.collect()
+    }
+
+    /// Whether the user deleted what the object needs before the object itself, and is told of a failure.
+    fn explains_its_wait(&self, live: &Value) -> bool {
+        let name = ObjectName::of(live);
+        let deleted = self.proxy.steps.iter().filter(|step| matches!(step, Step::Delete { .. }));
+        let mut earlier = deleted.filter_map(Step::target).take_while(|it| *it != name);
+        let is_needed = |it: ObjectName| {
+            it.kind == "Namespace" && it.name == name.namespace
+                || refers_to(&live["spec"], &it.name)
+        };
+        if self.proxy.workloads.is_none() || !earlier.any(is_needed) {
+            return false;
+        }
+        let state = self.proxy.state();
+        let warnings = state.write_log.warnings.get(&[name.kind, name.namespace, name.name]);
+        !Told::of(live, warnings).failures.is_empty()
     }
 }
 

@@ -109,6 +109,13 @@ impl Snapshot {
         })
     }
 
+    /// Whether the field at `path` is the count of replicas, and an autoscaler sets it.
+    pub(super) fn is_autoscaled(&self, child: &Remaining, path: &str) -> bool {
+        let name = child.fields.get("metadata.name");
+        path == "spec.replicas"
+            && self.objects.values().any(|it| it.fields.get("spec.scaleTargetRef.name") == name)
+    }
+
     pub(super) fn living_children(&self, kind: &str) -> usize {
         self.objects
             .values()

@@ -136,6 +136,11 @@ impl Step {
         matches!(self, Self::Apply { object, .. } if !object.edits.is_empty())
     }
 
+    /// Whether it is an edit that puts an object back as its sample has it.
+    pub(super) fn is_undo(&self) -> bool {
+        self.intent() == Intent::Edit && !self.is_mutated()
+    }
+
     pub(super) fn when(&self) -> Option<&When> {
         match self {
             Self::Apply { when, .. }

@@ -79,9 +79,15 @@ impl<R: CaseRunner> ControllerSubject<R> {
             let (fault_free, runner) = (&mut self.fault_free, &mut self.runner);
             let fact = match comparison {
                 Comparison::Neglect => neglected(fault_free, runner, case, run, wait)?,
-                Comparison::Contrast(_) if !violations.is_empty() => None,
+                // A logged error explains no difference, but other advice does.
+                Comparison::Contrast(_)
+                    if violations.iter().any(|it| it.0 != NoCrash::INFO.name) =>
+                {
+                    None
+                }
                 Comparison::Contrast(aspect) => {
-                    Scene { fault_free, runner, case, run, wait }.contrast(aspect)?
+                    Scene { fault_free, runner, case, run, wait, lacks_reference: false }
+                        .contrast(aspect)?
                 }
                 Comparison::EndState => fault_free.compare(runner, case, run, wait)?,
             };

@@ -12,12 +12,13 @@ use crate::refusals::{is_unwell, names_a_failure};
 const READY_WORDS: [&str; 3] = ["Ready", "Available", "Healthy"];
 const PHASE_FIELDS: [&str; 3] = ["phase", "state", "status"];
 
-/// Many statuses always hold something that reads as a complaint, such as `NoWarnings: True`. So
+/// Many statuses always hold something that reads as a complaint, such as `Degraded: Unknown`. So
 /// these mean something only beside those of a run in which all is well.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Told {
     /// How the status says that the object is ready at its current generation, if it does.
     pub ready: Option<String>,
+    pub phase: Option<String>,
     /// The parts of the status that name a failure, and the reasons of Warning Events.
     pub failures: BTreeSet<String>,
     /// The parts of the status that say only that something is not as it should be.
@@ -41,6 +42,7 @@ impl Told {
             let is_phase = PHASE_FIELDS.contains(&field.as_str());
             let words = if is_phase { format!("{field} {}", value.text()) } else { field.clone() };
             if is_phase {
+                told.phase = value.as_str().map(String::from);
                 told.summary.insert(words.clone());
             }
             told.sort(&json!({field: value}), words);
@@ -110,9 +112,11 @@ mod tests {
 
     #[test]
     fn what_a_status_always_says_is_no_complaint() {
-        let warnings = |status| json!({"conditions": [{"type": "NoWarnings", "status": status}]});
-        let usual = told(warnings("True"));
-        assert!(!told(warnings("True")).has_new_complaint(&usual));
+        let degraded = || json!({"conditions": [{"type": "Degraded", "status": "Unknown"}]});
+        let usual = told(degraded());
+        assert!(!told(degraded()).has_new_complaint(&usual));
+        let no_warnings = json!({"conditions": [{"type": "NoWarnings", "status": "True"}]});
+        assert!(!told(no_warnings).has_new_complaint(&usual));
         assert!(told(json!({"message": "size cannot be changed"})).has_new_complaint(&usual));
     }
 }

@@ -8,20 +8,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::state::Shared;
-use crate::write_log::{Writer, written_object};
+use crate::write_log::{WITH_PODS, Writer, written_object};
 use crate::{Action, Intent, ObjectName};
 use crashloop_apiserver::{Answer, Call, Key, is_default_object, service_account_of};
 use crashloop_manifest::json::Json;
-
-const WITH_PODS: [&str; 7] = [
-    "pods",
-    "deployments.apps",
-    "statefulsets.apps",
-    "daemonsets.apps",
-    "replicasets.apps",
-    "jobs.batch",
-    "cronjobs.batch",
-];
 
 /// The object in a response, or the reason why the request was rejected.
 pub(super) type Reply = Result<Value, String>;

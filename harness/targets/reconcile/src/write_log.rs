@@ -14,6 +14,16 @@ use crate::refusals::is_warning;
 use crashloop_apiserver::{Call, Key, Object, Verb, replied_object};
 use crashloop_manifest::json::Json;
 
+pub(super) const WITH_PODS: [&str; 7] = [
+    "pods",
+    "deployments.apps",
+    "statefulsets.apps",
+    "daemonsets.apps",
+    "replicasets.apps",
+    "jobs.batch",
+    "cronjobs.batch",
+];
+
 #[derive(Default)]
 pub(super) struct WriteLog {
     pub entries: BTreeMap<Key, Entry>,
@@ -27,6 +37,8 @@ pub(super) struct WriteLog {
     pub revision: u64,
     pub moving: MovingFields,
     pub has_user_written: bool,
+    /// Whether the controller has changed a workload since the last step.
+    pub has_changed_workload: bool,
     /// By the plural of a resource, since the user's first change.
     pub turnover: BTreeMap<String, Turnover>,
     /// The reasons of the Warning Events, by the kind, namespace and name of what they are about.
@@ -118,6 +130,7 @@ impl WriteLog {
         if writer == Writer::Controller && self.has_user_written {
             self.count_turnover(call, is_created, object);
         }
+        let is_workload = WITH_PODS.contains(&key.resource.as_str());
         let entry = self.entries.entry(key).or_default();
         entry.is_created |= is_created;
         entry.is_users |= writer == Writer::User;
@@ -125,11 +138,14 @@ impl WriteLog {
         entry.has_status_written |= call.subresource == "status";
         let is_gone = call.verb == Verb::Delete && metadata["finalizers"].items().is_empty();
         let digest = (!is_gone).then(|| digest(object, ignored));
-        match std::mem::replace(&mut entry.digest, digest) {
+        let written = match std::mem::replace(&mut entry.digest, digest) {
             _ if is_new => Written::NewObject,
             before if before == digest && !is_created && !is_gone => Written::Nothing,
             _ => Written::Change,
-        }
+        };
+        self.has_changed_workload |=
+            is_workload && writer == Writer::Controller && written != Written::Nothing;
+        written
     }
 
     fn count_turnover(&mut self, call: &Call, is_created: bool, object: &Value) {

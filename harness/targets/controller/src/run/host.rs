@@ -320,14 +320,19 @@ impl Host for ProcessHost {
     }
 
     fn controller_wrote(&self) {
-        self.report(self.invariants.take_broken());
+        let broken = self.invariants.take_broken();
+        if !broken.is_empty() && !self.is_previous_release() {
+            self.report(broken);
+        }
     }
 
     fn kill(&self) -> BoxFuture<'_, ()> {
         async {
             self.look_at_process();
             lock(&self.supervisor).stop();
-            self.expire_leases().await;
+            if !lock(&self.record).is_deposed {
+                self.expire_leases().await;
+            }
         }
         .boxed()
     }

@@ -39,12 +39,12 @@ impl ProcessHost {
         }
     }
 
-    /// Records whether the controller failed to reach what it misses in the clean run too.
+    /// Records whether the controller failed to reach anything, if it does so in the clean run too.
     pub fn note_unreached(&self) {
         let unreached = lock(&self.supervisor).unreached();
-        let known = unreached.keys().filter(|name| self.rules.profile.unreached.contains(*name));
-        let known = Vec::from_iter(known.cloned());
-        if !known.is_empty() {
+        // A copy of a sample has other host names than the sample.
+        if !self.rules.profile.unreached.is_empty() && !unreached.is_empty() {
+            let known = Vec::from_iter(self.rules.profile.unreached.iter().cloned());
             self.happened(CRASHLOOP, Happening::Fact(Fact::Unreached(known)));
         }
         lock(&self.record).unreached = unreached;
@@ -107,7 +107,9 @@ impl ProcessHost {
             match event {
                 ProgramEvent::Crashed(crash) if is_its_fault => self.crashed(crash),
                 ProgramEvent::Crashed(_) => {}
-                ProgramEvent::LoggedError(error) if self.times_seen(&error) == 0 => {
+                ProgramEvent::LoggedError(error)
+                    if self.times_seen(&error) == 0 && !self.is_previous_release() =>
+                {
                     self.happened(CONTROLLER, Happening::Crash(error));
                 }
                 ProgramEvent::LoggedError(_) => {}

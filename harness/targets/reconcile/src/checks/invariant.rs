@@ -3,6 +3,7 @@
 use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
 
 use crate::Fact;
+use crate::name::SECOND_NAMESPACE;
 
 /// Its name and meaning.
 pub const INFO: CheckInfo =
@@ -40,6 +41,10 @@ impl Check<Fact> for Invariants {
     fn observe(&mut self, event: &Event<Fact>) {
         match event.fact() {
             Some(Fact::Settled(_)) => self.has_settled = true,
+            // A controller may be meant to ignore that namespace, which also lacks the given objects.
+            Some(Fact::Changed(change)) => {
+                self.is_hindered |= change.object.namespace == SECOND_NAMESPACE
+            }
             Some(Fact::ShortWaits) => self.has_short_waits = true,
             Some(Fact::Lasting | Fact::Unreached(_) | Fact::NoEndState(_)) => {
                 self.is_hindered = true

@@ -67,6 +67,8 @@ pub(super) fn losses(
     other: &Snapshot,
 ) -> Vec<Difference> {
     let mut found = mismatches(masks, end, alone);
+    // Either of the two may be the one that says that it has to give way.
+    let is_told = end.complains_of(None, &alone[0]) || end.complains_of(None, other);
     found.retain(|it| {
         let is_lost = match &it.how {
             How::Missing => true,
@@ -78,12 +80,10 @@ pub(super) fn losses(
             }
             _ => false,
         };
-        is_lost && it.object.is_child && !end.complains_of(it.object.owner.as_ref(), &alone[0])
+        is_lost && it.object.is_child && !is_told
     });
-    let signature = |it: &Mismatch| match it.how {
-        How::Missing => format!("{} missing", it.object.kind),
-        _ => format!("{} taken over", it.object.kind),
-    };
+    // A child that two objects share is both taken over and deleted, for one cause.
+    let signature = |it: &Mismatch| it.object.kind.clone();
     shown(found, signature, "without the other object")
 }
 

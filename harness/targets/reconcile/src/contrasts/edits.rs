@@ -71,7 +71,9 @@ pub(super) fn leftovers(
             How::Extra => is_complete && !is_earlier_version(it, &fresh[0]),
             How::Count { .. } => false,
             How::Missing => true,
-            How::Field { path, is, .. } => !is_history(path) && *is != Some("<time>"),
+            How::Field { path, is, .. } => {
+                !is_history(path) && *is != Some("<time>") && !end.is_autoscaled(it.object, path)
+            }
         };
         counts
             && it.object.is_child

@@ -17,11 +17,15 @@ pub(crate) struct Scene<'a, R> {
     pub case: &'a Case<Step>,
     pub run: &'a Run,
     pub wait: Wait,
+    /// Set once a run to compare with has failed to settle.
+    pub lacks_reference: bool,
 }
 
 impl<R: CaseRunner> Scene<'_, R> {
     pub(super) fn end_of(&mut self, steps: &[Step]) -> Result<Option<Rc<Snapshot>>, Trouble> {
-        self.fault_free.end_of(self.runner, steps, 0, self.wait)
+        let end = self.fault_free.end_of(self.runner, steps, 0, self.wait)?;
+        self.lacks_reference |= end.is_none();
+        Ok(end)
     }
 
     /// What `differ` finds against the runs of `steps`, which are repeated if it finds anything.
@@ -31,6 +35,7 @@ impl<R: CaseRunner> Scene<'_, R> {
         differ: impl Fn(&Masks, &[Rc<Snapshot>]) -> Vec<Difference>,
     ) -> Contrasted {
         let ends = self.fault_free.references(self.runner, steps, self.wait, &differ)?;
+        self.lacks_reference |= ends.is_empty();
         let masks = self.fault_free.nondeterministic.confirmed();
         Ok((!ends.is_empty()).then(|| differ(&masks, &ends)))
     }

@@ -6,7 +6,6 @@ use crashloop_core::text::count;
 
 use super::scene::{Contrasted, Scene};
 use crate::fields::{Masks, NEWCOMERS};
-use crate::write_log::Turnover;
 use crate::{CaseRunner, Difference, Snapshot, Step};
 
 impl<R: CaseRunner> Scene<'_, R> {
@@ -25,13 +24,15 @@ pub(super) fn surplus(masks: &Masks, end: &Snapshot, usual: &[Rc<Snapshot>]) -> 
         if masks.contains(&(turnover.kind.clone(), NEWCOMERS.to_owned())) {
             continue;
         }
-        let counts: [(&str, fn(&Turnover) -> u64); 2] =
-            [("creates", |it| it.created), ("deletes", |it| it.deleted)];
-        for (verb, of) in counts {
-            let others = usual.iter().filter_map(|it| it.turnover.get(resource));
-            let most = others.map(of).max().unwrap_or(0);
-            if of(turnover) > most {
-                let (times, usually) = (count(of(turnover), "time"), count(most, "time"));
+        let others = || usual.iter().filter_map(|it| it.turnover.get(resource));
+        let counts = [
+            ("creates", turnover.created, others().map(|it| it.created).max()),
+            ("deletes", turnover.deleted, others().map(|it| it.deleted).max()),
+        ];
+        for (verb, times, most) in counts {
+            let most = most.unwrap_or(0);
+            if times > most {
+                let (times, usually) = (count(times, "time"), count(most, "time"));
                 differences.push(Difference {
                     signature: format!("{verb} {resource}"),
                     words: format!(

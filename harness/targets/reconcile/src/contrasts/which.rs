@@ -41,11 +41,14 @@ impl<R: CaseRunner> Scene<'_, R> {
     /// The fact for `aspect`, unless there is nothing to compare.
     pub fn contrast(&mut self, aspect: Aspect) -> Result<Option<Fact>, Trouble> {
         let run = self.run;
-        if let Some(unreached) = run.facts().find(|fact| matches!(fact, Fact::Unreached(_))) {
-            let applies = aspect != Aspect::Generation;
-            return Ok(applies.then(|| Fact::NotContrasted(aspect, unreached.to_string())));
-        }
-        let Some(end) = run.end(self.fault_free.allows_stuck) else { return Ok(None) };
+        // Any run may show a generation, so one that does not has missed nothing.
+        let is_missed = aspect != Aspect::Generation && !run.has_crashed();
+        let missed = |why: String| Ok(is_missed.then_some(Fact::NotContrasted(aspect, why)));
+        let Some(end) = run.end(self.fault_free.allows_stuck) else {
+            let obstacle =
+                run.facts().find(|it| matches!(it, Fact::Unreached(_) | Fact::CutOff(_)));
+            return obstacle.map_or(Ok(None), |obstacle| missed(obstacle.to_string()));
+        };
         let changes = workload(self.case, run);
         let differences = match aspect {
             Aspect::Surplus => self.surplus(&changes, end)?,
@@ -55,6 +58,9 @@ impl<R: CaseRunner> Scene<'_, R> {
             Aspect::Edit => self.leftovers_of_edits(&changes, end)?,
             Aspect::Neighbor => self.crosstalk(&changes, end)?,
         };
+        if differences.is_none() && self.lacks_reference {
+            return missed("the run to compare with did not settle".to_owned());
+        }
         Ok(differences.map(|differences| Fact::Contrasted(aspect, differences)))
     }
 }

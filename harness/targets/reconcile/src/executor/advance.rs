@@ -15,7 +15,7 @@ const SINGLE_STAGES_MAX: u32 = 12;
 /// takes minutes in a cluster. The case is then not judged.
 const ADVANCES_MAX: u32 = 70;
 const STAGES_AT_ONCE_MAX: u32 = 2000;
-/// Work that comes this long after the last advance begins a new row.
+/// Work that comes after the workloads have had none for this long begins a new row.
 const PAUSE: Duration = Duration::from_secs(5);
 
 impl StepExecutor<'_> {
@@ -27,9 +27,6 @@ impl StepExecutor<'_> {
         };
         if self.is_over {
             return false;
-        }
-        if proxy.host.now() > self.advanced_at + PAUSE {
-            self.advances = 0;
         }
         self.advances += 1;
         if self.advances > ADVANCES_MAX {
@@ -48,10 +45,9 @@ impl StepExecutor<'_> {
             has_moved = true;
         }
         if has_moved {
-            self.advanced_at = proxy.host.now();
             proxy.host.workloads_moved();
             let state = &mut *proxy.state();
-            state.traffic.note_input(self.advanced_at, state.is_healed);
+            state.traffic.note_input(proxy.host.now(), state.is_healed);
         }
         has_moved
     }
@@ -61,10 +57,14 @@ impl StepExecutor<'_> {
         let proxy = self.proxy;
         let timeouts = &proxy.settings.timeouts;
         loop {
+            let began = proxy.host.now();
             self.wait(|state, now| if proxy.has_workload_work() { now } else { due(state, now) })
                 .await;
             if self.is_over || !proxy.has_workload_work() || is_overrun(&proxy.state()) {
                 return;
+            }
+            if proxy.host.now() > began + PAUSE {
+                self.advances = 0;
             }
             let limit = proxy.host.now() + timeouts.step_max;
             self.wait(|state, now| match state.life {

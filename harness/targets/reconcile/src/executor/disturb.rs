@@ -2,19 +2,15 @@
 
 use crashloop_apiserver::{Call, Reach};
 use crashloop_core::Trouble;
-use crashloop_manifest::json::Json;
 use crashloop_manifest::{Edit, nearby_values};
 use serde_json::{Value, json};
 
 use super::StepExecutor;
 use crate::drift::Tampering;
-use crate::health::has_condition;
 use crate::locate::locate;
 use crate::state::{Active, FAULT};
 use crate::user::{is_terminating, merge_patch};
 use crate::{Disturbance, Fact, ObjectName, Outage, Step};
-
-const REVISION: &str = "controller-revision-hash";
 
 impl StepExecutor<'_> {
     pub async fn disturb(&mut self, step: usize, by: &Disturbance) -> Result<(), Trouble> {
@@ -150,46 +146,32 @@ impl StepExecutor<'_> {
     }
 
     /// Ends the faults of workloads that heal. True if that gives the cluster anything to do.
-    pub async fn heal_workloads(&mut self) -> bool {
+    pub fn heal_workloads(&mut self) -> bool {
         let proxy = self.proxy;
         let Some(workloads) = &proxy.workloads else { return false };
         if std::mem::replace(&mut self.has_healed_workloads, true) {
             return false;
         }
+        // The template need not be the old one again, and a StatefulSet does not replace a broken Pod
+        // by itself. So a bad edit is cured as soon as the controller has passed the undo on.
+        let is_undone = proxy.steps.last().is_some_and(Step::is_undo)
+            && proxy.state().write_log.has_changed_workload;
+        let is_fault = |step: &&Step| !matches!(step, Step::Apply { .. } | Step::Delete { .. });
+        let is_only_fault = proxy.steps.iter().filter(is_fault).count() == 1;
         for step in &proxy.steps {
             let Step::Disturb { by: by @ Disturbance::Unhealthy { fault, reach, heals }, .. } =
                 step
             else {
                 continue;
             };
-            if *heals {
+            if is_only_fault && !workloads.has_struck(*fault) {
+                proxy.record(FAULT, Fact::NoEndState("the fault struck no workload".to_owned()));
+            }
+            if *heals || *reach == Reach::NewTemplates && is_undone {
                 workloads.heal(*fault);
                 proxy.record(FAULT, Fact::Resumed(by.sort()));
-            } else if *reach == Reach::NewTemplates {
-                self.delete_stuck_pods().await;
             }
         }
         workloads.has_work()
-    }
-
-    /// A StatefulSet does not replace a broken Pod when its template is put back. The Kubernetes
-    /// documentation has the user delete it, so that is not the controller's job.
-    async fn delete_stuck_pods(&self) {
-        for pod in self.user.own_pods().await {
-            let owner = &pod["metadata"]["ownerReferences"][0];
-            if owner["kind"] != "StatefulSet" || has_condition(&pod, "Ready") {
-                continue;
-            }
-            let name = ObjectName::of(&pod);
-            let sets = format!("/apis/apps/v1/namespaces/{}/statefulsets", name.namespace);
-            let get = Call::new("GET", &format!("{sets}/{}", owner["name"].text()), &Value::Null);
-            let set = self.user.send_as_other(get).await.unwrap_or_default();
-            if set["spec"]["updateStrategy"]["type"] == "RollingUpdate"
-                && set["status"]["updateRevision"] != pod["metadata"]["labels"][REVISION]
-            {
-                let delete = Call::new("DELETE", &self.user.path(&name), &Value::Null);
-                self.user.send_as_other(delete).await;
-            }
-        }
     }
 }

@@ -36,7 +36,6 @@ impl FaultProxy {
             is_over: false,
             awaits_upgrade: proxy.steps.iter().any(is_upgrade),
             advances: 0,
-            advanced_at: Duration::ZERO,
             has_healed_workloads: false,
             tampering: None,
         };
@@ -67,9 +66,8 @@ pub(super) struct StepExecutor<'a> {
     pub is_over: bool,
     /// Until an upgrade, each start is of the previous release.
     awaits_upgrade: bool,
-    /// How often in a row the workloads have been moved on, and when last.
+    /// How often in a row the workloads have been moved on.
     advances: u32,
-    advanced_at: Duration,
     has_healed_workloads: bool,
     /// The last thing that someone did to a child, unless the user has changed anything since.
     pub tampering: Option<Tampering>,
@@ -97,6 +95,7 @@ impl StepExecutor<'_> {
         self.exits = 0;
         self.advances = 0;
         self.tampering = None;
+        proxy.state().write_log.has_changed_workload = false;
         let revision = proxy.state().write_log.revision;
         proxy.state().traffic.provoke(proxy.host.now());
         match step {
@@ -219,7 +218,7 @@ impl StepExecutor<'_> {
         while !self.is_over {
             proxy.state().outages.iter_mut().for_each(|active| active.changes_left = 0);
             self.come_to_rest(proxy.steps.len()).await;
-            if self.is_over || self.heal_workloads().await {
+            if self.is_over || self.heal_workloads() {
                 continue;
             }
             if proxy.state().outages.is_empty() {

@@ -39,9 +39,11 @@ pub(crate) fn names_a_failure(status: &Value) -> bool {
     match status {
         Value::String(text) => has_any(text, FAILURE_WORDS),
         Value::Array(items) => items.iter().any(names_a_failure),
-        // `Degraded: False`, with the reason `NoErrors`, says that all is well.
+        // `Degraded: False`, with the reason `NoErrors`, says that all is well, as does `NoWarnings: True`.
         _ if is_condition(status) && has_any(status["type"].text(), FAILURE_WORDS) => {
-            status["status"] != "False"
+            let negated = status["type"].text().strip_prefix("No");
+            let is_negated = negated.is_some_and(|rest| rest.starts_with(char::is_uppercase));
+            status["status"] != if is_negated { "True" } else { "False" }
         }
         _ => status.entries().any(|(key, value)| {
             has_any(key, FAILURE_WORDS) && !value.is_zero() || names_a_failure(value)

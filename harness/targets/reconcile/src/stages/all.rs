@@ -56,7 +56,7 @@ impl Plan {
         if abilities.can_upgrade {
             add("upgrades", self.upgrades(&clean));
         }
-        add("awkward deletions", (self.teardowns(), Vec::new()));
+        add("awkward deletions", (self.teardowns(&clean), Vec::new()));
         if is_on(NO_SURPLUS) {
             add("lagging watches of children", (self.lags(&clean), Vec::new()));
         }

@@ -13,13 +13,19 @@ pub(super) struct CleanRun<'a> {
     pub is_elected: bool,
     /// The resources that it watches.
     pub watched: BTreeSet<&'a str>,
+    /// Those that it lists or watches in all namespaces.
+    pub read_everywhere: BTreeSet<&'a str>,
 }
 
 impl<'a> CleanRun<'a> {
     /// `None` unless it settled.
     pub fn of(run: &'a Run) -> Option<Self> {
         let watches = run.calls().filter(|call| call.class.verb == "watch");
+        let everywhere = run
+            .calls()
+            .filter(|call| call.class.is_list_or_watch() && !call.words.contains(" in "));
         Some(Self {
+            read_everywhere: everywhere.map(|call| call.class.resource.as_str()).collect(),
             end: run.settled()?,
             is_elected: run.facts().any(|fact| *fact == Fact::Elected),
             watched: watches.map(|call| call.class.resource.as_str()).collect(),

@@ -17,6 +17,22 @@ const NOT_REPAIRED: [&str; 6] = [
     "CertificateSigningRequest",
 ];
 
+/// Texts that the API server fills in, besides those whose name ends in `Policy`.
+const DEFAULTED: [&str; 12] = [
+    "apiVersion",
+    "ipFamilies",
+    "maxSurge",
+    "maxUnavailable",
+    "protocol",
+    "schedulerName",
+    "scheme",
+    "serviceAccount",
+    "sessionAffinity",
+    "terminationMessagePath",
+    "type",
+    "volumeMode",
+];
+
 impl Plan {
     /// The first round deletes one child of each kind, and edits one.
     pub(super) fn drifts(&self, clean: &CleanRun) -> (Vec<Vec<Step>>, Vec<Vec<Step>>) {
@@ -29,6 +45,7 @@ impl Plan {
             let spec = Vec::from_iter(spec);
             let fields = child.fields.iter().filter(|(path, value)| {
                 is_editable(child, path)
+                    && !clean.end.is_autoscaled(child, path)
                     && (is_essential(child, path) || is_from_spec(path, value, &spec))
             });
             drifts.extend(fields.map(|(path, _)| (name.clone(), Some(path.clone()))));
@@ -70,13 +87,19 @@ fn is_essential(child: &Remaining, path: &str) -> bool {
     }
 }
 
-/// A small number or a flag is in many fields by chance, so there the names must agree too.
+/// A number, a flag or a default can match by chance, so there the names must agree too.
 fn is_from_spec(path: &str, value: &str, spec: &[(&String, &String)]) -> bool {
-    let last = |path: &str| path.rsplit('.').next().unwrap_or_default().to_lowercase();
+    let name_of = |path: &str| general(path).rsplit('.').next().unwrap_or_default().to_owned();
+    let name = name_of(path);
+    let may_be_default = name.ends_with("Policy") || DEFAULTED.contains(&name.as_str());
     spec.iter().any(|(source_path, source)| {
-        let is_common = source.len() < 3 || matches!(source.as_str(), "true" | "false");
-        let is_same_field = last(source_path) == last(path)
-            || last(path) == "replicas" && last(source_path) == "size";
-        holds(value, source) && (!is_common || is_same_field) && !source.starts_with('<')
+        let is_common =
+            source.len() < 3 || source.parse::<i64>().is_ok() || source.parse::<bool>().is_ok();
+        let source_name = name_of(source_path);
+        let is_same_field = source_name.eq_ignore_ascii_case(&name)
+            || (&*name, &*source_name) == ("replicas", "size");
+        holds(value, source)
+            && (is_same_field || !is_common && !may_be_default)
+            && !source.starts_with('<')
     })
 }

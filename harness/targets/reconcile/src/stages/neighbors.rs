@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use crashloop_core::secrets::each_string;
-use crashloop_manifest::Mutant;
 use crashloop_manifest::json::Json;
+use crashloop_manifest::{Edit, Mutant};
 
 use super::clean::CleanRun;
+use crate::name::{SECOND_NAMESPACE, refers_to};
 use crate::step::Intent;
 use crate::{ObjectName, Plan, Step};
-
-const SECOND_NAMESPACE: &str = "crashloop-second";
 
 fn name_of(mutant: &Mutant) -> ObjectName {
     ObjectName::of(&mutant.sample)
@@ -28,7 +26,7 @@ impl Plan {
         let differing = |sample: &Mutant| {
             let is_harmless = |it: &&Mutant| {
                 it.sample == sample.sample
-                    && it.edits.iter().all(|it| matches!(it, crashloop_manifest::Edit::Set { .. }))
+                    && it.edits.iter().all(|it| matches!(it, Edit::Set { .. }))
             };
             let mut reaching = edits.iter().filter(|it| !it.reach.is_empty()).map(|it| &it.mutant);
             reaching.find(is_harmless).unwrap_or(sample).clone()
@@ -39,7 +37,7 @@ impl Plan {
             Vec::from_iter(copies.map(neighbor))
         };
         let copies = moved(&Mutant::clone);
-        if !copies.is_empty() {
+        if !copies.is_empty() && self.watches_all_namespaces(clean) {
             let deletions = copies.iter().rev().filter_map(Step::target).map(Step::delete);
             first_round.push(self.clean_and(copies.clone()));
             rest.push(self.clean_and(copies.iter().cloned().chain(deletions)));
@@ -59,10 +57,10 @@ impl Plan {
     }
 
     /// What an object refers to is deleted before it, or its whole namespace is.
-    pub(super) fn teardowns(&self) -> Vec<Vec<Step>> {
+    pub(super) fn teardowns(&self, clean: &CleanRun) -> Vec<Vec<Step>> {
         let mut cases = Vec::new();
         let copies = Vec::from_iter(self.plain_samples().filter_map(in_second_namespace));
-        if !copies.is_empty() {
+        if !copies.is_empty() && self.watches_all_namespaces(clean) {
             let [api_version, kind, namespace, name] =
                 ["v1", "Namespace", "", SECOND_NAMESPACE].map(String::from);
             let cluster_scoped = self.plain_samples().filter(|it| name_of(it).namespace.is_empty());
@@ -72,11 +70,18 @@ impl Plan {
         }
         for referrer in self.plain_samples() {
             let others = self.plain_samples().map(name_of).filter(|it| *it != name_of(referrer));
-            for referred in others.filter(|it| refers_to(referrer, &it.name)) {
+            for referred in others.filter(|it| refers_to(&referrer.sample, &it.name)) {
                 cases.push(self.clean_and([referred, name_of(referrer)].map(Step::delete)));
             }
         }
         cases
+    }
+
+    /// Whether it does so for any kind of the samples.
+    fn watches_all_namespaces(&self, clean: &CleanRun) -> bool {
+        let mut namespaced =
+            self.samples.iter().filter(|it| !name_of(&it.plain).namespace.is_empty());
+        namespaced.any(|sample| clean.read_everywhere.contains(sample.plural.as_str()))
     }
 
     fn plain_samples(&self) -> impl Iterator<Item = &Mutant> {
@@ -92,11 +97,4 @@ fn in_second_namespace(mutant: &Mutant) -> Option<Mutant> {
     let mut moved = mutant.clone();
     Arc::make_mut(&mut moved.sample).slot("metadata").set("namespace", SECOND_NAMESPACE);
     Some(moved)
-}
-
-fn refers_to(referrer: &Mutant, name: &str) -> bool {
-    let (mut object, mut is_named) = (referrer.value(), false);
-    object.remove("metadata");
-    each_string(&mut object, &mut |text| is_named |= text == name);
-    is_named
 }
