@@ -47,6 +47,13 @@ impl Mismatch<'_> {
         format!("{} {how}", self.object.kind)
     }
 
+    /// The server picks a pull policy from the first image's tag, and keeps it when the image changes.
+    pub fn may_be_kept_default(&self) -> bool {
+        let is_default = |value: Option<&str>| matches!(value, Some("Always" | "IfNotPresent"));
+        let How::Field { path, is, should } = self.how else { return false };
+        path.ends_with(".imagePullPolicy") && is_default(is) && is_default(should)
+    }
+
     /// `otherwise` describes the other runs, as in "with no faults".
     fn words(&self, otherwise: &str) -> String {
         let Self { name, object, .. } = self;
@@ -77,7 +84,9 @@ pub(crate) fn differences(
     end: &Snapshot,
     references: &[Rc<Snapshot>],
 ) -> Vec<Difference> {
-    shown(mismatches(masked, end, references), Mismatch::signature, "with no faults")
+    let mut found = mismatches(masked, end, references);
+    found.retain(|it| !it.may_be_kept_default());
+    shown(found, Mismatch::signature, "with no faults")
 }
 
 /// The first few of `mismatches`, for a reader.

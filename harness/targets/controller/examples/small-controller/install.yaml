@@ -13,8 +13,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: copier}
 rules:
-  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [secrets], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [create, patch, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -83,6 +83,18 @@ fn a_previous_release_that_does_nothing_is_no_pass() {
     );
 }
 
+/// The sound operator keeps one too, when its image loses its tag. That one is the server's default.
+#[test]
+#[ignore = "needs Python"]
+fn a_pull_policy_that_outlasts_its_field_of_the_spec_is_found() {
+    let head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web, labels: {keep: 'yes'}}";
+    let text = format!("{head}\ndata: {{image: 'web:1.0', pullPolicy: Always}}");
+    let setup = operator("keeper.py", "keeps-pull-policy", &[&temporary("policy.yaml", &text)]);
+    let finding = first_finding(&hasty(setup), &only(&["edit-equals-create"], for_one_finding(1)));
+    assert!(has_step(&finding, "pullPolicy"), "{finding}");
+    assert!(finding.summary.contains("imagePullPolicy"), "{finding}");
+}
+
 #[test]
 #[ignore = "needs Python"]
 fn what_a_shutdown_leaves_half_done_is_found() {
@@ -116,7 +128,7 @@ fn an_invariant_judges_an_outside_program_and_replays_from_the_finding() {
         let text = format!("{head}\nspec:\n  match: {{kind: {kind}}}\n  always: \"{rule}\"\n");
         hasty(operator("keeper.py", "none", &["keeper.yaml", &temporary(name, &text)]))
     };
-    let search = || only(&["invariant"], cases(1, 2));
+    let search = || only(&["invariant"], cases(1, 4));
     assert_tested(
         &run(&with("kept.yaml", "Deployment", "self.spec.replicas == 1"), &search()),
         &["invariant"],

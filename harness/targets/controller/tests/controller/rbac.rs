@@ -73,7 +73,7 @@ fn sufficient_roles_hold_a_probe_is_a_note_and_unused_rules_are_listed() {
 
 #[test]
 fn each_missing_rule_is_one_finding_and_replay_tells_whether_a_role_fixes_it() {
-    let mut setup = installed("none", &[NO_CREATE, ("list, watch", "get")]);
+    let mut setup = installed("none", &[NO_CREATE, ("[configmaps, secrets]", "[secrets]")]);
     let (outcome, _) = searched(&setup);
     let expected = ["rbac-allows: create secrets", "rbac-allows: list or watch configmaps"];
     assert_eq!(causes(&outcome), expected);

@@ -25,13 +25,16 @@ fn each_flaw_is_found_and_shrunk() {
         ("indexes-first", "no-crash", "index out of range", "without spec", 1),
         ("tombstone", "no-crash", "DeletedFinalStateUnknown", "is cut and expires", 3),
         ("skips-step", "same-end-state", "ConfigMap default/lobby", "", 2),
-        ("needs-child", "no-stuck-finalizer", "boards.example/unpublish", "delete Board", 3),
+        ("needs-child", "no-stuck-finalizer", "boards.example/unpublish", "delete Namespace", 2),
         ("forgets-child", "no-orphan", "ConfigMap default/lobby", "delete Board", 2),
         ("ignores-lease", "one-leader", "never held the Lease", "another replica takes", 2),
         ("spins", "no-hot-loop", " default/lobby, ", "apply Board", 1),
     ];
     side_by_side(flaws, |(flaw, check, summary, step, steps_max)| {
-        let finding = first_finding(&flawed(flaw), &for_one_finding(1));
+        let mut search = for_one_finding(1);
+        // A controller that skips a step also fails these, which would be found first.
+        search.skip = ["repairs-drift", "edit-equals-create"].map(String::from).into();
+        let finding = first_finding(&flawed(flaw), &search);
         assert!(finding.check == check && finding.summary.contains(summary), "{flaw}: {finding}");
         assert!(finding.steps.iter().any(|it| it.contains(step)), "{flaw}: {finding}");
         assert!(finding.steps.len() <= steps_max, "{flaw}: {finding}");

@@ -6,7 +6,6 @@ use crashloop_manifest::Edit;
 
 use super::scene::{Contrasted, Scene};
 use crate::compare::{How, Mismatch, mismatches, shown};
-use crate::fields::Masks;
 use crate::snapshot::Remaining;
 use crate::step::Intent;
 use crate::{CaseRunner, Difference, Snapshot, Step};
@@ -33,8 +32,18 @@ impl<R: CaseRunner> Scene<'_, R> {
             }),
             _ => true,
         });
-        self.against(&fresh, |masks, fresh| leftovers(masks, end, fresh, is_complete))
+        let is_policy_edited = changes.iter().any(edits_a_pull_policy);
+        self.against(&fresh, |masks, fresh| {
+            let mut found = mismatches(masks, end, fresh);
+            found.retain(|it| is_policy_edited || !it.may_be_kept_default());
+            leftovers(found, end, fresh, is_complete)
+        })
     }
+}
+
+fn edits_a_pull_policy(step: &Step) -> bool {
+    let Step::Apply { object, .. } = step else { return false };
+    object.edits.iter().any(|edit| edit.path().to_string().to_lowercase().contains("pullpolicy"))
 }
 
 /// The objects that `changes` leave, each created as it is in the end.
@@ -53,13 +62,12 @@ fn created_fresh(changes: &[Step]) -> Vec<Step> {
 }
 
 /// `is_complete` says that a child which the `fresh` runs lack is one too many.
-pub(super) fn leftovers(
-    masks: &Masks,
+fn leftovers(
+    mut found: Vec<Mismatch>,
     end: &Snapshot,
     fresh: &[Rc<Snapshot>],
     is_complete: bool,
 ) -> Vec<Difference> {
-    let mut found = mismatches(masks, end, fresh);
     found.retain(|it| {
         let owner = it.object.owner.as_ref();
         let is_refused =

@@ -18,6 +18,17 @@ def configure(**_: Any) -> None:
 @kopf.on.create(*BOARDS, backoff=1)
 @kopf.on.update(*BOARDS, backoff=1)
 def publish(name: str, spec: kopf.Spec, patch: kopf.Patch, **_: Any) -> None:
+    write_page(name, spec)
+    patch.status["phase"] = "Published"
+
+
+# kopf calls no handler when a child changes, so a timer puts back what someone else has changed.
+@kopf.timer(*BOARDS, interval=2, backoff=1)
+def repair(name: str, spec: kopf.Spec, **_: Any) -> None:
+    write_page(name, spec)
+
+
+def write_page(name: str, spec: kopf.Spec) -> None:
     notices = spec.get("notices") or [""]
     page: dict[str, Any] = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"notice": notices[0]}}
     page["metadata"] = {"name": name}
@@ -30,4 +41,3 @@ def publish(name: str, spec: kopf.Spec, patch: kopf.Patch, **_: Any) -> None:
         force=True,
         _content_type="application/apply-patch+yaml",
     )
-    patch.status["phase"] = "Published"

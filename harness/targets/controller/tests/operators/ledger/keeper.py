@@ -5,6 +5,7 @@ Its argument is a flaw, or a trait that is none:
   none               It is correct.
   previous           It is the release before, whose Pods had no arguments.
   trusts-what-exists It gives arguments only to a Deployment that it creates.
+  keeps-pull-policy  It sets the pull policy that a ConfigMap names, and never takes it away.
   pauses-on-sigterm  On SIGTERM it marks each ConfigMap as paused, and never resumes one.
   resyncs            It watches no Deployment, and looks at all of them every five seconds.
   dials-its-pods     It connects to each of its Pods that has an address.
@@ -41,6 +42,8 @@ def reconcile(key):
     container = {"name": "main", "image": image}
     if MODE != "previous" and (MODE != "trusts-what-exists" or not live):
         container["args"] = ["--serve"]
+    if MODE == "keeps-pull-policy" and (config.get("data") or {}).get("pullPolicy") == "Always":
+        container["imagePullPolicy"] = "Always"
     owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": key[1], "uid": uid}
     if not live:
         template = {"metadata": {"labels": {"of": uid}}, "spec": {"containers": [container]}}
