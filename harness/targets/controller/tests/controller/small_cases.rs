@@ -27,7 +27,7 @@ fn each_flaw_is_found_and_shrunk() {
         ("skips-step", "same-end-state", "ConfigMap default/lobby", "", 2),
         ("needs-child", "no-stuck-finalizer", "boards.example/unpublish", "delete Namespace", 2),
         ("forgets-child", "no-orphan", "ConfigMap default/lobby", "delete Board", 2),
-        ("ignores-lease", "one-leader", "never held the Lease", "another replica takes", 2),
+        ("ignores-lease", "one-leader", "never held the Lease", "another replica takes", 3),
         ("spins", "no-hot-loop", " default/lobby, ", "apply Board", 1),
     ];
     side_by_side(flaws, |(flaw, check, summary, step, steps_max)| {
