@@ -49,6 +49,11 @@ pub(crate) struct Creation {
     pub slot: usize,
 }
 
+// `ApiServer` is promised to be unwind safe. Only a request's extensions hide that from the compiler,
+// and a creation has none.
+impl std::panic::UnwindSafe for Creation {}
+impl std::panic::RefUnwindSafe for Creation {}
+
 impl WorkloadState {
     /// A Pod's owner goes before its own owner, which then never acts on a stale status.
     pub(super) fn wake(&mut self, key: Key) {
