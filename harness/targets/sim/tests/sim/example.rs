@@ -39,7 +39,12 @@ fn the_sound_operator_holds_under_every_sort_of_fault() {
 fn each_bug_is_found_and_shrunk_to_at_most_six_steps() {
     for (bug, check) in Bug::ALL {
         for seed in 1..=if is_full() { 20 } else { 1 } {
-            let report = simulation(Some(bug)).seed(seed).search().unwrap();
+            let mut simulation = simulation(Some(bug)).seed(seed);
+            if bug == Bug::RetriesInPlace {
+                // Its worker also blocks the site's own cleanup, and that would be found first.
+                simulation = simulation.skip("no-stuck-finalizer");
+            }
+            let report = simulation.search().unwrap();
             // An error that is never retried can also be that of the cleanup.
             let fits =
                 |it: &str| it == check || bug == Bug::NeverRetries && it == "no-stuck-finalizer";

@@ -24,7 +24,11 @@ fn invariant(kind: &str, when: &str, expression: &str) -> String {
 }
 
 fn diligent() -> Simulation {
-    reconciling(|site, client| async move { put(&client, site.content()).await })
+    reconciling(|site, client| async move {
+        let mut content = site.content();
+        content.metadata.namespace = site.metadata.namespace.clone();
+        put(&client, content).await
+    })
 }
 
 #[test]

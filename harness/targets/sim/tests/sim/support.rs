@@ -62,7 +62,11 @@ pub fn maps(client: &Client) -> Api<ConfigMap> {
 }
 
 pub async fn put(client: &Client, map: ConfigMap) -> Outcome {
-    maps(client).patch(&map.name_any(), &PatchParams::apply("test"), &Patch::Apply(&map)).await?;
+    let namespace = map.namespace().unwrap_or_else(|| "default".into());
+    // Without force, a field that someone else has changed could never be put back.
+    let params = PatchParams::apply("test").force();
+    let maps = Api::<ConfigMap>::namespaced(client.clone(), &namespace);
+    maps.patch(&map.name_any(), &params, &Patch::Apply(&map)).await?;
     Ok(Action::await_change())
 }
 
