@@ -101,8 +101,7 @@ impl FaultFreeRuns {
         if !runner.is_exact() {
             return self.rerun_settled(runner, workload, differ, &ends[0], wait);
         }
-        self.rerun_exactly(runner, workload, differ, &ends[0], wait)?;
-        Ok(ends)
+        Ok(vec![self.rerun_exactly(runner, workload, differ, &ends[0], wait)?])
     }
 
     fn differences(&self, differ: Differ, ends: &[Rc<Snapshot>]) -> Vec<Difference> {
@@ -110,7 +109,7 @@ impl FaultFreeRuns {
     }
 
     /// In virtual time a run has certainly settled, so one difference proves that a field is
-    /// nondeterministic.
+    /// nondeterministic. Returns the end state to compare with.
     fn rerun_exactly(
         &mut self,
         runner: &mut impl CaseRunner,
@@ -118,16 +117,21 @@ impl FaultFreeRuns {
         differ: Differ,
         first: &Rc<Snapshot>,
         wait: Wait,
-    ) -> Result<(), Trouble> {
+    ) -> Result<Rc<Snapshot>, Trouble> {
+        let mut reference = first.clone();
         for seed in 1..=RERUNS_MIN {
-            if self.differences(differ, std::slice::from_ref(first)).is_empty() {
+            if self.differences(differ, std::slice::from_ref(&reference)).is_empty() {
                 break;
             }
-            if let Some(again) = self.end_of(runner, workload, seed, wait)? {
-                self.nondeterministic.learn(&[first, &again], 1);
+            let Some(again) = self.end_of(runner, workload, seed, wait)? else { continue };
+            let is_undone = undoes_a_deletion(workload, &again);
+            if is_undone == undoes_a_deletion(workload, &reference) {
+                self.nondeterministic.learn(&[&reference, &again], 1);
+            } else if !is_undone {
+                reference = again;
             }
         }
-        Ok(())
+        Ok(reference)
     }
 
     /// The end states of runs that have certainly settled. They replace `first`.
@@ -139,12 +143,24 @@ impl FaultFreeRuns {
         first: &Snapshot,
         wait: Wait,
     ) -> Result<Vec<Rc<Snapshot>>, Trouble> {
-        let mut ends = Vec::new();
+        let mut ends: Vec<Rc<Snapshot>> = Vec::new();
+        let is_first_undone = undoes_a_deletion(workload, first);
+        let mut can_deletions_last = !is_first_undone;
         for seed in 1..=RERUNS_MAX {
             let Some(again) = self.end_of(runner, workload, seed, wait)? else { break };
+            let is_undone = undoes_a_deletion(workload, &again);
+            if is_undone && can_deletions_last {
+                continue;
+            }
+            if !is_undone && !can_deletions_last {
+                can_deletions_last = true;
+                ends.clear();
+            }
             // The first run may have ended too soon, so it can make a field suspect, but cannot
             // confirm that it is nondeterministic.
-            self.nondeterministic.learn(&[first, &again], usize::MAX);
+            if is_undone == is_first_undone {
+                self.nondeterministic.learn(&[first, &again], usize::MAX);
+            }
             ends.push(again);
             let all: Vec<&Snapshot> = ends.iter().map(Rc::as_ref).collect();
             let do_they_disagree = self.nondeterministic.learn(&all, 2);
@@ -196,6 +212,18 @@ fn key(workload: &[Step], seed: u64, wait: Wait) -> Result<Key, Trouble> {
     Ok((text, seed, wait))
 }
 
+/// Whether the controller has created again an object that the user deleted for good.
+///
+/// If it does so in some runs only, that is a race of its own, and those runs are left out. To learn
+/// from them would mask the names, and with them the fields, of the object and all its children.
+fn undoes_a_deletion(workload: &[Step], end: &Snapshot) -> bool {
+    workload.iter().enumerate().any(|(index, step)| {
+        let Step::Delete { object, .. } = step else { return false };
+        let is_last = workload[index + 1..].iter().all(|later| later.target() != step.target());
+        is_last && end.objects.values().any(|it| !it.is_terminating && it.name() == *object)
+    })
+}
+
 /// The changes that took place in `run`, each rescheduled for when the controller is idle.
 pub(super) fn workload(case: &Case<Step>, run: &Run) -> Vec<Step> {
     run.changes().map(|change| case.steps[change.step].clone().at(When::AtRest)).collect()
@@ -242,6 +270,7 @@ mod tests {
     use crashloop_core::{Event, Happening};
 
     use super::*;
+    use crate::snapshot::Remaining;
     use crate::{Action, Changed, ObjectName};
 
     /// Counts its runs, each of which has no faults.
@@ -265,9 +294,13 @@ mod tests {
     }
 
     fn deletion(fault: Option<Fact>) -> Run {
+        deletion_ending_in(Snapshot::default(), fault)
+    }
+
+    fn deletion_ending_in(end: Snapshot, fault: Option<Fact>) -> Run {
         let (action, object) = (Action::Delete, lobby());
         let change = Changed { step: 0, action, object, mutation: None, refusal: None };
-        let end = Fact::Settled(Snapshot::default());
+        let end = Fact::Settled(end);
         let facts = [Some(Fact::Changed(change)), fault, Some(end)].into_iter().flatten();
         let event =
             |fact| Event { at: Duration::ZERO, lane: String::new(), what: Happening::Fact(fact) };
@@ -285,6 +318,63 @@ mod tests {
         for (wait, runs_made) in [(Wait::Short, 0), (Wait::Long, 1)] {
             let compared = runs.compare(&mut runner, &case, &faulted, wait).unwrap();
             assert_eq!((compared, runner.0), (Some(Fact::Compared(Vec::new())), runs_made));
+        }
+    }
+
+    /// Creates the deleted object again, in the runs with these seeds.
+    struct Restorer {
+        seeds: &'static [u64],
+        is_exact: bool,
+    }
+
+    impl CaseRunner for Restorer {
+        fn run(&mut self, case: &Case<Step>, _: Wait, _: bool) -> Result<Run, Trouble> {
+            Ok(deletion_ending_in(
+                end_state(self.seeds.contains(&case.schedule.seed.unwrap())),
+                None,
+            ))
+        }
+
+        fn is_exact(&self) -> bool {
+            self.is_exact
+        }
+    }
+
+    fn end_state(is_back: bool) -> Snapshot {
+        let fields =
+            [("apiVersion", "a/v1"), ("metadata.namespace", "default"), ("metadata.name", "lobby")];
+        let fields = fields.map(|(path, value)| (path.to_owned(), value.to_owned())).into();
+        let board = Remaining { kind: "Board".into(), fields, ..Remaining::default() };
+        let objects = is_back.then(|| (lobby().to_string(), board)).into_iter().collect();
+        Snapshot { objects, ..Snapshot::default() }
+    }
+
+    /// How often a run with a fault differs, in which the object is back or not. No mask may result.
+    fn differences(seeds: &'static [u64], is_exact: bool, is_back: bool) -> usize {
+        let case = Case::new(vec![Step::delete(lobby())]);
+        let fault = Fact::Fired { step: 0, sort: "a fault".into(), words: "a fault".into() };
+        let faulted = deletion_ending_in(end_state(is_back), Some(fault));
+        let mut runs = FaultFreeRuns::new(NondeterministicFields::default(), false);
+        let mut runner = Restorer { seeds, is_exact };
+        let compared = runs.compare(&mut runner, &case, &faulted, Wait::Short).unwrap();
+        assert_eq!(runs.nondeterministic.with_suspected(), Masks::new());
+        let Some(Fact::Compared(differences)) = compared else { panic!("{compared:?}") };
+        differences.len()
+    }
+
+    #[test]
+    fn a_deleted_object_that_comes_back_in_some_runs_masks_nothing() {
+        for is_exact in [false, true] {
+            assert_eq!(differences(&[1, 3], is_exact, true), 1);
+            assert_eq!(differences(&[0, 1], is_exact, false), 0);
+        }
+    }
+
+    #[test]
+    fn a_deleted_object_that_comes_back_in_every_run_is_expected_back() {
+        for is_exact in [false, true] {
+            assert_eq!(differences(&[0, 1, 2, 3, 4, 5, 6], is_exact, true), 0);
+            assert_eq!(differences(&[0, 1, 2, 3, 4, 5, 6], is_exact, false), 1);
         }
     }
 }
