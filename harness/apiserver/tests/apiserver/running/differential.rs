@@ -12,7 +12,7 @@ use crashloop_manifest::{Comparison, diff};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::normal_form::{Aliases, normal_form, title};
+use super::normal_form::{Aliases, add_missed_progress, normal_form, title};
 use super::{Model, sample};
 use crate::support::{STRATEGIC, documents, is_full_run, merged};
 
@@ -76,7 +76,7 @@ impl Side {
         .await;
     }
 
-    async fn state(&self) -> Vec<Value> {
+    async fn objects(&self) -> Vec<Value> {
         let mut objects = Vec::new();
         for (root, plural) in COMPARED {
             let path = format!("/{root}/namespaces/{}/{plural}", self.namespace);
@@ -87,17 +87,28 @@ impl Side {
                 objects.push(item);
             }
         }
-        normal_form(objects, &mut self.aliases.borrow_mut())
+        objects
     }
+}
+
+async fn state_of_model(side: &Side) -> Vec<Value> {
+    let objects = side.objects().await;
+    normal_form(objects, &mut side.aliases.borrow_mut())
+}
+
+async fn state_of_real_cluster(side: &Side) -> Vec<Value> {
+    let mut objects = side.objects().await;
+    objects.iter_mut().for_each(add_missed_progress);
+    normal_form(objects, &mut side.aliases.borrow_mut())
 }
 
 /// How the real side still differs once it has had its time.
 async fn compare(model: &Side, real: &Side) -> Result<(), String> {
-    let (expected, began) = (model.state().await, Instant::now());
-    let mut found = real.state().await;
+    let (expected, began) = (state_of_model(model).await, Instant::now());
+    let mut found = state_of_real_cluster(real).await;
     while found != expected && began.elapsed() < PATIENCE {
         tokio::time::sleep(Duration::from_millis(100)).await;
-        found = real.state().await;
+        found = state_of_real_cluster(real).await;
     }
     let [ours, theirs] = [&expected, &found].map(|all| Vec::from_iter(all.iter().map(title)));
     if ours != theirs {

@@ -68,6 +68,22 @@ pub fn normal_form(objects: Vec<Value>, aliases: &mut Aliases) -> Vec<Value> {
     forms
 }
 
+/// The real Deployment controller reports progress when `updatedReplicas` rises. If the new
+/// ReplicaSet counts its Pods before the Deployment's status has gone down to 0, nothing rises, and
+/// the condition still says that the ReplicaSet was created. The model always sees the rise.
+pub fn add_missed_progress(object: &mut Value) {
+    if object["kind"] != "Deployment" || !object["status"].has("updatedReplicas") {
+        return;
+    }
+    for condition in object["status"]["conditions"].as_array_mut().into_iter().flatten() {
+        if let Some(name) = condition["message"].text().strip_prefix("Created new replica set ") {
+            assert_eq!(condition["reason"], "NewReplicaSetCreated");
+            condition["message"] = format!("ReplicaSet {name} is progressing.").into();
+            condition["reason"] = "ReplicaSetUpdated".into();
+        }
+    }
+}
+
 pub fn title(object: &Value) -> String {
     format!("{} {}", object["kind"].text(), object["metadata"]["name"].text())
 }
