@@ -48,7 +48,7 @@ impl Mismatch<'_> {
     }
 
     /// The server picks a pull policy from the first image's tag, and keeps it when the image changes.
-    pub fn may_be_kept_default(&self) -> bool {
+    fn may_be_kept_default(&self) -> bool {
         let is_default = |value: Option<&str>| matches!(value, Some("Always" | "IfNotPresent"));
         let How::Field { path, is, should } = self.how else { return false };
         path.ends_with(".imagePullPolicy") && is_default(is) && is_default(should)
@@ -84,9 +84,7 @@ pub(crate) fn differences(
     end: &Snapshot,
     references: &[Rc<Snapshot>],
 ) -> Vec<Difference> {
-    let mut found = mismatches(masked, end, references);
-    found.retain(|it| !it.may_be_kept_default());
-    shown(found, Mismatch::signature, "with no faults")
+    shown(mismatches(masked, end, references), Mismatch::signature, "with no faults")
 }
 
 /// The first few of `mismatches`, for a reader.
@@ -102,6 +100,17 @@ pub(crate) fn shown<'a>(
 /// Each object, and then each field, of `end` that matches none of `references`. The expected values
 /// are those of the first reference.
 pub(crate) fn mismatches<'a>(
+    masked: &Masks,
+    end: &'a Snapshot,
+    references: &'a [Rc<Snapshot>],
+) -> Vec<Mismatch<'a>> {
+    let mut found = mismatches_with_pull_policies(masked, end, references);
+    found.retain(|it| !it.may_be_kept_default());
+    found
+}
+
+/// As [`mismatches`], for a case in which the user sets a pull policy, so that it is no default.
+pub(crate) fn mismatches_with_pull_policies<'a>(
     masked: &Masks,
     end: &'a Snapshot,
     references: &'a [Rc<Snapshot>],

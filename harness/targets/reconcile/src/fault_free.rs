@@ -124,12 +124,12 @@ impl FaultFreeRuns {
                 break;
             }
             let Some(again) = self.end_of(runner, workload, seed, wait)? else { continue };
-            let is_undone = undoes_a_deletion(workload, &again);
-            if is_undone == undoes_a_deletion(workload, &reference) {
-                self.nondeterministic.learn(&[&reference, &again], 1);
-            } else if !is_undone {
-                reference = again;
+            let mut pair = vec![reference, again];
+            leave_out_undone_deletions(workload, &mut pair);
+            if let [one, other] = &pair[..] {
+                self.nondeterministic.learn(&[one, other], 1);
             }
+            reference = pair.remove(0);
         }
         Ok(reference)
     }
@@ -140,28 +140,25 @@ impl FaultFreeRuns {
         runner: &mut impl CaseRunner,
         workload: &[Step],
         differ: Differ,
-        first: &Snapshot,
+        first: &Rc<Snapshot>,
         wait: Wait,
     ) -> Result<Vec<Rc<Snapshot>>, Trouble> {
         let mut ends: Vec<Rc<Snapshot>> = Vec::new();
-        let is_first_undone = undoes_a_deletion(workload, first);
-        let mut can_deletions_last = !is_first_undone;
+        // The first run is at the front of these, for as long as it counts.
+        let mut comparable = vec![first.clone()];
         for seed in 1..=RERUNS_MAX {
             let Some(again) = self.end_of(runner, workload, seed, wait)? else { break };
-            let is_undone = undoes_a_deletion(workload, &again);
-            if is_undone && can_deletions_last {
+            comparable.push(again.clone());
+            leave_out_undone_deletions(workload, &mut comparable);
+            if !comparable.iter().any(|it| Rc::ptr_eq(it, &again)) {
                 continue;
             }
-            if !is_undone && !can_deletions_last {
-                can_deletions_last = true;
-                ends.clear();
+            ends = comparable.clone();
+            if Rc::ptr_eq(&ends[0], first) {
+                // It may have ended too soon, so it can make a field suspect, but cannot confirm
+                // that the field is nondeterministic.
+                self.nondeterministic.learn(&[&ends.remove(0), &again], usize::MAX);
             }
-            // The first run may have ended too soon, so it can make a field suspect, but cannot
-            // confirm that it is nondeterministic.
-            if is_undone == is_first_undone {
-                self.nondeterministic.learn(&[first, &again], usize::MAX);
-            }
-            ends.push(again);
             let all: Vec<&Snapshot> = ends.iter().map(Rc::as_ref).collect();
             let do_they_disagree = self.nondeterministic.learn(&all, 2);
             let differences = self.differences(differ, &ends);
@@ -212,10 +209,15 @@ fn key(workload: &[Step], seed: u64, wait: Wait) -> Result<Key, Trouble> {
     Ok((text, seed, wait))
 }
 
+/// If a deleted object comes back in some runs only, that is a race of its own. To learn from those
+/// runs would mask the names, and with them the fields, of the object and all its children.
+fn leave_out_undone_deletions(workload: &[Step], ends: &mut Vec<Rc<Snapshot>>) {
+    if !ends.iter().all(|end| undoes_a_deletion(workload, end)) {
+        ends.retain(|end| !undoes_a_deletion(workload, end));
+    }
+}
+
 /// Whether the controller has created again an object that the user deleted for good.
-///
-/// If it does so in some runs only, that is a race of its own, and those runs are left out. To learn
-/// from them would mask the names, and with them the fields, of the object and all its children.
 fn undoes_a_deletion(workload: &[Step], end: &Snapshot) -> bool {
     workload.iter().enumerate().any(|(index, step)| {
         let Step::Delete { object, .. } = step else { return false };

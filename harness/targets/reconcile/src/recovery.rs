@@ -59,7 +59,6 @@ impl Expectation {
             Self::NoLess { stripped } => Some(stripped),
         };
         let mut found = mismatches(masks, end, usual);
-        found.retain(|it| !it.may_be_kept_default());
         found.retain(|it| {
             let is_less = match (&it.how, stripped) {
                 // A Pod that was replaced may have the next free name.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crashloop_manifest::Edit;
 
 use super::scene::{Contrasted, Scene};
-use crate::compare::{How, Mismatch, mismatches, shown};
+use crate::compare::{How, Mismatch, mismatches, mismatches_with_pull_policies, shown};
 use crate::snapshot::Remaining;
 use crate::step::Intent;
 use crate::{CaseRunner, Difference, Snapshot, Step};
@@ -34,8 +34,11 @@ impl<R: CaseRunner> Scene<'_, R> {
         });
         let is_policy_edited = changes.iter().any(edits_a_pull_policy);
         self.against(&fresh, |masks, fresh| {
-            let mut found = mismatches(masks, end, fresh);
-            found.retain(|it| is_policy_edited || !it.may_be_kept_default());
+            let found = if is_policy_edited {
+                mismatches_with_pull_policies(masks, end, fresh)
+            } else {
+                mismatches(masks, end, fresh)
+            };
             leftovers(found, end, fresh, is_complete)
         })
     }
