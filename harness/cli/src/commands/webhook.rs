@@ -5,6 +5,7 @@ use crate::exit::Failure;
 use crate::options::{ClusterKind, SubjectOptions};
 use crate::session::Stop;
 use crashloop_core::{Finding, Replay};
+use crashloop_manifest::declared_invariants;
 use crashloop_webhook::{Manifests, Setup, checks};
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ fn prepare(Args { search, subject }: &Args) -> Result<Prepared, Failure> {
     let has_extra_work = setup.starts_are_extra && setup.starts.is_some();
     let (mut bundle, secrets) = subject.manifests()?;
     setup.launch.pod = subject.install_pod(&mut bundle)?;
-    let unevaluated = (!bundle.invariants.is_empty())
+    let unevaluated = (!declared_invariants(&bundle).is_empty())
         .then(|| "webhook does not evaluate invariants; controller and hook do".to_owned());
     let manifests = Manifests::for_cluster(bundle, setup.real_cluster)?;
     let notes = manifests.notes().iter().cloned().chain(unevaluated).collect();

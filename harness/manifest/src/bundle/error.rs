@@ -1,6 +1,5 @@
 //! Why a bundle cannot be loaded.
 
-use crate::invariant::InvariantError;
 use crate::kind::CrdError;
 use crate::read::ReadError;
 
@@ -47,18 +46,11 @@ pub enum BundleError {
     },
     /// An Invariant has a mistake.
     #[error("{place}: this Invariant is invalid: {problem}")]
-    #[doc(hidden)]
+    #[non_exhaustive]
     Invariant {
         /// Its file, and the line of the mistake.
         place: String,
         /// What is wrong with it.
         problem: String,
     },
-}
-
-#[doc(hidden)]
-impl From<InvariantError> for BundleError {
-    fn from(InvariantError { place, problem }: InvariantError) -> Self {
-        Self::Invariant { place, problem }
-    }
 }

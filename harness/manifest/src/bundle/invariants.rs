@@ -29,7 +29,9 @@ pub(super) fn read_noting_lines(
 impl Bundle {
     pub(super) fn declare(&mut self, document: Document, lines: &Lines) -> Result<(), BundleError> {
         let lines = lines.get(&document.place()).cloned().unwrap_or_default();
-        let new = DeclaredInvariant::read(document, lines)?;
+        let new = DeclaredInvariant::read(document, lines).map_err(
+            |InvariantError { place, problem }| BundleError::Invariant { place, problem },
+        )?;
         // The later one would replace the earlier, and a rule would go unchecked.
         let is_namesake = |it: &&DeclaredInvariant| it.name() == new.name();
         match self.invariants.iter().find(is_namesake).map(DeclaredInvariant::document) {
@@ -37,11 +39,16 @@ impl Bundle {
             Some(old) if old.value == new.document().value => {}
             Some(old) => {
                 let problem = format!("metadata.name: the one at {} has it too", old.place());
-                return Err(InvariantError { place: new.document().place(), problem }.into());
+                return Err(BundleError::Invariant { place: new.document().place(), problem });
             }
         }
         Ok(())
     }
+}
+
+/// The user's own rules, as they were written.
+pub fn declared_invariants(bundle: &Bundle) -> &[DeclaredInvariant] {
+    &bundle.invariants
 }
 
 /// The invariants of `bundle`, over the kinds of its CRDs and the built-in ones.

@@ -15,7 +15,7 @@ use crate::json::Json;
 use crate::kind::Kind;
 use crate::read::Document;
 pub use error::BundleError;
-pub use invariants::{invariants_of, saved_invariants};
+pub use invariants::{declared_invariants, invariants_of, saved_invariants};
 pub use load::bundle_of_text;
 pub use recount::count_as_installation;
 
@@ -29,9 +29,6 @@ pub struct Bundle {
     /// Metacontroller's composite and decorator controllers.
     #[doc(hidden)]
     pub metacontrollers: Vec<Document>,
-    /// The user's own rules.
-    #[doc(hidden)]
-    pub invariants: Vec<DeclaredInvariant>,
     /// What installs the subject, such as its own Deployment and RBAC. These are not mutated.
     pub install: Vec<Document>,
     /// Everything else.
@@ -39,6 +36,7 @@ pub struct Bundle {
     /// How the documents were classified, and what was skipped: one line each, safe to print.
     pub notes: Vec<String>,
     kinds: Vec<Kind>,
+    invariants: Vec<DeclaredInvariant>,
 }
 
 impl Bundle {

@@ -6,7 +6,8 @@ use crashloop_apiserver::rbac::ROLE_KINDS;
 use crashloop_core::Finding;
 use crashloop_core::secrets::each_string;
 use crashloop_manifest::{
-    Bundle, Document, Edit, Invariant, Kind, Mutant, invariants_of, mask_secrets, saved_invariants,
+    Bundle, Document, Edit, Invariant, Kind, Mutant, declared_invariants, invariants_of,
+    mask_secrets, saved_invariants,
 };
 use crashloop_reconcile::{ObjectName, Plan};
 use serde::{Deserialize, Serialize};
@@ -67,7 +68,10 @@ impl Manifests {
             others: [take(&bundle.install)?, take(&bundle.metacontrollers)?].concat(),
             samples: take(&bundle.samples)?,
             identity: None,
-            invariants: bundle.invariants.iter().map(|it| it.document().value.clone()).collect(),
+            invariants: declared_invariants(bundle)
+                .iter()
+                .map(|it| it.document().value.clone())
+                .collect(),
             runs_workloads: true,
         };
         name_apart(&mut manifests.samples);

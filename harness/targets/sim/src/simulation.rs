@@ -4,7 +4,9 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crashloop_manifest::{Bundle, BundleError, DeclaredInvariant, Kind, bundle_of_text};
+use crashloop_manifest::{
+    Bundle, BundleError, DeclaredInvariant, Kind, bundle_of_text, declared_invariants,
+};
 use crashloop_reconcile::{ADDED_WITH_WORKLOADS, WRITES_ACCEPTED};
 use futures::FutureExt;
 use kube::{Client, CustomResourceExt};
@@ -196,7 +198,7 @@ impl Simulation {
             let install = bundle.install.iter().map(|document| &document.value);
             this.given.extend(install.filter(|it| bundle.kind_of(it).is_builtin()).cloned());
             this.samples.extend(bundle.samples.iter().map(|document| document.value.clone()));
-            this.declared.extend(bundle.invariants);
+            this.declared.extend_from_slice(declared_invariants(&bundle));
         })
     }
 

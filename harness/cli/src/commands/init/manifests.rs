@@ -1,6 +1,6 @@
 //! Which of a repository's files describe its subject, or are samples for it.
 
-use crashloop_manifest::{Bundle, Document, read_path};
+use crashloop_manifest::{Bundle, Document, declared_invariants, read_path};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -50,7 +50,7 @@ pub fn find(files: &[PathBuf]) -> Found {
         };
         let is_plain = bundle.crds.is_empty() && bundle.webhooks.is_empty();
         let new = bundle.samples.iter().filter(is_sample).filter(|it| seen.insert(identity(it)));
-        if (new.count() > 0 || !bundle.invariants.is_empty()) && is_plain {
+        if (new.count() > 0 || !declared_invariants(bundle).is_empty()) && is_plain {
             chosen.insert(file);
         }
     }

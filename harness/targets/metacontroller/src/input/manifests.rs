@@ -3,7 +3,7 @@
 use super::{Catalog, Declaration, parents};
 use crate::object::{holds, identity_of, masked, name_of, namespace_of, title_of};
 use crashloop_core::{Finding, text};
-use crashloop_manifest::{Bundle, Document, Invariant, Kind, Mutator, Stage};
+use crashloop_manifest::{Bundle, Document, Invariant, Kind, Mutator, Stage, declared_invariants};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -114,9 +114,9 @@ impl Manifests {
         }
         let others = || bundle.samples.iter().chain(&bundle.install);
         let documents = bundle.crds.iter().chain(&bundle.metacontrollers).chain(others());
-        let documents = documents.chain(bundle.invariants.iter().map(|it| it.document()));
+        let documents = documents.chain(declared_invariants(bundle).iter().map(|it| it.document()));
         let kinds = seen_kinds(bundle, &catalog, &declarations);
-        let invariants = bundle.invariants.iter().map(|it| Invariant::new(it, &kinds));
+        let invariants = declared_invariants(bundle).iter().map(|it| Invariant::new(it, &kinds));
         Ok(Self {
             invariants: invariants
                 .collect::<Result<_, _>>()
