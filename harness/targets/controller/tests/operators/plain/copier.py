@@ -43,7 +43,9 @@ def expect_defaults():
     assert get("/api/v1/namespaces/shop/serviceaccounts/default")
     assert "CERTIFICATE" in str(get("/api/v1/namespaces/shop/configmaps/kube-root-ca.crt"))
     assert get("/apis/rbac.authorization.k8s.io/v1/clusterroles/edit")
-    node = get("/api/v1/nodes/node-1")
+    nodes = get("/api/v1/nodes")["items"]
+    assert [it["metadata"]["name"] for it in nodes] == ["node-1", "node-2", "node-3"]
+    node = nodes[0]
     samples = get("/api/v1/namespaces/shop/configmaps?fieldSelector=metadata.name=sample")
     # Only a restart within one run finds both a sample and its own mark.
     assert samples["items"] or "seen" not in node["metadata"]["labels"]
