@@ -109,19 +109,20 @@ impl Plan {
         (in_turn(first_rounds).collect(), in_turn(rests))
     }
 
-    /// Two cases for `mutant`. In one, it exists from the start, and a healthy copy is created
-    /// after a restart. In the other, a live object is edited to match it and then deleted.
-    pub fn mutated(&self, mutant: Mutant) -> [Vec<Step>; 2] {
+    /// Three cases for `mutant`. In the first, it exists from the start. The second goes on with a
+    /// restart and a healthy copy, and so cannot judge refused writes, which need a run with no
+    /// fault. In the third, a live object is edited to match it and then deleted.
+    pub fn mutated(&self, mutant: Mutant) -> [Vec<Step>; 3] {
         let name = ObjectName::of(&mutant.sample);
         let twin = Self::renamed(&Mutant::unchanged(mutant.sample.as_ref().clone()), 2);
         let mut created = vec![Step::apply(mutant.clone())];
         let others = self.clean().steps.into_iter();
         created.extend(others.filter(|step| step.target().as_ref() != Some(&name)));
-        created.extend([Step::restart(), Step::apply(twin)]);
+        let restarted = [&created[..], &[Step::restart(), Step::apply(twin)]].concat();
         let mut edited = self.clean().steps;
         let delete = Step::delete(ObjectName::of(&mutant.value()));
         edited.extend([Step::apply(mutant), delete]);
-        [created, edited]
+        [created, restarted, edited]
     }
 
     /// `copies` of each sample, all at once.

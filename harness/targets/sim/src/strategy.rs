@@ -29,13 +29,13 @@ impl<'a> Cases<'a> {
         let mut agenda = Agenda::default();
         let (first_round, rest) = plan.faults_in_rounds(seed);
         agenda.add("single faults", first_round, rest, 2);
-        let both_cases = |mutant| {
-            let [created, edited] = plan.mutated(mutant).map(Planned::from);
-            [created, Planned { items: 0, ..edited }]
+        let cases_of = |mutant| {
+            let [created, restarted, edited] = plan.mutated(mutant).map(Planned::from);
+            [created, Planned { items: 0, ..restarted }, Planned { items: 0, ..edited }]
         };
         let (first_round, rest) = plan.mutants();
-        let first_round = first_round.into_iter().flat_map(both_cases);
-        agenda.add("single mutations", first_round, rest.flat_map(both_cases), 1);
+        let first_round = first_round.into_iter().flat_map(cases_of);
+        agenda.add("single mutations", first_round, rest.flat_map(cases_of), 1);
         for Stage { name, first_round, rest } in stages {
             agenda.add(name, first_round, rest, 1);
         }

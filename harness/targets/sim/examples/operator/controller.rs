@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, Event as KubeEvent, Secret};
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::{Action, Config};
 use kube::runtime::finalizer::{self, Event, finalizer};
@@ -41,7 +41,15 @@ async fn reconcile(site: Arc<Site>, operator: Arc<Operator>) -> Result<Action, E
         operator.publish(&site).await.map_err(Error::ApplyFailed)?;
     }
     let handle = async |event| match event {
-        Event::Apply(site) => operator.apply(&site).await,
+        Event::Apply(site) => {
+            let result = operator.apply(&site).await;
+            if let Err(kube::Error::Api(status)) = &result
+                && status.code == 422
+            {
+                operator.warn(&site, &status.message).await?;
+            }
+            result
+        }
         Event::Cleanup(site) => operator.clean_up(&site).await,
     };
     loop {
@@ -101,6 +109,15 @@ impl Operator {
             result => drop(result?),
         }
         Ok(Action::await_change())
+    }
+
+    /// No retry mends an invalid child, such as one whose name is too long, so the user has to know.
+    async fn warn(&self, site: &Site, message: &str) -> kube::Result<()> {
+        let event = site.warning(message);
+        self.api::<KubeEvent>(site)
+            .patch(&event.name_any(), &ours(), &Patch::Apply(&event))
+            .await?;
+        Ok(())
     }
 
     fn has(&self, bug: Bug) -> bool {

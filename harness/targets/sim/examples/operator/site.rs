@@ -1,6 +1,6 @@
 //! The custom resource, and the objects that are made for one.
 
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Secret};
 use kube::api::ObjectMeta;
 use kube::{CustomResource, Resource, ResourceExt};
 use schemars::JsonSchema;
@@ -53,6 +53,18 @@ impl Site {
 
     pub fn route_name(&self) -> String {
         format!("{}.{}", self.namespace().unwrap_or_default(), self.name_any())
+    }
+
+    /// It is named after the uid, since the site's name may leave no room for a suffix.
+    pub fn warning(&self, message: &str) -> Event {
+        Event {
+            metadata: ObjectMeta { name: self.uid(), ..Default::default() },
+            involved_object: self.object_ref(&()),
+            type_: Some("Warning".to_owned()),
+            reason: Some("InvalidChild".to_owned()),
+            message: Some(message.to_owned()),
+            ..Default::default()
+        }
     }
 
     fn child(&self, suffix: &str) -> ObjectMeta {

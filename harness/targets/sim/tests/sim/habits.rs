@@ -4,7 +4,10 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crashloop_core::{Replay, Verdict};
+use crashloop_core::{Case, Replay, Verdict};
+use crashloop_manifest::json::Json;
+use crashloop_manifest::{Kind, Mutant};
+use crashloop_reconcile::Plan;
 use crashloop_sim::Simulation;
 use futures::StreamExt;
 use k8s_openapi::api::coordination::v1::Lease;
@@ -12,12 +15,13 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
 use kube::runtime::{Controller, watcher};
-use kube::{Api, ResourceExt};
+use kube::{Api, CustomResourceExt, ResourceExt};
 use serde_json::json;
 
+use crate::operator::simulation;
 use crate::operator::site::Site;
 use crate::shop::{Habit, shops};
-use crate::support::{assert_held, assert_violated, is_full, maps, of_sites, put};
+use crate::support::{assert_held, assert_violated, is_full, maps, of_sites, put, reconciling};
 
 /// About the first round.
 const CASES: u64 = 40;
@@ -56,6 +60,21 @@ fn a_key_that_outlives_its_field_is_found() {
 #[test]
 fn an_edit_that_reaches_an_immutable_field_is_no_mere_advice() {
     assert_found(|| shops(Habit::PutsVersionInSelector), "writes-accepted", "immutable", false);
+}
+
+#[test]
+fn a_write_that_one_mutation_makes_invalid_is_found_unless_the_user_is_told() {
+    let sample = json!(Site::sample());
+    let plan = Plan::new(&Kind::from_crd(&json!(Site::crd())).unwrap(), vec![sample]).unwrap();
+    let (first_round, rest) = plan.mutants();
+    let has_longest_name = |it: &Mutant| it.value()["metadata"]["name"].text().len() == 253;
+    let mutant = first_round.into_iter().chain(rest).find(has_longest_name).unwrap();
+    let cases = plan.mutated(mutant).map(|steps| Case::seeded(steps, 1));
+
+    let silent = reconciling(|site, client| async move { put(&client, site.content()).await });
+    let report = silent.search_among(&cases).unwrap();
+    assert!(assert_violated(&report, "writes-accepted", "metadata.name: Invalid value").advice);
+    assert_held(&simulation(None).search_among(&cases).unwrap(), "writes-accepted");
 }
 
 #[test]
