@@ -49,7 +49,10 @@ pub trait Host: Send + Sync {
         None
     }
 
-    /// Called before and after they move on, which gives the controller a new reason to act.
+    /// Called before each step, since the controller can react before the step is recorded.
+    fn step_begins(&self) {}
+
+    /// Called before and after the workloads move on, which gives the controller a new reason to act.
     fn workloads_moved(&self) {}
 
     /// Ends the controller with no warning. It is also called when the controller has exited.

@@ -314,6 +314,11 @@ impl Host for ProcessHost {
         self.backend.workloads.clone()
     }
 
+    /// Otherwise a quick reaction would make our own wait look like a pause of the controller's.
+    fn step_begins(&self) {
+        lock(&self.target.activity).reset();
+    }
+
     fn workloads_moved(&self) {
         lock(&self.pace.state).was_late = false;
         lock(&self.target.activity).reset();

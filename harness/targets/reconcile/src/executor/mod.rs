@@ -98,6 +98,7 @@ impl StepExecutor<'_> {
         proxy.state().write_log.has_changed_workload = false;
         let revision = proxy.state().write_log.revision;
         proxy.state().traffic.provoke(proxy.host.now());
+        proxy.host.step_begins();
         match step {
             Step::Apply { object, intent, .. } => {
                 let value = object.value();

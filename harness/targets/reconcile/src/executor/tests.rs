@@ -16,6 +16,7 @@ use crate::{Fact, FaultProxy, Host, Plan, Settings, Timeouts};
 struct BusyHost {
     clock: Mutex<Duration>,
     history: Mutex<Vec<&'static str>>,
+    steps_begun: Mutex<u32>,
 }
 
 impl Host for BusyHost {
@@ -38,6 +39,10 @@ impl Host for BusyHost {
         async {}.boxed()
     }
 
+    fn step_begins(&self) {
+        *lock(&self.steps_begun) += 1;
+    }
+
     fn kill(&self) -> BoxFuture<'_, ()> {
         async {}.boxed()
     }
@@ -55,7 +60,7 @@ impl Host for BusyHost {
 }
 
 /// The history of a case that creates one ConfigMap. `proxy` is set before it begins.
-fn history(api: impl Api, proxy: &OnceLock<FaultProxy>) -> Vec<&'static str> {
+fn history(api: impl Api, host: Arc<BusyHost>, proxy: &OnceLock<FaultProxy>) -> Vec<&'static str> {
     let brief = Duration::from_millis(10);
     let timeouts = Timeouts {
         allows_periodic_changes: false,
@@ -73,7 +78,6 @@ fn history(api: impl Api, proxy: &OnceLock<FaultProxy>) -> Vec<&'static str> {
     let settings = Settings { kinds: Vec::new(), ignored: Vec::new(), timeouts, latency: false };
     let sample = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}});
     let case = Plan::new(&[], vec![sample]).unwrap().clean();
-    let host = Arc::<BusyHost>::default();
     let proxy = proxy.get_or_init(|| FaultProxy::new(api, host.clone(), &case, settings, &[]));
     proxy.execute().now_or_never().unwrap().unwrap();
     lock(&host.history).clone()
@@ -81,7 +85,7 @@ fn history(api: impl Api, proxy: &OnceLock<FaultProxy>) -> Vec<&'static str> {
 
 #[test]
 fn a_wait_that_has_already_passed_still_lets_the_controller_finish() {
-    let history = history(Cluster::new(ApiServer::new()), &OnceLock::new());
+    let history = history(Cluster::new(ApiServer::new()), Arc::default(), &OnceLock::new());
     assert_eq!(history, ["idle", "change", "idle", "heal", "idle", "settled"]);
 }
 
@@ -103,5 +107,20 @@ fn a_reaction_that_overtakes_the_user_s_response_follows_the_change() {
         }
         .boxed()
     };
-    assert_eq!(history(api, &proxy)[..3], ["idle", "change", "request"]);
+    assert_eq!(history(api, Arc::default(), &proxy)[..3], ["idle", "change", "request"]);
+}
+
+#[test]
+fn the_host_learns_of_a_step_before_the_controller_can_react_to_it() {
+    let (cluster, host) = (Cluster::new(ApiServer::new()), Arc::<BusyHost>::default());
+    let begun_at_create = Arc::new(OnceLock::new());
+    let (observed, seen) = (Arc::clone(&host), Arc::clone(&begun_at_create));
+    let api = move |call: Call| {
+        if call.verb == Verb::Create && call.path().ends_with("/configmaps") {
+            seen.set(*lock(&observed.steps_begun)).unwrap();
+        }
+        cluster.send(call)
+    };
+    history(api, host, &OnceLock::new());
+    assert_eq!(begun_at_create.get(), Some(&1));
 }
