@@ -109,7 +109,7 @@ pub(crate) fn mismatches<'a>(
     found
 }
 
-/// As [`mismatches`], for a case in which the user sets a pull policy, so that it is no default.
+/// As [`mismatches`], where a pull policy that differs cannot be a default left by an earlier image.
 pub(crate) fn mismatches_with_pull_policies<'a>(
     masked: &Masks,
     end: &'a Snapshot,

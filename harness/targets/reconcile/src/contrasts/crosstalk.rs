@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::scene::{Contrasted, Scene};
-use crate::compare::{How, Mismatch, mismatches, shown};
+use crate::compare::{How, Mismatch, mismatches_with_pull_policies, shown};
 use crate::fields::{Masks, general};
 use crate::step::Intent;
 use crate::{CaseRunner, Difference, ObjectName, Snapshot, Step};
@@ -66,7 +66,7 @@ pub(super) fn losses(
     alone: &[Rc<Snapshot>],
     other: &Snapshot,
 ) -> Vec<Difference> {
-    let mut found = mismatches(masks, end, alone);
+    let mut found = mismatches_with_pull_policies(masks, end, alone);
     // Either of the two may be the one that says that it has to give way.
     let is_told = end.complains_of(None, &alone[0]) || end.complains_of(None, other);
     found.retain(|it| {
