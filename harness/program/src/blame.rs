@@ -5,6 +5,8 @@ use crate::crash::{CrashKind, DetectedCrash, is_programming_error};
 use crate::exit::Exit;
 use crate::failures::Failure;
 
+/// How our error ends, for a request that a real server would have served.
+pub(crate) const NOT_SERVED: &str = "crashloop does not serve it";
 /// How a shell reports a child that SIGILL, SIGABRT, SIGSEGV or their like has ended.
 const SIGNALS_IN_A_SHELL: std::ops::RangeInclusive<i32> = 132..=139;
 
@@ -21,7 +23,9 @@ pub enum Role {
 /// Whether the program recovers from that is for other checks to say.
 pub fn is_excused(crash: &DetectedCrash, failures: &[Failure]) -> bool {
     let is_reported = |exception: &String| {
-        is_unreachable(exception) || failures.iter().any(|failure| reports(exception, *failure))
+        is_unreachable(exception)
+            || exception.contains(NOT_SERVED)
+            || failures.iter().any(|failure| reports(exception, *failure))
     };
     crash.kind == CrashKind::Exception
         && !crash.chain.iter().any(|exception| is_programming_error(exception))

@@ -70,5 +70,6 @@ pub use serving::Unserved;
 pub use supervisor::{ProgramEvent, Supervisor};
 pub use unreached::pod_port_in;
 pub use upstream::{
-    MockFault, PodPorts, Script, ScriptedReply, UpstreamCall, UpstreamError, Upstreams,
+    FindPod, MockFault, PodPorts, RedisPods, Script, ScriptedReply, UpstreamCall, UpstreamError,
+    Upstreams,
 };

@@ -276,6 +276,11 @@ impl Supervisor {
         self.causes.values().cloned().collect()
     }
 
+    /// For crashes that a trial of ours has caused.
+    pub fn forget_crashes(&mut self) {
+        self.causes.clear();
+    }
+
     /// What it has failed to reach in this case, apart from what we serve, and in how many lines of
     /// its output it says so. The names do not depend on the address that a Pod got.
     pub fn unreached(&self) -> BTreeMap<String, usize> {

@@ -6,11 +6,13 @@ mod exchange;
 mod fault;
 mod file;
 mod pod_ports;
+mod redis;
 mod route;
 mod script;
 
 pub use fault::MockFault;
 pub use pod_ports::PodPorts;
+pub use redis::{FindPod, RedisPods};
 pub use script::{Script, ScriptedReply};
 
 use crate::clock::Clock;

@@ -7,6 +7,7 @@ mod crashes;
 mod launching;
 mod net;
 mod pod_ports;
+mod redis;
 mod replacing;
 mod sandbox;
 mod signatures;

@@ -55,8 +55,15 @@ impl Calibration {
         if setup.is_real && runner.is_virtual() {
             environment.keep_real_clock("a real API server has its own", &setup.launch, notes)?;
         }
-        let (clean, first) = runner.run_case(&plan.clean(), options.clone())?;
-        runner.adopt(first_impression(&clean, &first));
+        let (mut clean, mut first) = runner.run_case(&plan.clean(), options.clone())?;
+        if runner.has_workloads()
+            && !clean.has_crashed()
+            && let Some(with_redis) = runner.retry_with_redis(&plan.clean(), &options, &first)?
+        {
+            (clean, first) = with_redis;
+        }
+        let redis_ports = runner.redis.ports();
+        runner.adopt(Profile { redis_ports, ..first_impression(&clean, &first) });
         // Waits that suit a virtual clock would be slow for a program that keeps it from jumping.
         let never_rests = first.never_rested.then(|| "the controller is never idle".to_owned());
         let obstacle = environment.clock.obstacle();

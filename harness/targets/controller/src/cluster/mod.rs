@@ -1,6 +1,7 @@
 //! The API server for a run: the embedded one or a real one, in a clean state each time.
 
 mod install;
+mod ready_pod;
 mod real;
 mod request;
 mod samples;

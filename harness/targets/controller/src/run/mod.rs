@@ -8,6 +8,7 @@ mod options;
 mod pace;
 mod polling;
 mod proxy;
+mod redis;
 mod runner;
 mod shared;
 mod stride;

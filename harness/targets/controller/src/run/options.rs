@@ -33,6 +33,8 @@ pub(crate) struct Profile {
     pub starts_quietly: bool,
     /// What it keeps failing to reach while it works on the samples.
     pub unreached: BTreeSet<String>,
+    /// The ports of its Pods to which it speaks Redis.
+    pub redis_ports: BTreeSet<u16>,
 }
 
 impl Profile {
@@ -44,6 +46,7 @@ impl Profile {
         watched: BTreeSet::new(),
         starts_quietly: false,
         unreached: BTreeSet::new(),
+        redis_ports: BTreeSet::new(),
     };
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crashloop_apiserver::{InvariantGuard, with_pod_scripts};
 use crashloop_core::{Case, Crash, Cutoff, Trouble, lock};
 use crashloop_manifest::Kind;
-use crashloop_program::{Endpoints, Environment, Obstacle, Role, Supervisor, Upstreams};
+use crashloop_program::{Endpoints, Environment, Obstacle, RedisPods, Role, Supervisor, Upstreams};
 use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Run, Settings, Step, Wait};
 use futures::future::{Either, select};
 
@@ -25,6 +25,7 @@ use crate::manifests::fill;
 
 pub(crate) struct ProcessRunner {
     pub upstreams: Arc<Upstreams>,
+    pub redis: RedisPods,
     /// The objects of the manifests that could not be installed.
     pub left_out: Vec<ObjectName>,
     pub cutoff: Cutoff,
@@ -34,7 +35,7 @@ pub(crate) struct ProcessRunner {
     pub(super) shared: Arc<Shared>,
     rules: Arc<Rules>,
     kinds: Vec<Kind>,
-    supervisor: Arc<Mutex<Supervisor>>,
+    pub(super) supervisor: Arc<Mutex<Supervisor>>,
     webhooks: Webhooks,
     source: Source,
     proxy: ApiProxy,
@@ -53,6 +54,10 @@ impl ProcessRunner {
             &shared.pod_ports,
             &environment,
         )?);
+        let mut redis = RedisPods::new(upstreams.failures());
+        for &port in &profile.redis_ports {
+            redis.listen(port, &environment).map_err(|cause| Trouble::new("serve Redis", cause))?;
+        }
         let mut installation = Installation::new(&setup.manifests, &upstreams.urls())?;
         let left_out = take(&mut installation.left_out);
         let proxy = ApiProxy::start(&environment)?;
@@ -82,6 +87,7 @@ impl ProcessRunner {
         validate_samples(&setup.manifests, source.control_plane())?;
         Ok(Self {
             upstreams,
+            redis,
             left_out,
             cutoff,
             environment,
@@ -209,6 +215,7 @@ impl ProcessRunner {
         let clock = self.environment.clock.clone();
         clock.rewind();
         let (backend, activity) = (self.source.open(&clock, options.has_long_jobs), Arc::default());
+        self.reset_redis(&backend);
         let scripted = with_pod_scripts(Arc::clone(&backend.api), &self.shared.pod_scripts);
         let invariants = InvariantGuard::new(Arc::new(scripted), &self.shared.invariants);
         let api = Arc::new(timed(Arc::new(invariants.clone()), &activity));
@@ -237,7 +244,7 @@ impl ProcessRunner {
         self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
         fault_proxy.execute().await?;
         host.look_at_process();
-        host.note_unreached();
+        host.note_unreached(self.lacking_redis());
         if lock(&host.record).events.iter().any(|it| matches!(it.fact(), Some(Fact::Settled(_)))) {
             host.report(host.invariants.conclude().await);
         }

@@ -40,12 +40,15 @@ impl ProcessHost {
     }
 
     /// Records whether the controller failed to reach anything, if it does so in the clean run too.
-    pub fn note_unreached(&self) {
+    /// What is in `names` counts in any case.
+    pub fn note_unreached(&self, mut names: Vec<String>) {
         let unreached = lock(&self.supervisor).unreached();
         // A copy of a sample has other host names than the sample.
-        if !self.rules.profile.unreached.is_empty() && !unreached.is_empty() {
-            let known = Vec::from_iter(self.rules.profile.unreached.iter().cloned());
-            self.happened(CRASHLOOP, Happening::Fact(Fact::Unreached(known)));
+        if !unreached.is_empty() {
+            names.extend(self.rules.profile.unreached.iter().cloned());
+        }
+        if !names.is_empty() {
+            self.happened(CRASHLOOP, Happening::Fact(Fact::Unreached(names)));
         }
         lock(&self.record).unreached = unreached;
     }

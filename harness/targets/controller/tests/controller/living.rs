@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crashloop_controller::Setup;
 use crashloop_core::{Finding, Outcome, Search, Verdict};
+use crashloop_program::Mode;
 
 use crate::operators::is_full;
 use crate::searches::only;
@@ -112,12 +113,39 @@ fn a_repair_at_the_next_resync_is_waited_for() {
 }
 
 #[test]
-#[ignore = "needs Python"]
+#[ignore = "needs Linux namespaces and Python"]
 fn a_port_that_nothing_serves_is_named_and_no_end_state_is_compared() {
-    let search = cases(1, 6);
-    let outcome = run(&keeper("dials-its-pods"), &search);
+    let mut setup = keeper("dials-its-pods");
+    setup.launch.sandbox = Mode::On;
+    let outcome = run(&setup, &cases(1, 6));
+    // It crashes in the run that looks for Redis on that port, which is our doing.
+    assert_eq!(outcome.verdict(), Verdict::Held, "{:?}", outcome.doubts());
     let compared = outcome.checks.iter().find(|it| it.name == "same-end-state").unwrap();
     assert!(compared.to_string().contains("cannot reach port 7001 of a Pod"), "{outcome:#?}");
+}
+
+fn replicator(mode: &str) -> Setup {
+    let mut setup = hasty(operator("replicator.py", mode, &["replicator.yaml"]));
+    setup.launch.sandbox = Mode::On;
+    setup
+}
+
+#[test]
+#[ignore = "needs Linux namespaces and Python"]
+fn a_restarted_redis_that_is_never_made_a_replica_again_is_found() {
+    let search = only(&["same-end-state"], cases(1, 60));
+    let finding = first_finding(&replicator("links-once"), &search);
+    assert!(finding.summary.contains("is never ready again"), "{finding}");
+    assert_eq!(replay(&replicator("none"), &finding).verdict(), Verdict::Held);
+}
+
+#[test]
+#[ignore = "needs Linux namespaces and Python"]
+fn a_command_that_the_pods_redis_lacks_is_named_and_is_no_finding() {
+    let outcome = run(&replicator("saves"), &cases(1, 6));
+    assert!(outcome.findings.is_empty(), "{outcome:#?}");
+    let compared = outcome.checks.iter().find(|it| it.name == "same-end-state").unwrap();
+    assert!(compared.to_string().contains("a Redis that has BGSAVE"), "{outcome:#?}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ Its argument is a flaw, or a trait that is none:
   keeps-pull-policy  It sets the pull policy that a ConfigMap names, and never takes it away.
   pauses-on-sigterm  On SIGTERM it marks each ConfigMap as paused, and never resumes one.
   resyncs            It watches no Deployment, and looks at all of them every five seconds.
-  dials-its-pods     It connects to each of its Pods that has an address.
+  dials-its-pods     It asks each of its Pods for its status, and crashes on an empty reply.
 """
 
 import os
@@ -67,7 +67,9 @@ def dial(namespace, uid):
     ]:
         if ip := pod["status"].get("podIP"):
             try:
-                socket.create_connection((ip, 7001)).close()
+                with socket.create_connection((ip, 7001)) as connection:
+                    connection.sendall(b"STATUS\n")
+                    log(connection.makefile().readline().split()[0])
             except OSError as problem:
                 log(f"cannot connect to {ip}:7001: {problem}")
 
