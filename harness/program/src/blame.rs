@@ -22,14 +22,22 @@ pub enum Role {
 /// Whether `crash` is an exception that only reports one of `failures`, which happened just before.
 /// Whether the program recovers from that is for other checks to say.
 pub fn is_excused(crash: &DetectedCrash, failures: &[Failure]) -> bool {
+    if is_our_doing(crash) {
+        return true;
+    }
     let is_reported = |exception: &String| {
-        is_unreachable(exception)
-            || exception.contains(NOT_SERVED)
-            || failures.iter().any(|failure| reports(exception, *failure))
+        is_unreachable(exception) || failures.iter().any(|failure| reports(exception, *failure))
     };
     crash.kind == CrashKind::Exception
         && !crash.chain.iter().any(|exception| is_programming_error(exception))
         && crash.chain.iter().any(is_reported)
+}
+
+/// Whether `crash` only reports an error that no real server would have sent.
+pub(crate) fn is_our_doing(crash: &DetectedCrash) -> bool {
+    let mut texts = crash.chain.iter().chain([&crash.crash.message]);
+    texts.any(|text| text.contains(NOT_SERVED))
+        && !crash.chain.iter().any(|exception| is_programming_error(exception))
 }
 
 /// Whether the program chose to end, and to leave the rest to its next start.
@@ -38,6 +46,7 @@ pub fn is_deliberate(exit: Exit, role: Role, has_met_fault: bool, output: &str) 
         _ if role == Role::Server => false,
         Exit::Signal(_) => false,
         Exit::Code(code) if SIGNALS_IN_A_SHELL.contains(&code) => false,
+        Exit::Code(_) if output.contains(NOT_SERVED) => true,
         Exit::Code(code) => code == 0 || has_met_fault || output.contains("leader election lost"),
     }
 }

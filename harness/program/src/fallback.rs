@@ -16,6 +16,9 @@ pub struct CleanRun {
     /// Whether it failed only by not responding. A sandbox seldom causes that without also refusing
     /// a connection, and a second trial would take long.
     pub has_hung: bool,
+    /// Whether it uses servers that only a sandbox can have. Outside it would do less, and might reach
+    /// a server of this machine in their place.
+    pub needs_sandbox: bool,
     /// What can be compared with another run, such as each response or each field of the end state.
     pub results: BTreeMap<String, String>,
 }
@@ -63,7 +66,8 @@ pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
     let mut kept = try_in(environment);
     let inside = kept.clean_run.clone();
     let has_missed = kept.environment.sandbox().is_some_and(Sandbox::may_lack_the_outside);
-    let may_leave = kept.environment.is_sandboxed() && launch.sandbox == Mode::Auto;
+    let may_leave =
+        kept.environment.is_sandboxed() && launch.sandbox == Mode::Auto && !inside.needs_sandbox;
     let mut remark = None;
     if may_leave && !cutoff.has_come() && (has_missed || !inside.is_healthy && !inside.has_hung) {
         notes.progress("calibrating outside the sandbox too, to see whether that differs");

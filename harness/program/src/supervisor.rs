@@ -381,7 +381,7 @@ impl Supervisor {
         }
         let uncaught = self.input.excused.take().filter(|it| it.at.elapsed() < DYING_TIME_MAX);
         if let Some(exception) = uncaught {
-            return Some(exception.with_impact(Impact::Died));
+            return (!blame::is_our_doing(&exception)).then(|| exception.with_impact(Impact::Died));
         }
         let new_lines = self.program.output_lines().saturating_sub(self.input.lines_before);
         let recent = self.program.tail(LOG_LINES.min(new_lines as usize));

@@ -141,3 +141,17 @@ fn any_go_stack_through_panic_is_a_crash_however_it_is_logged() {
     let no_panic = stack.replace("panic({", "main.dump({");
     assert_eq!(crashes_in(&format!("SetLogger was never called\n{no_panic}")), []);
 }
+
+#[test]
+fn a_crash_on_a_command_that_we_do_not_serve_is_excused_unless_its_handler_has_a_bug() {
+    let ours = "ERR unknown command 'SAVE': crashloop does not serve it";
+    let panic = |error: &str| {
+        format!("panic: {error}\n\ngoroutine 1 [running]:\nmain.main()\n\t/app/main.go:9 +0x1d\n")
+    };
+    let exception = format!("redis.exceptions.ResponseError: {ours}");
+    assert!(blamed(&panic(ours), &[]).is_empty());
+    assert!(blamed(&python(&exception), &[]).is_empty());
+    assert!(is_deliberate(Exit::Code(1), Role::Client, false, ours));
+    assert_eq!(blamed(&panic("ERR unknown command"), &[]).len(), 1);
+    assert_eq!(blamed(&while_handling(&exception, "TypeError: not callable"), &[]).len(), 1);
+}

@@ -61,8 +61,10 @@ fn each_reply_is_that_of_a_real_server_through_a_failover() {
 #[ignore = "needs Linux namespaces and Python"]
 fn what_it_cannot_answer_is_named_and_another_protocol_gets_its_port_closed() {
     let (replies, mut redis) = run_client("strangers stand-in", folder().path(), &[6379, 8080]);
-    let unknown = ["CLUSTER NODES", "CONFIG GET", "MIGRATE", "REPLICAOF", "\\u{1b}[2J"];
-    assert_eq!(redis.unknown_commands(), unknown.map(String::from).into());
+    assert_eq!(
+        Vec::from_iter(redis.unknown_commands()).join(", "),
+        r"CLUSTER NODES, CONFIG GET, CONFIG REWRITE, MIGRATE, REPLICAOF, SLAVEOF, \u{1b}[2J"
+    );
     let error = "-ERR unknown command 'MIGRATE': crashloop does not serve it";
     assert_eq!(replies["1 a MIGRATE secret"], error, "{replies:#}");
     assert_eq!(replies["in pieces"], "+PONG\r\n+PONG\r\n");

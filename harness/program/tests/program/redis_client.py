@@ -109,7 +109,7 @@ def failover():
     record("a", "CLIENT SETINFO lib-name test", "CLIENT MAINT_NOTIFICATIONS on")
     record("a", "CLIENT LIST TYPE pubsub", "CLIENT KILL TYPE pubsub", "AUTH default any")
     record("a", "CONFIG SET maxmemory 1000000000 maxclients 500", "CONFIG GET maxclients")
-    record("a", "CONFIG REWRITE", "HELLO 3", "CONFIG GET maxmemory")
+    record("a", "HELLO 3", "CONFIG GET maxmemory")
     record_roles("a")
     for count, replica in enumerate("bc", 1):
         record(replica, "SLAVEOF 127.1.0.1 6379")
@@ -129,6 +129,7 @@ def failover():
     stop("a")
     await_info("b", "link_status:down")
     record("b", "INFO replication", "REPLICAOF NO ONE", "ROLE", "QUIT")
+    record("c", "REPLICAOF 127.1.0.3 6379", "INFO replication")
 
 
 def send(address, port, *pieces):
@@ -145,7 +146,7 @@ def send(address, port, *pieces):
 
 def strangers():
     record("a", "MIGRATE secret", "cluster nodes", "CONFIG GET dir", "REPLICAOF db.svc 6379")
-    record("a", "\x1b[2J")
+    record("a", "\x1b[2J", "SLAVEOF 127.1.0.2 6380", "CONFIG REWRITE")
     ping, address = b"*1\r\n$4\r\nPING\r\n", ADDRESSES["a"]
     replies["in pieces"] = send(address, 6379, ping + ping[:6], ping[6:])
     replies["HTTP"] = send(address, 8080, b"GET / HTTP/1.1\r\n\r\n")

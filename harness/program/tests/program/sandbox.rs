@@ -158,7 +158,7 @@ fn keeps_the_sandbox(script: &str) -> (bool, Vec<String>) {
         notes.note(format!("sandboxed: {}", environment.is_sandboxed()));
         let is_healthy = !result.contains("crash");
         let results = [("its output".to_owned(), result)].into();
-        Ok::<_, LaunchError>(((), CleanRun { is_healthy, has_hung: false, results }))
+        Ok::<_, LaunchError>(((), CleanRun { is_healthy, results, ..CleanRun::default() }))
     };
     let ((), environment) =
         calibrate_where_it_works(&launch, &notes, &Cutoff::default(), calibrate, |()| {}).unwrap();

@@ -29,6 +29,8 @@ pub(crate) struct Calibration {
     pub never_writes: Option<String>,
     /// The ports that it listens on without being told to, outside a sandbox.
     pub own_ports: Vec<u16>,
+    /// Whether its Pods answer it as Redis servers.
+    pub speaks_redis: bool,
     /// Each with how many steps of the lifecycle lead to the request that it changes.
     pub mock_faults: Vec<(MockFault, usize)>,
     pub clean: Run,
@@ -56,14 +58,16 @@ impl Calibration {
             environment.keep_real_clock("a real API server has its own", &setup.launch, notes)?;
         }
         let (mut clean, mut first) = runner.run_case(&plan.clean(), options.clone())?;
+        runner.adopt(first_impression(&clean, &first));
         if runner.has_workloads()
             && !clean.has_crashed()
             && let Some(with_redis) = runner.retry_with_redis(&plan.clean(), &options, &first)?
         {
             (clean, first) = with_redis;
+            let redis_ports = runner.redis.ports();
+            runner.adopt(Profile { redis_ports, ..first_impression(&clean, &first) });
+            calibration.speaks_redis = true;
         }
-        let redis_ports = runner.redis.ports();
-        runner.adopt(Profile { redis_ports, ..first_impression(&clean, &first) });
         // Waits that suit a virtual clock would be slow for a program that keeps it from jumping.
         let never_rests = first.never_rested.then(|| "the controller is never idle".to_owned());
         let obstacle = environment.clock.obstacle();
@@ -149,7 +153,7 @@ impl Calibration {
         let has_run_well =
             !self.lifecycles.is_empty() && !self.lifecycles.iter().any(Run::has_crashed);
         let is_healthy = has_run_well && self.never_writes.is_none() && self.refusal.is_none();
-        CleanRun { is_healthy, has_hung: false, results }
+        CleanRun { is_healthy, has_hung: false, needs_sandbox: self.speaks_redis, results }
     }
 }
 
@@ -221,13 +225,14 @@ fn needed_and_unreached(
         "nothing serves these, so no end state is compared in a run in which the controller fails to reach them",
         &needed,
     );
+    let ports = Vec::from_iter(needed.iter().filter_map(|it| pod_port_in(it)));
     notes.list(
         "to serve a port on every Pod, put its replies in a file and add",
-        needed
-            .iter()
-            .filter_map(|it| pod_port_in(it))
-            .map(|it| format!("--upstream pods:{it}=FILE")),
+        ports.iter().map(|port| format!("--upstream pods:{port}=FILE")),
     );
+    if !ports.is_empty() && !runner.environment.is_sandboxed() {
+        notes.note("the ports of Pods are served only in a sandbox, where Redis needs no file");
+    }
     Ok(needed)
 }
 

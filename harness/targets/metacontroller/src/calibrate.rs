@@ -83,6 +83,7 @@ pub(crate) fn clean_run(subject: &HookSubject, profiles: &[Profile]) -> CleanRun
     CleanRun {
         is_healthy: profiles.iter().all(|profile| profile.has_accepted_response),
         has_hung: supervisor.down_reason().is_some() || profiles.iter().any(|it| it.has_timed_out),
+        needs_sandbox: false,
         results: children.collect(),
     }
 }

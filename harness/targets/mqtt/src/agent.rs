@@ -55,6 +55,7 @@ impl Agent {
         CleanRun {
             is_healthy: self.profile.is_some(),
             has_hung: self.testbed.supervisor.down_reason().is_some(),
+            needs_sandbox: false,
             results: notes.map(|note| (format!("whether {note}"), String::new())).collect(),
         }
         .with_crashes(self.testbed.supervisor.crashes_so_far())

@@ -105,6 +105,7 @@ fn clean_run(smoke: &SmokeResults) -> CleanRun {
         // An absent path may be another program's.
         is_healthy: errors().all(RequestError::is_absence) && errors().count() < smoke.len(),
         has_hung: errors().any(RequestError::is_time_out),
+        needs_sandbox: false,
         results: results.collect(),
     }
 }

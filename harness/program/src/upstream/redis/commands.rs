@@ -61,7 +61,7 @@ impl RedisServer {
                 self.greeting(*speaks_resp3)
             }
             ["ping"] => Reply::status("PONG"),
-            ["auth", _, ..] | ["select", _] | ["quit"] | ["config", "rewrite"] => ok,
+            ["auth", _, ..] | ["select", _] | ["quit"] => ok,
             ["client", "setname" | "setinfo", _, ..] => ok,
             // Clients try this as they connect, and open-source servers refuse it.
             ["client", "maint_notifications", ..] => {
@@ -78,9 +78,10 @@ impl RedisServer {
                 ok
             }
             ["replicaof" | "slaveof", host, port] => {
-                // We cannot tell which Pod is behind a name or a Service.
+                // We cannot tell which Pod is behind a name or a Service, or what has another port.
                 let address = host.parse().ok().filter(IpAddr::is_loopback)?;
-                self.master = Some(SocketAddr::new(address, port.parse().ok()?));
+                let port = port.parse().ok().filter(|port| *port == replication.port)?;
+                self.master = Some(SocketAddr::new(address, port));
                 ok
             }
             ["config", "set", _, _, ..] if words.len() % 2 == 0 => {

@@ -140,8 +140,8 @@ impl State {
     async fn replication(&self, address: IpAddr, port: u16) -> Replication {
         let master = lock(&self.case).servers.get(&address).and_then(|(_, it)| it.master);
         let is_link_up = match master {
-            Some(master) => self.pod_at(master.ip()).await.is_some(),
-            None => false,
+            Some(master) if master.ip() != address => self.pod_at(master.ip()).await.is_some(),
+            _ => false,
         };
         let mut replicas = Vec::new();
         let candidates = lock(&self.case).replicas_of(address);
@@ -159,12 +159,13 @@ impl State {
 
 impl Case {
     fn replicas_of(&self, address: IpAddr) -> Vec<IpAddr> {
-        let follows = |server: &RedisServer| server.master.is_some_and(|it| it.ip() == address);
-        self.servers
-            .iter()
-            .filter(|(_, (_, it))| follows(it))
-            .map(|(replica, _)| *replica)
-            .collect()
+        let mut replicas = Vec::new();
+        for (replica, (_, server)) in &self.servers {
+            if *replica != address && server.master.is_some_and(|it| it.ip() == address) {
+                replicas.push(*replica);
+            }
+        }
+        replicas
     }
 
     fn execute(

@@ -26,16 +26,20 @@ impl ProcessRunner {
                 tracing::info!("cannot listen on port {port} of Pods: {cause}");
             }
         }
-        if self.redis.ports().is_empty() {
+        let tried = self.redis.ports();
+        if tried.is_empty() {
             return Ok(None);
         }
-        let result = self.run_case(case, options.clone())?;
+        let mut result = self.run_case(case, options.clone())?;
         self.redis.close_unused_ports();
         let ports = self.redis.ports();
-        if ports.is_empty() {
-            // We closed its connections in that run, and no case will.
+        if ports != tried {
+            // We closed connections in that run, which in every case will be refused.
             lock(&self.supervisor).forget_crashes();
-            return Ok(None);
+            if ports.is_empty() {
+                return Ok(None);
+            }
+            result = self.run_case(case, options.clone())?;
         }
         for port in &ports {
             self.shared.notes.note(format!(

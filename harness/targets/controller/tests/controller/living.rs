@@ -126,7 +126,7 @@ fn a_port_that_nothing_serves_is_named_and_no_end_state_is_compared() {
 
 fn replicator(mode: &str) -> Setup {
     let mut setup = hasty(operator("replicator.py", mode, &["replicator.yaml"]));
-    setup.launch.sandbox = Mode::On;
+    setup.launch.sandbox = Mode::Auto;
     setup
 }
 
@@ -134,18 +134,29 @@ fn replicator(mode: &str) -> Setup {
 #[ignore = "needs Linux namespaces and Python"]
 fn a_restarted_redis_that_is_never_made_a_replica_again_is_found() {
     let search = only(&["same-end-state"], cases(1, 60));
-    let finding = first_finding(&replicator("links-once"), &search);
+    let finding = try_run(&replicator("links-once"), &search, 2).unwrap().findings.remove(0);
     assert!(finding.summary.contains("is never ready again"), "{finding}");
     assert_eq!(replay(&replicator("none"), &finding).verdict(), Verdict::Held);
 }
 
 #[test]
 #[ignore = "needs Linux namespaces and Python"]
-fn a_command_that_the_pods_redis_lacks_is_named_and_is_no_finding() {
-    let outcome = run(&replicator("saves"), &cases(1, 6));
-    assert!(outcome.findings.is_empty(), "{outcome:#?}");
-    let compared = outcome.checks.iter().find(|it| it.name == "same-end-state").unwrap();
-    assert!(compared.to_string().contains("a Redis that has BGSAVE"), "{outcome:#?}");
+fn what_is_not_served_beside_redis_is_named_and_is_no_finding() {
+    for (mode, lacking) in [("saves", "a Redis that has BGSAVE"), ("scrapes", "port 7003 of")] {
+        let outcome = run(&replicator(mode), &cases(1, 6));
+        assert!(outcome.findings.is_empty(), "{outcome:#?}");
+        assert!(outcome.doubts().iter().all(|it| !it.contains("crashed")), "{outcome:#?}");
+        let compared = outcome.checks.iter().find(|it| it.name == "same-end-state").unwrap();
+        assert!(compared.to_string().contains(lacking), "{outcome:#?}");
+    }
+}
+
+/// Outside the sandbox it would never get that far, and look healthier.
+#[test]
+#[ignore = "needs Linux namespaces and Python"]
+fn a_crash_on_a_reply_of_redis_is_found() {
+    let finding = first_finding(&replicator("wants-data"), &for_one_finding(1));
+    assert!(finding.summary.contains("ZeroDivisionError"), "{finding}");
 }
 
 #[test]

@@ -4,12 +4,13 @@ Its argument is a flaw, or a trait that is none:
 
   none        It is correct.
   links-once  It links the Pods of a new Store, and from then on only counts the replicas.
-  saves       It also sends BGSAVE, and logs the error that it gets with a traceback.
+  saves       It also sends BGSAVE, and dies of an error.
+  scrapes     It also reads another port of a Pod, in another protocol, and crashes on no reply.
+  wants-data  It crashes on a master that has no data.
 """
 
 import socket
 import sys
-import traceback
 
 from kube import Api, Queue, exit_on_signals_and_thread_errors, key_of, log
 
@@ -57,7 +58,18 @@ def has_replica(master, replica, is_new):
         ask(replica, "REPLICAOF", master, str(PORT))
     if MODE == "saves":
         ask(master, "BGSAVE")
+    if MODE == "wants-data":
+        log(str(1 / int(ask(master, "DBSIZE")[1:])))
     return "connected_slaves:1" in ask(master, "INFO", "replication")
+
+
+def scrape(ip):
+    try:
+        with socket.create_connection((ip, 7003)) as connection:
+            connection.sendall(b"STATUS\n")
+            log(connection.makefile().readline().split()[0])
+    except OSError as problem:
+        log(f"cannot connect to {ip}:7003: {problem}")
 
 
 def reconcile(key):
@@ -76,9 +88,9 @@ def reconcile(key):
         log(f"cannot connect to {addresses[0]}:{PORT}: {problem}")
         queue.add(key, 1)
         return
-    except RedisError:
-        traceback.print_exc()
-        return
+    finally:
+        if MODE == "scrapes" and len(addresses) == 2:
+            scrape(addresses[0])
     phase = "Ready" if is_linked else "Linking"
     if phase != before and (is_linked or before):
         api.call("PATCH", f"{path}/status", {"status": {"phase": phase}})
