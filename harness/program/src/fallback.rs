@@ -4,6 +4,7 @@ use crate::environment::Environment;
 use crate::launch::{Launch, LaunchError, Mode};
 use crate::sandbox::Sandbox;
 use crashloop_core::{Crash, Cutoff, Notes, SavedNotes};
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 const FAILS: &str = "the clean run fails";
@@ -31,6 +32,19 @@ impl CleanRun {
             self.results.extend(crashes.iter().map(|it| (it.signature(), String::new())));
         }
         self
+    }
+
+    /// `value` as a result. Its lists are sorted, since one that is built from a map has any order.
+    pub fn result_of(value: &Value) -> String {
+        let mut parts: Vec<String> = match value {
+            Value::Array(items) => items.iter().map(Self::result_of).collect(),
+            Value::Object(fields) => {
+                fields.iter().map(|(key, it)| format!("{key}: {}", Self::result_of(it))).collect()
+            }
+            _ => return value.to_string(),
+        };
+        parts.sort();
+        format!("({})", parts.join(", "))
     }
 }
 
@@ -75,7 +89,7 @@ pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
         let unsandboxed =
             || Environment::new(&Launch { sandbox: Mode::Off, ..launch.clone() }, notes);
         let outside = try_in(unsandboxed()?);
-        let mut difference = difference(&inside, &inside, &outside.clean_run);
+        let mut difference = difference([&inside; 2], [&outside.clean_run; 2]);
         if difference.is_some() && has_missed && !inside.is_healthy {
             kept = outside;
         } else if difference.is_some() {
@@ -83,9 +97,14 @@ pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
             let outside_run = outside.clean_run.clone();
             drop(outside);
             let again = try_in(kept.environment.another()?).clean_run;
-            difference = self::difference(&inside, &again, &outside_run);
+            difference = self::difference([&inside, &again], [&outside_run; 2]);
             if difference.is_some() {
-                kept = try_in(unsandboxed()?);
+                // Two runs inside can also agree by chance.
+                let last = try_in(unsandboxed()?);
+                difference = self::difference([&inside, &again], [&outside_run, &last.clean_run]);
+                if difference.is_some() {
+                    kept = last;
+                }
             }
         }
         let cause = if has_missed { ", where a connection of its own fails" } else { "" };
@@ -107,22 +126,40 @@ pub fn calibrate_where_it_works<T, E: From<LaunchError>>(
     Ok((calibrated, kept.environment))
 }
 
-/// How the program does better outside, in a way that two runs inside agree on.
-fn difference(first: &CleanRun, second: &CleanRun, outside: &CleanRun) -> Option<String> {
+/// How the program does better in both runs outside, in a way that both runs inside agree on.
+fn difference([first, second]: [&CleanRun; 2], outside: [&CleanRun; 2]) -> Option<String> {
     let differs = |name: &&String| {
         let result = first.results.get(*name);
-        result == second.results.get(*name) && result != outside.results.get(*name)
+        result == second.results.get(*name)
+            && outside.iter().all(|run| result != run.results.get(*name))
     };
+    let is_healthy_outside = outside.iter().all(|run| run.is_healthy);
+    let mut names_outside = outside[0].results.keys();
     match (first.is_healthy, second.is_healthy) {
         // It may get further outside, only to meet a real bug there.
         (false, false) => {
-            let gets_further = outside.is_healthy || outside.results.keys().any(|it| differs(&it));
+            let gets_further = is_healthy_outside || names_outside.any(|it| differs(&it));
             gets_further.then(|| FAILS.to_owned())
         }
-        (true, true) if outside.is_healthy => {
-            let mut names = first.results.keys().chain(outside.results.keys());
+        (true, true) if is_healthy_outside => {
+            let mut names = first.results.keys().chain(names_outside);
             names.find(differs).map(|name| format!("{name} differs"))
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_result_keeps_the_items_of_each_list_but_not_their_order() {
+        let result = |env: Value| CleanRun::result_of(&json!({"containers": [{"env": env}]}));
+        let usual = result(json!([{"a": 1}, {"b": 2}]));
+        assert_eq!(usual, result(json!([{"b": 2}, {"a": 1}])));
+        assert_ne!(usual, result(json!([{"a": 2}, {"b": 1}])));
+        assert_ne!(usual, result(json!([{"a": 1}])));
     }
 }

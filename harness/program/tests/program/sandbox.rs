@@ -181,6 +181,13 @@ fn auto_leaves_the_sandbox_only_for_a_program_that_does_something_else_outside()
     assert_eq!(keeps_the_sandbox(&format!("{needs_it} > /dev/null; echo same")), stays);
     assert_eq!(keeps_the_sandbox(&format!("{needs_it} > /dev/null; date +%N")), stays);
     assert_eq!(keeps_the_sandbox("echo crash"), stays);
+
+    // Only the second start, which is the first outside, has another result.
+    let starts = format!("{}/starts-{}", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    std::fs::write(&starts, "").unwrap();
+    let by_chance = format!("echo >> {starts}; [ $(wc -l < {starts}) = 2 ]; echo $?");
+    assert_eq!(keeps_the_sandbox(&format!("{needs_it} > /dev/null; {by_chance}")), stays);
+    assert_eq!(std::fs::read_to_string(&starts).unwrap().lines().count(), 4);
 }
 
 #[test]

@@ -143,7 +143,9 @@ impl Calibration {
         let mut results = BTreeMap::new();
         for fact in self.lifecycles.iter().take(1).chain([&self.clean]).flat_map(Run::facts) {
             match fact {
-                Fact::Settled(end) => results.extend(end.fields().map(|(it, is)| (it, is.into()))),
+                Fact::Settled(end) => {
+                    results.extend(end.fields().into_iter().map(|(it, is)| (it, is.join("\n"))));
+                }
                 Fact::Called(call) if call.class.is_write() && call.code < Some(300) => {
                     results.insert(format!("the request {}", call.words), String::new());
                 }

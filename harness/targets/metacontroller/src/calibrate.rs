@@ -78,7 +78,7 @@ pub(crate) fn clean_run(subject: &HookSubject, profiles: &[Profile]) -> CleanRun
     let children = profiles.iter().flat_map(|profile| &profile.children).map(|child| {
         let mut content = child.clone();
         content.remove("metadata");
-        (title_of(child), content.to_string())
+        (title_of(child), CleanRun::result_of(&content))
     });
     CleanRun {
         is_healthy: profiles.iter().all(|profile| profile.has_accepted_response),

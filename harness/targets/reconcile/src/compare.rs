@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crashloop_core::text::abridge;
 
-use crate::fields::{Masks, NEWCOMERS, general};
+use crate::fields::{Masks, NEWCOMERS, general, is_indexed};
 use crate::nondeterministic::NAME;
 use crate::snapshot::Remaining;
 use crate::{Difference, Snapshot};
@@ -175,9 +175,7 @@ fn is_reordered(object: &Remaining, twin: &Remaining, path: &str) -> bool {
         values.sort();
         values
     };
-    // Conditions and finalizers are named in their brackets, and so have no order to begin with.
-    let is_indexed = path.split('[').skip(1).any(|it| it.starts_with(|c: char| c.is_ascii_digit()));
-    is_indexed && values(object) == values(twin)
+    is_indexed(path) && values(object) == values(twin)
 }
 
 fn miscount<'a>(kind: &str, end: &Snapshot, references: &[Rc<Snapshot>]) -> Option<How<'a>> {

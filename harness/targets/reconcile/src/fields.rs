@@ -119,6 +119,11 @@ pub(super) fn general(path: &str) -> String {
     path.split('[').map(after_bracket).collect()
 }
 
+/// Conditions and finalizers are named in their brackets, and so have no order to begin with.
+pub(super) fn is_indexed(path: &str) -> bool {
+    path.split('[').skip(1).any(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+}
+
 /// `text` with its times, uids, Pod addresses and aliased words replaced.
 pub(super) fn stable<'a>(text: &'a str, aliases: &Aliases) -> Cow<'a, str> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '-';

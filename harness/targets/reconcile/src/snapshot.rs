@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::ObjectName;
-use crate::fields::Field;
+use crate::fields::{Field, general, is_indexed};
 use crate::health::Unhealthy;
 use crate::told::Told;
 use crate::write_log::Turnover;
@@ -85,11 +85,18 @@ impl Snapshot {
         })
     }
 
-    /// Each field of each object, with its value.
-    pub fn fields(&self) -> impl Iterator<Item = (String, &str)> {
-        self.objects.iter().flat_map(|(name, object)| {
-            object.fields.iter().map(move |(path, value)| (format!("{path} of {name}"), &**value))
-        })
+    /// Each field of each object, with its values. A field in a list has one for each item, and they
+    /// are sorted, since a list that is built from a Go map comes in any order.
+    pub fn fields(&self) -> BTreeMap<String, Vec<&str>> {
+        let mut fields: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+        for (name, object) in &self.objects {
+            for (path, value) in &object.fields {
+                let path = if is_indexed(path) { general(path) } else { path.clone() };
+                fields.entry(format!("{path} of {name}")).or_default().push(value);
+            }
+        }
+        fields.values_mut().for_each(|values| values.sort_unstable());
+        fields
     }
 
     /// The user's object of the name `owner`. For a child whose owner is not known, all of them.
@@ -126,5 +133,28 @@ impl Snapshot {
     /// Whether the controller handled the object, if that remains.
     pub(super) fn has_handled(&self, name: &ObjectName) -> Option<bool> {
         self.objects.get(&name.to_string()).map(|object| object.is_handled)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn state(fields: &[(&str, &str)]) -> Snapshot {
+        let fields = fields.iter().map(|&(path, value)| (path.into(), value.into())).collect();
+        let objects = [("Service web".to_owned(), Remaining { fields, ..Remaining::default() })];
+        Snapshot { objects: objects.into(), ..Snapshot::default() }
+    }
+
+    #[test]
+    fn fields_keep_the_items_of_a_list_and_the_names_of_conditions_but_no_order() {
+        let ports = |first, second| state(&[("ports[0].port", first), ("ports[1].port", second)]);
+        assert_eq!(ports("80", "443").fields(), ports("443", "80").fields());
+        assert_ne!(ports("80", "443").fields(), ports("80", "80").fields());
+
+        let conditions = |ready, failed| {
+            state(&[("conditions[Ready].status", ready), ("conditions[Failed].status", failed)])
+        };
+        assert_ne!(conditions("True", "False").fields(), conditions("False", "True").fields());
     }
 }

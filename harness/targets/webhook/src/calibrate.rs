@@ -96,7 +96,7 @@ fn clean_run(smoke: &SmokeResults) -> CleanRun {
     let errors = || smoke.values().filter_map(|(_, result)| result.as_ref().err());
     let results = smoke.iter().map(|(path, (_, result))| {
         let response = match result {
-            Ok(Response::Allowed { patched: Some(object), .. }) => object.to_string(),
+            Ok(Response::Allowed { patched: Some(object), .. }) => CleanRun::result_of(object),
             result => result.as_ref().map_or_else(RequestError::to_string, Response::summary),
         };
         (format!("the response of {path}"), response)
