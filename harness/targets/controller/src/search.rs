@@ -7,7 +7,9 @@ use crashloop_core::{
     Cutoff, Figure, Finding, Notes, Origin, Outcome, Replay, Search, Shard, lock,
 };
 use crashloop_program::calibrate_where_it_works;
-use crashloop_reconcile::{ADDED_WITH_WORKLOADS, Abilities, Plan, WRITES_ACCEPTED};
+use crashloop_reconcile::{
+    ADDED_WITH_WORKLOADS, Abilities, Plan, WRITES_ACCEPTED, mark_untried_checks,
+};
 
 use crate::aging::aging_steps;
 use crate::calibrate::Calibration;
@@ -209,6 +211,7 @@ fn search_rest(
         );
         Ok(slice.explore(origin, &mut controller, &mut cases)?)
     })?;
+    mark_untried_checks(&mut outcome);
     let faults = outcome.stages.iter().find(|it| it.name == FAULTS).map_or(0, |it| it.tried);
     if faults == 0 && search.shard == Shard::WHOLE {
         outcome.doubt("the budget ended before any fault was injected");

@@ -65,7 +65,7 @@ pub use plan::{Plan, SampleError};
 pub use refusals::Refused;
 pub use run::{CaseRunner, Run, Wait};
 pub use snapshot::Snapshot;
-pub use stages::{Abilities, Stage};
+pub use stages::{Abilities, Stage, mark_untried_checks};
 pub use state::FaultProxy;
 pub use step::{Intent, Step, When, together};
 pub use subject::{ControllerSubject, checks_needing_a_write};

@@ -3,7 +3,7 @@
 use crashloop_core::{Origin, Outcome, Search, secrets};
 use crashloop_reconcile::{
     Abilities, CHECKS, CaseRunner, ControllerSubject, INVARIANT, NondeterministicFields,
-    WRITES_ACCEPTED, Wait, checks_needing_a_write,
+    WRITES_ACCEPTED, Wait, checks_needing_a_write, mark_untried_checks,
 };
 
 use crate::simulator::Simulator;
@@ -48,7 +48,8 @@ impl Simulation {
             ));
         }
         let advice = "If the cluster lacks something, add it with .namespace(), .crd() or .given()";
-        let outcome = outcome.map_err(Error::trouble)?;
+        let mut outcome = outcome.map_err(Error::trouble)?;
+        mark_untried_checks(&mut outcome);
         // A refusal that is a finding needs no doubt beside it.
         if outcome.findings.iter().all(|finding| finding.check != WRITES_ACCEPTED.name) {
             doubts.extend(clean.refusal().map(|refusal| format!("{refusal}. {advice}")));

@@ -120,8 +120,9 @@ fn a_port_that_nothing_serves_is_named_and_no_end_state_is_compared() {
     let outcome = run(&setup, &cases(1, 6));
     // It crashes in the run that looks for Redis on that port, which is our doing.
     assert_eq!(outcome.verdict(), Verdict::Held, "{:?}", outcome.doubts());
-    let compared = outcome.checks.iter().find(|it| it.name == "same-end-state").unwrap();
-    assert!(compared.to_string().contains("cannot reach port 7001 of a Pod"), "{outcome:#?}");
+    let tally = |name| outcome.checks.iter().find(|it| it.name == name).unwrap().to_string();
+    assert!(tally("same-end-state").contains("cannot reach port 7001 of a Pod"), "{outcome:#?}");
+    assert_eq!(tally("no-crosstalk"), "not tested: none of the objects side by side was tried");
 }
 
 fn replicator(mode: &str) -> Setup {

@@ -18,7 +18,7 @@ pub(crate) mod writes_accepted;
 
 pub(crate) use all::fresh;
 pub use all::{ADDED_WITH_WORKLOADS, CHECKS, NEED_NO_WRITE};
-pub(crate) use contrast::{EDIT_EQUALS_CREATE, NO_CROSSTALK, NO_SURPLUS};
+pub(crate) use contrast::{EDIT_EQUALS_CREATE, HONEST_STATUS, NO_CROSSTALK, NO_SURPLUS};
 pub(crate) use drift::INFO as REPAIRS_DRIFT;
 pub(crate) use finalizer::INFO as NO_STUCK_FINALIZER;
 pub use invariant::INFO as INVARIANT;

@@ -8,4 +8,4 @@ mod health;
 mod neighbors;
 mod starts;
 
-pub use all::{Abilities, Stage};
+pub use all::{Abilities, Stage, mark_untried_checks};

@@ -25,6 +25,17 @@ fn no_cases_are_no_pass() {
 }
 
 #[test]
+fn a_check_whose_cases_were_not_reached_is_untested_and_one_with_no_cases_does_not_apply() {
+    let sound = reconciling(|site, client| async move { put(&client, site.content()).await });
+    let report = sound.cases(2).search().unwrap().to_string();
+    let line_of = |check| report.lines().find(|line| line.contains(check)).unwrap();
+    for check in ["repairs-drift", "edit-equals-create", "no-crosstalk"] {
+        assert!(line_of(check).contains("not tested: none of the"), "{report}");
+    }
+    assert!(line_of("one-leader").ends_with("does not apply"), "{report}");
+}
+
+#[test]
 fn a_call_that_is_not_modelled_is_named_and_not_blamed_on_the_controller() {
     let reader = reconciling(|_, client| async move {
         let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::default_namespaced(client);
