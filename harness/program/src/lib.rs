@@ -38,6 +38,7 @@ pub mod net;
 mod output;
 mod placeholders;
 mod pod;
+mod ports;
 mod probe;
 mod program;
 mod sandbox;

@@ -5,6 +5,7 @@ use crate::guardian::{Exec, Guardian};
 use crate::net::{Certificates, Network};
 use crate::output::Output;
 use crate::placeholders::Placeholders;
+use crate::ports::Port;
 use crate::probe::{self, Probe};
 use crate::sandbox::MountPoint;
 use crate::unreached::Unreached;
@@ -33,8 +34,8 @@ pub struct Program {
     variables: Vec<(String, String)>,
     folder: Option<PathBuf>,
     certificates: Certificates,
-    port: u16,
-    probe_port: u16,
+    port: Port,
+    probe_port: Port,
     probe: Option<Probe>,
     placeholders: Placeholders,
     cutoff: Option<Cutoff>,
@@ -53,7 +54,7 @@ impl Program {
             return Err(LaunchError::ServiceAccount(token.clone()));
         }
         let (environment, pod) = (endpoints.environment.clone(), &launch.pod);
-        let (port, probe_port) = choose_ports(&environment.network, launch.port, program)?;
+        let [port, probe_port] = choose_ports(&environment.network, launch.port, program)?;
         let certificates =
             endpoints.certificates.clone().map_or_else(|| Certificates::generate(&[]), Ok)?;
         let mut work_dir = WorkDir::new()?;
@@ -66,8 +67,8 @@ impl Program {
         let namespace = if pod.is_from_deployment { pod.namespace() } else { "default" };
 
         let mut placeholders = Placeholders::default();
-        placeholders.set("port", port);
-        placeholders.set("probe_port", probe_port);
+        placeholders.set("port", port.number);
+        placeholders.set("probe_port", probe_port.number);
         placeholders.set("cert_dir", cert_dir.display());
         placeholders.set("kubeconfig", work_dir.write_kubeconfig(api, namespace)?.display());
         if let Some(port) = endpoints.broker_port {
@@ -101,8 +102,9 @@ impl Program {
         let previous = launch.upgrade_from.as_ref().filter(|words| !words.is_empty());
         let other_command = previous.map(|words| fill(words, "--upgrade-from")).transpose()?;
         let ready = launch.ready.as_ref().map(|words| placeholders.fill(words, "--ready"));
-        let probe = ready.map(|words| Probe::parse(&words?, probe_port)).transpose()?;
-        let unreached = Unreached::serving(endpoints.ports().chain([port, probe_port]));
+        let probe = ready.map(|words| Probe::parse(&words?, probe_port.number)).transpose()?;
+        let unreached =
+            Unreached::serving(endpoints.ports().chain([port.number, probe_port.number]));
         let unreached = Arc::new(Mutex::new(unreached));
         environment.sandbox().inspect(|sandbox| sandbox.heed(&unreached));
         Ok(Self {
@@ -295,7 +297,7 @@ impl Program {
     /// The same for a probe that nobody declared: `/readyz` on the probe port, or on 8081.
     /// `None` if it serves no such thing now.
     pub fn seems_ready(&self) -> Option<bool> {
-        let probe = Probe::conventional(self.probe_port);
+        let probe = Probe::conventional(self.probe_port.number);
         let status =
             probe.ask(&self.environment.network, &self.listening_ports(), &self.certificates)?;
         let is_unknown = (400..500).contains(&status) || status == 501;
@@ -314,12 +316,12 @@ impl Program {
 
     /// The port that it was told to listen on.
     pub fn port(&self) -> u16 {
-        self.port
+        self.port.number
     }
 
     /// The port that it was told to serve its readiness probe on.
     pub fn probe_port(&self) -> u16 {
-        self.probe_port
+        self.probe_port.number
     }
 
     /// Its network and its clock.
@@ -349,20 +351,11 @@ fn choose_ports(
     network: &Network,
     fixed: Option<u16>,
     program: &str,
-) -> Result<(u16, u16), LaunchError> {
-    let free_port = || -> io::Result<u16> { Ok(network.listen(0)?.local_addr()?.port()) };
+) -> Result<[Port; 2], LaunchError> {
     let failed = |cause| LaunchError::Spawn { program: program.to_owned(), cause };
-    // Held while the second is chosen, so that they differ.
-    let first = match (network.listen(fixed.unwrap_or(0)), fixed) {
-        (Err(cause), Some(port)) if cause.kind() == io::ErrorKind::AddrInUse => {
-            return Err(LaunchError::PortInUse(port));
-        }
-        (first, _) => first,
+    let port = match fixed {
+        Some(number) => Port::fixed(network, number)?,
+        None => Port::free(network).map_err(failed)?,
     };
-    let port = match (fixed, &first) {
-        (None, Ok(first)) => first.local_addr().map_err(failed)?.port(),
-        (None, Err(_)) => free_port().map_err(failed)?,
-        (Some(port), _) => port,
-    };
-    Ok((port, free_port().map_err(failed)?))
+    Ok([port, Port::free(network).map_err(failed)?])
 }

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
 use crashloop_manifest::{Kind, Stage};
-use crashloop_program::net::free_port;
 use crashloop_program::{ApiAccess, Endpoints, Launch, LaunchError, Program};
 use semver::Version;
 use serde_json::Value;
@@ -87,13 +86,13 @@ impl ControlPlane {
         let mut etcd = prepare("etcd", ETCD_FLAGS, &Endpoints::default())?;
         let version = Command::new(find("etcd")?).arg("--version").output()?.stdout;
         let has_watch_cache = allows_watch_cache(&String::from_utf8_lossy(&version));
-        let port = free_port()?;
         let flags = format!(
-            "{API_SERVER_FLAGS} --secure-port={port} --etcd-servers=http://127.0.0.1:{} \
+            "{API_SERVER_FLAGS} --secure-port={{port}} --etcd-servers=http://127.0.0.1:{} \
              --watch-cache={has_watch_cache}",
             etcd.port()
         );
         let mut api_server = prepare("kube-apiserver", &flags, &Endpoints::default())?;
+        let port = api_server.port();
         let token = format!("{:016x}", RandomState::new().hash_one(port));
         let tokens = api_server.fill("{cert_dir}/tokens.csv", "the token file")?;
         fs::write(tokens, format!("{token},admin,,system:masters\n"))?;

@@ -33,5 +33,5 @@ pub use failure::SendError;
 pub use hyper::body::Incoming;
 pub use network::Network;
 pub use relay::Relay;
-pub use server::{Abort, Server, free_port};
+pub use server::{Abort, Server};
 pub use shared::SharedClient;

@@ -1,6 +1,6 @@
 //! A loopback server on a thread of its own.
 
-use std::net::{Ipv4Addr, Shutdown, SocketAddr};
+use std::net::{Shutdown, SocketAddr};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
@@ -177,11 +177,6 @@ impl Drop for Server {
         }
         self.clock.remove_port(self.port());
     }
-}
-
-/// A port of 127.0.0.1 that was free a moment ago, for a program that cannot report its own.
-pub fn free_port() -> io::Result<u16> {
-    Ok(std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }
 
 /// Closing a socket is not enough while another thread forks: the fork holds a copy for a moment.
