@@ -1,6 +1,7 @@
 //! A search's settings, and its one budget.
 
 use crate::{Cutoff, History, Notes, Outcome, Purpose, Shard, Subject};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -36,6 +37,12 @@ pub struct Search {
     pub notes: Notes,
     /// When the run began, before any calibration.
     pub began: Instant,
+    /// Whether the program's strings, and what earlier cases reached, shape the cases.
+    #[doc(hidden)]
+    pub is_guided: bool,
+    /// The folder that keeps the cases that reached something new.
+    #[doc(hidden)]
+    pub corpus: Option<PathBuf>,
 }
 
 impl Search {
@@ -55,6 +62,8 @@ impl Search {
             progress: Arc::default(),
             notes: Notes::default(),
             began: Instant::now(),
+            is_guided: true,
+            corpus: None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Generates documents near a sample: first each single change, then random combinations.
 
+mod dictionary;
 mod diff;
 mod edit;
 mod example;
@@ -26,6 +27,7 @@ use crate::path::Path;
 use crate::schema::{OPEN, Schema};
 use site::Sites;
 
+pub use dictionary::{Dictionary, Term};
 pub use edit::Edit;
 pub use malformed::{Malformed, malformed};
 pub use mutant::Mutant;
