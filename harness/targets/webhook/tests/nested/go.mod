@@ -1,0 +1,3 @@
+module crashloop.test/nested-webhook
+
+go 1.22
