@@ -3,12 +3,15 @@
 
 use crate::exit::Failure;
 use clap::builder::styling::{AnsiColor, Style};
+use crashloop_core::coverage::Reached;
 use crashloop_core::report::{Destination, Ending, Part, Report};
-use crashloop_core::{secrets, text};
+use crashloop_core::{Shard, secrets, text};
 use std::fmt::Display;
 use std::io::Write;
 
 pub const BOLD: Style = Style::new().bold();
+const PACKAGES_SHOWN_MAX: usize = 10;
+const BEHAVIOURS_SHOWN_MAX: usize = 8;
 
 /// Prints a line. Whatever came from a subject or a file must have been through `text::escape_controls`.
 pub fn say(line: impl Display) {
@@ -55,6 +58,7 @@ pub fn report(report: &Report, to: &Destination) {
     for figure in &report.figures {
         say(text::escape_controls(&format!("  {:<28} {}", figure.name, figure.amount())));
     }
+    coverage(report);
     // The variants of a scenario are meant to fail, and have their own table.
     if report.parts.iter().all(|part| part.expectation.is_none()) {
         let lines = report.finding_lines();
@@ -70,6 +74,36 @@ pub fn report(report: &Report, to: &Destination) {
         report.extent()
     ));
     say_unmasked(&format!("report: {}", text::escape_path(&to.folder.join("report.html"))));
+}
+
+/// The share of statements, or without counters what the program was seen to do.
+fn coverage(report: &Report) {
+    let Some(total) = report.coverage.total() else { return behaviours(&report.coverage) };
+    say(format!("\n{BOLD}coverage{BOLD:#}\n  {total} of the statements, without generated code"));
+    let packages = report.coverage.by_package();
+    for (path, share) in packages.iter().take(PACKAGES_SHOWN_MAX) {
+        let (percent, size) = (share.percent(), share.statements);
+        say(format!("  {percent:>7.1}% of {size:<6} {}", text::escape_controls(path)));
+    }
+    if let more @ 1.. = packages.len().saturating_sub(PACKAGES_SHOWN_MAX) {
+        say(format!("  and {} in the report", text::count(more as u64, "more package")));
+    }
+    if report.coverage.min.is_some() && report.shard != Shard::WHOLE {
+        say("  --min-coverage is judged when `crashloop report` merges the shards");
+    }
+}
+
+fn behaviours(reached: &Reached) {
+    if !reached.behaviours.is_empty() {
+        say(format!("\n{BOLD}seen{BOLD:#}"));
+    }
+    for (group, seen) in &reached.behaviours {
+        let mut shown = Vec::from_iter(seen.iter().take(BEHAVIOURS_SHOWN_MAX).cloned());
+        if let more @ 1.. = seen.len() - shown.len() {
+            shown.push(format!("and {more} more"));
+        }
+        say(text::escape_controls(&format!("  {group:<28} {}", shown.join("; "))));
+    }
 }
 
 /// Among several variants, one that failed as expected shows only its first finding.

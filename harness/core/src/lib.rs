@@ -13,6 +13,10 @@ mod case;
 mod check;
 mod choices;
 mod confirm;
+#[doc(hidden)]
+pub mod corpus_file;
+#[doc(hidden)]
+pub mod coverage;
 mod crash;
 mod cutoff;
 mod driver;
@@ -52,6 +56,8 @@ pub use attempt::Attempt;
 pub use case::{Case, Schedule, Step, Turn};
 pub use check::{Check, CheckInfo, Judgement, Verdict, Violation};
 pub use choices::Choices;
+#[doc(hidden)]
+pub use coverage::Coverage;
 pub use crash::{Crash, Diagnosis, Impact};
 pub use cutoff::Cutoff;
 pub use event::{Event, Happening};

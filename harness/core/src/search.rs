@@ -1,6 +1,6 @@
 //! A search's settings, and its one budget.
 
-use crate::{Cutoff, History, Notes, Outcome, Purpose, Shard, Subject};
+use crate::{Coverage, Cutoff, History, Notes, Outcome, Purpose, Shard, Subject};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -43,6 +43,9 @@ pub struct Search {
     /// The folder that keeps the cases that reached something new.
     #[doc(hidden)]
     pub corpus: Option<PathBuf>,
+    /// What the program has reached.
+    #[doc(hidden)]
+    pub coverage: Coverage,
 }
 
 impl Search {
@@ -64,6 +67,7 @@ impl Search {
             began: Instant::now(),
             is_guided: true,
             corpus: None,
+            coverage: Coverage::default(),
         }
     }
 

@@ -59,7 +59,6 @@ fn fill(file: &mut File, content: &[u8]) -> io::Result<()> {
 }
 
 /// Fails unless files can be made in `folder`.
-#[cfg(feature = "report")]
 pub(crate) fn probe(folder: &Path) -> Result<(), WriteError> {
     draft_in(folder, b"\n").map(drop).map_err(WriteError::at(folder))
 }
@@ -71,6 +70,13 @@ pub(crate) fn write(path: &Path, content: &[u8]) -> Result<(), WriteError> {
         None => File::options().append(true).open(path)?.write_all(content),
     });
     written.map_err(WriteError::at(path))
+}
+
+/// Removes the regular file that `path` leads to. A link to it stays, for the next write.
+#[cfg(feature = "report")]
+pub(crate) fn remove(path: &Path) -> Result<(), WriteError> {
+    let removed = replaceable(path).and_then(|file| file.map_or(Ok(()), fs::remove_file));
+    removed.map_err(WriteError::at(path))
 }
 
 /// The regular file, or the free name, that `path` leads to. `None` for a device, a pipe or an

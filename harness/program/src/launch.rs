@@ -3,7 +3,7 @@
 use crate::crash::OutputRules;
 use crate::net::CertificateError;
 use crate::pod::Pod;
-use crashloop_core::Trouble;
+use crashloop_core::{Coverage, Trouble};
 use crashloop_manifest::ReadError;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -54,6 +54,8 @@ pub struct Launch {
     pub sandbox: Mode,
     /// Whether the time in which it only waits is skipped.
     pub clock: Mode,
+    /// Where a [`Supervisor`](crate::Supervisor) records the statements that it runs.
+    pub coverage: Coverage,
 }
 
 impl Launch {
@@ -73,6 +75,7 @@ impl Launch {
             pod: Pod::default(),
             sandbox: Mode::Off,
             clock: Mode::Off,
+            coverage: Coverage::default(),
         }
     }
 

@@ -16,11 +16,13 @@
 //! # Ok::<(), crashloop_program::LaunchError>(())
 //! ```
 
+mod auxv;
 mod blame;
 mod cert_dir;
 #[allow(unsafe_code, reason = "std has no fork")]
 mod cleaner;
 mod clock;
+mod coverage;
 mod crash;
 #[allow(unsafe_code, reason = "std has no poll, and cannot close a fork's descriptors")]
 mod descriptors;

@@ -1,5 +1,6 @@
 //! An outside program that can be started, watched and stopped.
 
+use crate::coverage::Meter;
 use crate::crash::OutputRules;
 use crate::guardian::{Exec, Guardian};
 use crate::net::{Certificates, Network};
@@ -42,6 +43,7 @@ pub struct Program {
     rules: Arc<OutputRules>,
     unreached: Arc<Mutex<Unreached>>,
     environment: Environment,
+    pub(crate) meter: Meter,
     work_dir: WorkDir,
     _mount_points: Vec<MountPoint>,
 }
@@ -97,6 +99,7 @@ impl Program {
         for (name, value) in &launch.env {
             variables.push((name.clone(), placeholders.fill(value, &format!("--env {name}"))?));
         }
+        let meter = Meter::new(launch, work_dir.path(), &mut variables)?;
         let fill = |words, place| placeholders.fill_command(words, pod.args.as_deref(), place);
         let command = fill(&launch.command, "the command")?;
         let previous = launch.upgrade_from.as_ref().filter(|words| !words.is_empty());
@@ -124,6 +127,7 @@ impl Program {
             rules: Arc::new(launch.rules.clone()),
             unreached,
             environment,
+            meter,
             work_dir,
             _mount_points: mount_points,
         })
@@ -189,21 +193,24 @@ impl Program {
     }
 
     /// The id of its guardian, from a start until the stop.
-    fn root(&self) -> Option<u32> {
+    pub(crate) fn root(&self) -> Option<u32> {
         self.guardian.as_ref().filter(|guardian| guardian.has_subject()).map(Guardian::id)
     }
 
     /// Kills it and all that it started, and waits until they are gone. Its output stays readable.
     pub fn stop(&mut self) {
         self.environment.clock.follow(None);
+        self.meter.read();
         if let Some(guardian) = &mut self.guardian {
             guardian.stop();
         }
+        self.meter.finish();
     }
 
     /// Sends SIGTERM, and stops it once it would have to be waited for. Its output is forgotten.
     pub fn shut_down(&mut self) {
         self.catch_up();
+        self.meter.read();
         if let Some(guardian) = self.guardian.as_mut().filter(|it| it.has_subject()) {
             shutdown::ask(guardian, &self.environment.clock);
         }
@@ -213,6 +220,7 @@ impl Program {
 
     /// Sends SIGTERM, and says whether it was still running to get it.
     pub(crate) fn send_sigterm(&mut self) -> bool {
+        self.meter.read();
         let is_running = self.is_running();
         self.guardian.iter_mut().filter(|_| is_running).for_each(shutdown::deliver);
         is_running
@@ -220,6 +228,7 @@ impl Program {
 
     /// Sends SIGTERM, as Kubernetes does, and stops it after `grace`. Says how it ended by itself.
     pub fn terminate(&mut self, grace: Duration) -> Option<Exit> {
+        self.meter.read();
         self.guardian.as_mut()?.terminate();
         let exit = self.wait(grace);
         self.stop();
@@ -238,6 +247,7 @@ impl Program {
 
     /// Waits up to `timeout` for it to end by itself.
     pub fn wait(&mut self, timeout: Duration) -> Option<Exit> {
+        self.meter.glance();
         self.guardian.as_mut()?.wait(timeout)
     }
 

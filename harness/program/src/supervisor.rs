@@ -142,7 +142,12 @@ impl Supervisor {
         self.input = Input::default();
         self.health.starts += 1;
         tracing::info!("starting the program");
-        self.program.start_release(is_previous)
+        self.program.start_release(is_previous)?;
+        // The previous release has other code, which is not under test.
+        if let Some(root) = self.program.root().filter(|_| !is_previous) {
+            self.program.meter.follow(root);
+        }
+        Ok(())
     }
 
     /// Sends SIGTERM, and does not wait. [`Supervisor::observe`] reports the exit, which is then no
@@ -188,6 +193,7 @@ impl Supervisor {
     pub fn mark_up(&mut self) {
         // This tells whether it can have the virtual clock, even if it is never waited for.
         self.program.environment().clock.look();
+        self.program.meter.read();
         self.health.is_up = true;
         self.health.failed_starts = 0;
     }
@@ -227,12 +233,14 @@ impl Supervisor {
 
     /// Says that it is about to get a request or a message. What it printed before explains no exit.
     pub fn begin_input(&mut self) {
+        self.program.meter.glance();
         self.input = Input { lines_before: self.program.output_lines(), ..Input::default() };
     }
 
     /// What it has done since the last look. A trace can follow the failed response that it
     /// explains, so this waits up to `patience` for one. A process that has ended is cleaned up.
     pub fn observe(&mut self, patience: Duration) -> Vec<ProgramEvent> {
+        self.program.meter.search_if_due();
         let mut detected = self.program.crashes();
         if detected.is_empty() && !patience.is_zero() && self.program.is_running() {
             let look = |it: &mut Program| Some(it.crashes()).filter(|seen| !seen.is_empty());
@@ -269,6 +277,14 @@ impl Supervisor {
         let events = self.judge(detected, false);
         self.remember_crashes(&events);
         events
+    }
+
+    /// The ids of the blocks of a Go program's main module that have run since the last call, also
+    /// in processes that have ended, and whether or not for the first time. They are sorted, and
+    /// the same for every process of one binary. Generated code is left out. Without counters,
+    /// there are none.
+    pub fn take_blocks(&mut self) -> Vec<u32> {
+        self.program.meter.take_blocks()
     }
 
     /// One crash of each cause so far, up to a few.

@@ -1,7 +1,7 @@
 //! The one command behind `webhook`, `hook`, `controller` and `mqtt`: it tests an outside program.
 
 use crate::exit::{Exit, Failure};
-use crate::options::{SearchOptions, SubjectOptions};
+use crate::options::{GuidanceOptions, SearchOptions, SubjectOptions};
 use crate::progress;
 use crate::session::{Session, Stop};
 use crashloop_core::{CheckInfo, Finding, Origin, Outcome, Replay, Search};
@@ -14,6 +14,8 @@ use std::time::Duration;
 pub struct Args {
     #[command(flatten)]
     pub search: SearchOptions,
+    #[command(flatten)]
+    pub guidance: GuidanceOptions,
     #[command(flatten)]
     pub subject: SubjectOptions,
 }
@@ -62,7 +64,8 @@ impl Prepared {
 
 impl Tester {
     pub fn run(&self, args: &Args) -> Result<Exit, Failure> {
-        let Args { search: options, subject } = args;
+        let Args { search: options, guidance, subject } = args;
+        let is_guided = guidance.is_guided()?;
         let prepared = (self.prepare)(args)?;
         let (checks, time) = ((self.checks)(), Some(self.time_default));
         let mut session = Session::begin(self.name, options, &checks, time, &subject.rules())?;
@@ -71,6 +74,10 @@ impl Tester {
         if prepared.has_extra_work && options.deadline.is_none() {
             session.search.deadline = None;
         }
+        let search = &mut session.search;
+        (search.is_guided, search.corpus) = (is_guided, guidance.corpus.clone());
+        search.coverage = subject.coverage.clone();
+        search.coverage.begin(&search.notes, search.began, guidance.min_coverage.is_some());
         prepared.notes.iter().for_each(|note| session.note(note));
 
         let (search, origin, first_case) =
@@ -89,6 +96,9 @@ impl Tester {
             session.report.figures = recorder.figures();
             session.report.charts = recorder.charts();
         }
+        session.report.coverage = subject.coverage.reached();
+        session.report.coverage.min = guidance.min_coverage;
+        session.report.judge_coverage();
         session.finish()
     }
 }

@@ -1,7 +1,8 @@
 //! `crashloop report`
 
+use super::testers::TESTERS;
 use crate::exit::{Exit, Failure};
-use crate::options::{Advice, baseline_in};
+use crate::options::{Advice, baseline_in, percentage};
 use crate::session;
 use crashloop_core::report::Report;
 use crashloop_program::OutputRules;
@@ -26,6 +27,9 @@ pub struct Args {
     /// Whether findings against advice fail the merged run [default: as in the runs]
     #[arg(long, value_name = "WHAT", value_enum)]
     advice: Option<Advice>,
+    /// A pass needs this percentage of the statements, in all runs together [default: as in the runs]
+    #[arg(long, value_name = "N", value_parser = percentage)]
+    min_coverage: Option<f64>,
 }
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
@@ -34,6 +38,11 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     merged.baseline.extend(baseline_in(&args.baseline, &OutputRules::default())?);
     if let Some(advice) = args.advice {
         merged.advice_warns = advice == Advice::Warn;
+    }
+    // A key at the top of crashloop.toml comes here too, and scenarios have no coverage.
+    if args.min_coverage.is_some() && TESTERS.iter().any(|it| it.name == merged.command) {
+        merged.coverage.min = args.min_coverage;
+        merged.judge_coverage();
     }
     session::publish(merged, &session::destination(args.out.clone())?, args.markdown.clone())
 }

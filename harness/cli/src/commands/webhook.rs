@@ -20,7 +20,7 @@ Examples:
   crashloop webhook -f config/webhook -f config/crd -f config/samples -- ./bin/manager
   crashloop webhook -f deploy --starts 300 --ready /readyz -- ./webhook --port {port}";
 
-fn prepare(Args { search, subject }: &Args) -> Result<Prepared, Failure> {
+fn prepare(Args { search, subject, .. }: &Args) -> Result<Prepared, Failure> {
     let mut setup = setup(subject)?;
     setup.starts = subject.starts;
     setup.starts_are_extra = search.time.is_none();

@@ -2,6 +2,7 @@
 
 mod deployment;
 mod findings;
+mod guidance;
 mod output;
 mod search;
 mod subject;
@@ -9,6 +10,7 @@ mod variable;
 mod words;
 
 pub use findings::{baseline_in, findings_in};
+pub use guidance::{GuidanceOptions, percentage};
 pub use output::{Advice, OutputOptions};
 pub use search::SearchOptions;
 pub use subject::{ClusterKind, SubjectOptions};

@@ -6,7 +6,7 @@ use crate::exit::Failure;
 use crate::unused;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, value_parser};
-use crashloop_core::{Origin, secrets};
+use crashloop_core::{Coverage, Origin, secrets};
 use crashloop_manifest::{Bundle, Secrets};
 use crashloop_program::{Launch, LaunchError, Mode, OutputRules, Pod, PodPorts, Script};
 use regex::Regex;
@@ -29,6 +29,9 @@ pub struct SubjectOptions {
     /// What `replay` has read from that Deployment.
     #[arg(skip)]
     pub pod: Pod,
+    /// What every start of the subject adds to.
+    #[arg(skip)]
+    pub coverage: Coverage,
     /// The subject's port, if it is fixed; without a sandbox, this means one job
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     pub port: Option<u16>,
@@ -128,6 +131,7 @@ impl SubjectOptions {
         }
         launch.upgrade_from = self.upgrade_from.clone().map(|words| words.0);
         launch.pod = self.pod.clone();
+        launch.coverage = self.coverage.clone();
         launch.template = self.template.clone();
         launch.port = self.port;
         launch.cert_dir = self.cert_dir.clone();

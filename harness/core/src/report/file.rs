@@ -1,6 +1,7 @@
 //! `report.json`: written for other programs, and read back to be merged.
 
 use super::{Chart, Figure, Part, Report, finding_file};
+use crate::coverage::{Reached, Share};
 use crate::json_file::{self, FileError};
 use crate::{Finding, Origin, Shard, Verdict, text};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,17 @@ struct File {
     figures: Vec<Figure>,
     tested: Vec<Part>,
     charts: Vec<Chart>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    coverage: Option<Covered>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Covered {
+    /// For other programs. We count the blocks again.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    total: Option<Share>,
+    #[serde(flatten)]
+    reached: Reached,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,8 +116,17 @@ pub(super) fn render(report: &Report) -> String {
         figures: report.figures.clone(),
         tested: report.parts.clone(),
         charts: report.charts.clone(),
+        coverage: (report.coverage != Reached::default())
+            .then(|| Covered { total: report.coverage.total(), reached: report.coverage.clone() }),
     };
     serde_json::to_string_pretty(&file).expect("a report has only string keys") + "\n"
+}
+
+/// Whether the report in `folder` is of a run with counters.
+pub(super) fn has_counters(folder: &Path) -> bool {
+    let content = json_file::read(&folder.join(NAME)).unwrap_or_default();
+    let report: serde_json::Value = serde_json::from_slice(content.as_ref()).unwrap_or_default();
+    report["coverage"]["total"].is_object()
 }
 
 impl Report {
@@ -123,6 +144,7 @@ impl Report {
             notes: file.notes,
             figures: file.figures,
             charts: file.charts,
+            coverage: file.coverage.map(|it| it.reached).unwrap_or_default(),
             ..Self::new(&file.command, file.seed)
         };
         // An earlier release timed only the whole run.
@@ -159,6 +181,8 @@ impl Report {
             Some("count")
         } else if self.shard.index >= self.shard.count {
             Some("shard")
+        } else if self.coverage.min.is_some_and(|min| !(0.0..=100.0).contains(&min)) {
+            Some("--min-coverage")
         } else {
             let mut durations = self.parts.iter().map(|part| part.seconds).chain([self.seconds]);
             durations.any(|it| !(0.0..=COUNT_MAX as f64).contains(&it)).then_some("duration")

@@ -1,6 +1,6 @@
 //! `report.html`: one file, with no script and nothing to fetch.
 
-use super::{Destination, Ending, Part, Report, chart, html_finding};
+use super::{Destination, Ending, Part, Report, chart, coverage, html_finding};
 use crate::text::escape_controls;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -28,6 +28,7 @@ pub(super) fn render(report: &Report, to: &Destination) -> String {
                 @for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
                     (tested(report, parts))
                 }
+                (coverage::render(&report.coverage))
                 (measured(report))
                 @if report.findings().next().is_some() { h2 { "Findings" } }
                 @for finding in report.findings() {

@@ -1,10 +1,12 @@
 //! The report as Markdown, for a repository or a CI summary. It names no files.
 
 use super::{Part, Report};
+use crate::coverage::Reached;
 use crate::{Finding, Tally, text};
 
 /// This report is a summary. A longer timeline is left to the other reports.
 const TIMELINE_SHOWN_MAX: usize = 100;
+const PACKAGES_SHOWN_MAX: usize = 20;
 
 pub(super) fn render(report: &Report) -> String {
     let mut blocks = vec![
@@ -14,6 +16,7 @@ pub(super) fn render(report: &Report) -> String {
     blocks.extend(report.notes.iter().map(|note| format!("- {}", plain(note))));
     let figures = report.figures.iter().map(|figure| [figure.name.clone(), figure.amount()]);
     blocks.extend(table(["Measured", "Value"], figures));
+    blocks.extend(coverage(&report.coverage));
     for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
         blocks.push(format!("## {}", plain(&parts[0].subject.name)));
         blocks.extend(parts[0].expectation.as_ref().map(|it| plain(&it.incident)));
@@ -29,6 +32,20 @@ pub(super) fn render(report: &Report) -> String {
         }
     }
     blocks.join("\n\n") + "\n"
+}
+
+/// The statements that were reached, or else how many behaviours were seen.
+fn coverage(reached: &Reached) -> Option<String> {
+    let Some(total) = reached.total() else {
+        let groups = reached.behaviours.iter();
+        return table(
+            ["Seen", "Count"],
+            groups.map(|(it, seen)| [it.clone(), seen.len().to_string()]),
+        );
+    };
+    let packages = reached.by_package().into_iter().take(PACKAGES_SHOWN_MAX);
+    let rows = [("all, without generated code", total)].into_iter().chain(packages);
+    table(["Package", "Statements reached"], rows.map(|(it, share)| [it.into(), share.to_string()]))
 }
 
 /// Nothing can close an indented block from inside.

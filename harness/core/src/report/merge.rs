@@ -5,6 +5,8 @@ use crate::{Shard, text};
 use std::collections::{BTreeMap, BTreeSet};
 
 const SHARDS_NAMED_MAX: usize = 10;
+const OTHER_BUILD: &str = "the runs tested different builds: of a file that differs, only the first \
+                           one's coverage counts";
 
 /// Why reports cannot be joined.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +47,7 @@ impl Report {
             gaps.into_iter().for_each(|gap| missing.outcome.doubt(gap));
             merged.parts.push(missing);
         }
+        merged.judge_coverage();
         Ok(merged)
     }
 
@@ -59,7 +62,8 @@ impl Report {
             }
         }
         self.charts.extend(other.charts);
-        for note in other.notes {
+        let is_same_code = self.coverage.absorb(other.coverage);
+        for note in other.notes.into_iter().chain((!is_same_code).then(|| OTHER_BUILD.to_owned())) {
             if !self.notes.contains(&note) {
                 self.notes.push(note);
             }

@@ -1,6 +1,7 @@
 //! The report of a run, and the files that it is written to.
 
 mod chart;
+mod coverage;
 mod file;
 mod html;
 mod html_finding;
@@ -16,6 +17,7 @@ pub use file::LoadError;
 pub use merge::MergeError;
 pub use part::{Ending, Expectation, Part};
 
+use crate::coverage::Reached;
 use crate::{Finding, Shard, Verdict, WriteError, baseline, secrets, store, text};
 use std::path::PathBuf;
 
@@ -45,6 +47,8 @@ pub struct Report {
     pub figures: Vec<Figure>,
     /// Measurements over time.
     pub charts: Vec<Chart>,
+    /// What the program reached. After a change, call [`Report::judge_coverage`].
+    pub coverage: Reached,
 }
 
 /// Where a run's files go, and how its findings are replayed from there.
@@ -96,6 +100,7 @@ impl Report {
             notes: Vec::new(),
             figures: Vec::new(),
             charts: Vec::new(),
+            coverage: Reached::default(),
         }
     }
 

@@ -4,12 +4,19 @@ use super::{Destination, FINDINGS_FOLDER, Report, file, html, junit, markdown};
 use crate::{WriteError, store};
 use std::path::Path;
 
+const PROFILE: &str = "coverage.out";
+
 impl Report {
-    /// Writes the findings, then the three reports. `report.json` comes last, so it never names a
-    /// file that is not there.
+    /// Writes the findings, any cover profile, and the three reports. `report.json` comes last, so
+    /// it never names a file that is not there.
     pub fn write(&self, to: &Destination) -> Result<(), WriteError> {
         for finding in self.findings() {
             finding.save(to.folder.join(FINDINGS_FOLDER))?;
+        }
+        match self.coverage.profile() {
+            Some(profile) => store::write(&to.folder.join(PROFILE), profile.as_bytes())?,
+            None if has_our_profile(&to.folder) => store::remove(&to.folder.join(PROFILE))?,
+            None => {}
         }
         store::write(&to.folder.join("junit.xml"), junit::render(self, to).as_bytes())?;
         store::write(&to.folder.join("report.html"), html::render(self, to).as_bytes())?;
@@ -20,4 +27,9 @@ impl Report {
     pub fn write_markdown(&self, path: &Path) -> Result<(), WriteError> {
         store::write(path, markdown::render(self).as_bytes())
     }
+}
+
+/// Whether an earlier run wrote a profile there. `go test` is often told to write one of that name.
+fn has_our_profile(folder: &Path) -> bool {
+    folder.join(PROFILE).is_file() && file::has_counters(folder)
 }

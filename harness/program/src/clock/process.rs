@@ -4,8 +4,7 @@ use super::obstacle::Obstacle;
 use super::task::{self, State, Thread};
 use super::vdso::Vdso;
 use super::x86_64::{self, Wait};
-use elf::ElfStream;
-use elf::endian::NativeEndian;
+use crate::coverage::is_go;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
@@ -226,14 +225,6 @@ fn refusal(cause: io::Error) -> Kind {
         _ if cause.raw_os_error() == Some(libc::ESRCH) => Kind::NotGo,
         _ => Kind::Refused(cause.to_string()),
     }
-}
-
-/// Go's linker writes this section even into a stripped binary.
-fn is_go(executable: File) -> bool {
-    ElfStream::<NativeEndian, _>::open_stream(executable).is_ok_and(|mut elf| {
-        elf.ehdr.class == elf::file::Class::ELF64
-            && matches!(elf.section_header_by_name(".go.buildinfo"), Ok(Some(_)))
-    })
 }
 
 /// Waits until `process` has stopped, and says whether it is safe to patch.

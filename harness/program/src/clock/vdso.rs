@@ -4,9 +4,11 @@
 //! `/proc/PID/mem` gives that process a private copy, so no other process is affected.
 
 use super::x86_64::{FUNCTION, OFFSETS_AT, STUB, jump};
-use elf::ElfBytes;
-use elf::endian::NativeEndian;
-use std::fs::{self, File};
+use crate::auxv;
+use object::NativeEndian;
+use object::elf::{FileHeader64, SHT_DYNSYM};
+use object::read::elf::{FileHeader, Sym};
+use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -14,10 +16,9 @@ use std::time::Duration;
 
 /// The stub and its offsets go at the end of the vDSO's last page, which nothing uses.
 const ROOM_BYTES: u64 = 128;
-/// Entries of the auxiliary vector are pairs of words, and this key gives the vDSO's address.
-const AT_SYSINFO_EHDR: u64 = 33;
 const PAGE_BYTES: usize = 4096;
-const ELF_HEADER_BYTES: usize = 64;
+
+type Header = FileHeader64<NativeEndian>;
 
 #[derive(Debug)]
 pub(super) struct Vdso {
@@ -31,7 +32,7 @@ impl Vdso {
     /// Puts the stub in place. It has no effect until [`Vdso::divert`].
     pub fn open(process: u32) -> io::Result<Self> {
         let memory = File::options().read(true).write(true).open(format!("/proc/{process}/mem"))?;
-        let start = address(process)?;
+        let start = auxv::value(process, auxv::VDSO)?;
         let (image, used_bytes) = read_image(&memory, start)?;
         if ((image.len() - used_bytes) as u64) < ROOM_BYTES {
             return Err(io::Error::other("this kernel's vDSO has no room"));
@@ -62,31 +63,23 @@ impl Vdso {
     }
 }
 
-fn address(process: u32) -> io::Result<u64> {
-    let vector = fs::read(format!("/proc/{process}/auxv"))?;
-    let words: Vec<u64> = vector.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
-    let entry = words.chunks_exact(2).find(|entry| entry[0] == AT_SYSINFO_EHDR);
-    entry.map(|entry| entry[1]).ok_or_else(|| io::Error::other("it has no vDSO"))
-}
-
 /// Its pages, and how much of them is used. The table of sections comes last.
 fn read_image(memory: &File, start: u64) -> io::Result<(Vec<u8>, usize)> {
-    let mut bytes = [0; ELF_HEADER_BYTES];
+    let mut bytes = vec![0; size_of::<Header>()];
     memory.read_exact_at(&mut bytes, start)?;
-    let (ident, tail) = bytes.split_at(elf::abi::EI_NIDENT);
-    let header = elf::file::parse_ident::<NativeEndian>(ident)
-        .and_then(|ident| elf::file::FileHeader::parse_tail(ident, tail))
-        .map_err(io::Error::other)?;
-    let used_bytes =
-        header.e_shoff as usize + usize::from(header.e_shnum) * usize::from(header.e_shentsize);
+    let header = Header::parse(&*bytes).map_err(io::Error::other)?;
+    let table_bytes =
+        usize::from(header.e_shnum(NativeEndian)) * usize::from(header.e_shentsize(NativeEndian));
+    let used_bytes = header.e_shoff(NativeEndian) as usize + table_bytes;
     let mut image = vec![0; used_bytes.next_multiple_of(PAGE_BYTES)];
     memory.read_exact_at(&mut image, start)?;
     Ok((image, used_bytes))
 }
 
 fn function_in(image: &[u8]) -> Result<u64, Box<dyn std::error::Error + Send + Sync>> {
-    let elf = ElfBytes::<NativeEndian>::minimal_parse(image)?;
-    let (symbols, names) = elf.dynamic_symbol_table()?.ok_or("the vDSO has no symbols")?;
-    let symbol = symbols.iter().find(|it| names.get(it.st_name as usize).ok() == Some(FUNCTION));
-    Ok(symbol.ok_or("the vDSO has no clock_gettime")?.st_value)
+    let sections = Header::parse(image)?.sections(NativeEndian, image)?;
+    let symbols = sections.symbols(NativeEndian, image, SHT_DYNSYM)?;
+    let symbol =
+        symbols.iter().find(|it| symbols.symbol_name(NativeEndian, it) == Ok(FUNCTION.as_bytes()));
+    Ok(symbol.ok_or("the vDSO has no clock_gettime")?.st_value(NativeEndian))
 }

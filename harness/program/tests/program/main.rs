@@ -3,6 +3,7 @@
 mod blame;
 mod cert_dir;
 mod clock;
+mod coverage;
 mod crashes;
 mod launching;
 mod net;
