@@ -1,14 +1,13 @@
 //! Faults in an upstream's response.
 
 use super::call::UpstreamCall;
+use super::order;
 use super::route::Route;
 use crate::failures::Failure;
 use crashloop_core::Step;
-use crashloop_manifest::{Edit, Mutant, Mutator, Written};
+use crashloop_manifest::{Edit, Mutant, Written};
 use serde::{Deserialize, Serialize};
 use std::fmt;
-
-const MUTANTS_MAX: usize = 2000;
 
 /// A change to one response of one mock.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +46,7 @@ impl MockFault {
         match &self.change {
             Change::Body(mutant) => match mutant.edits.first() {
                 Some(Edit::Remove { .. }) => "a field is missing",
+                Some(edit) if order::is_null_item(edit) => "an item of a list is null",
                 _ => "a field is changed",
             },
             Change::Text(_) => "the body is garbled",
@@ -61,8 +61,7 @@ impl MockFault {
         let mut changes = Vec::new();
         if let Some(body) = &route.body {
             if !matches!(body, Written::Binary(_)) {
-                let mutants = Mutator::json(body.to_value()).sweep().take(MUTANTS_MAX);
-                changes.extend(mutants.map(|(mutant, _)| Change::Body(mutant)));
+                changes.extend(order::mutants(body.to_value()).into_iter().map(Change::Body));
             }
             let texts = ["", "null", "<html>Bad Gateway</html>"];
             changes.extend(texts.map(|text| Change::Text(text.to_owned())));
@@ -72,6 +71,11 @@ impl MockFault {
         let mock_fault =
             |change| Self { upstream: upstream.to_owned(), route: route.name(), change };
         changes.into_iter().map(mock_fault).collect()
+    }
+
+    /// The lower it is, the sooner a search tries the fault.
+    pub(super) fn rank(&self) -> usize {
+        self.mutant().map_or(order::OUTAGE_RANK, order::rank)
     }
 
     pub(super) fn change_to(&self, upstream: &str, route: &Route) -> Option<&Change> {

@@ -5,6 +5,7 @@ mod error;
 mod exchange;
 mod fault;
 mod file;
+mod order;
 mod pod_ports;
 mod redis;
 mod route;
@@ -152,13 +153,15 @@ impl Upstreams {
         }
     }
 
-    /// Each single change to each response: mutations of its body, then errors and a stall.
-    /// [`MockFault::kind`] groups them.
+    /// Each single change to each response, the likeliest to break a program first, whatever their
+    /// route. [`MockFault::kind`] groups them.
     pub fn faults(&self) -> Vec<MockFault> {
         let each = self.mocks.iter().flat_map(|mock| {
             mock.routes.iter().flat_map(|route| MockFault::all(&mock.name, route))
         });
-        each.collect()
+        let mut faults: Vec<MockFault> = each.collect();
+        faults.sort_by_cached_key(MockFault::rank);
+        faults
     }
 
     /// Changes the responses from now on. `None` puts the samples back, and ends any stall.

@@ -171,3 +171,37 @@ fn a_route_that_would_be_lost_or_never_match_is_refused() {
         assert!(refusal.contains("broker.yaml:1: ") && refusal.contains(cause), "{refusal}");
     }
 }
+
+fn position(faults: &[MockFault], ending: &str) -> usize {
+    faults.iter().position(|it| it.to_string().ends_with(ending)).expect(ending)
+}
+
+#[test]
+fn the_shape_of_every_response_is_changed_before_the_values_deep_in_one() {
+    let routes = "\
+- {method: POST, path: /sync, body: {children: [{metadata: {name: a}}, {kind: b}], status: {n: 1}}}
+- {method: POST, path: /customize, body: {rules: [{resource: pods}]}}";
+    let faults = serve(routes).unwrap().faults();
+    let in_order = [
+        "without status",
+        "children[0] = null",
+        "rules[0] = null",
+        "status = null",
+        "/customize with 503",
+        "without children[0].metadata.name",
+        "without children[1].kind",
+        "children[0].metadata.name = \"\"",
+    ];
+    assert!(in_order.map(|it| position(&faults, it)).is_sorted());
+    assert!(position(&faults, "rules[0] = null") < 10);
+    // So a search tries it in its first round.
+    let null_item = &faults[position(&faults, "children[0] = null")];
+    let first = faults.iter().find(|it| it.kind() == null_item.kind()).unwrap();
+    assert_eq!(first.to_string(), null_item.to_string());
+}
+
+#[test]
+fn a_response_too_large_to_sweep_still_gets_a_null_item() {
+    let body = json!({ "results": vec![json!({ "id": 1 }); 1000] });
+    assert!(position(&serve(&body.to_string()).unwrap().faults(), "results[0] = null") < 5);
+}

@@ -80,7 +80,7 @@ impl<'a> Cases<'a> {
         rest.sort_by_key(|at| mock_faults[*at].0.is_stall());
         let with_fault = |at: usize| upstream_case(plan, &mock_faults[at]);
         let rest: Vec<_> = rest.into_iter().map(with_fault).collect();
-        agenda.add("upstream responses", first_round.into_iter().map(with_fault), rest, 2);
+        agenda.add("upstream responses", first_round.into_iter().map(with_fault), rest, 5);
 
         let (first_round, rest) = plan.faults_in_rounds(search.seed);
         agenda.add(FAULTS, first_round.into_iter().map(plain), rest.into_iter().map(plain), 3);

@@ -106,7 +106,7 @@ pub(super) fn full_agenda<'a>(profiles: &[Profile<'a>], faults: &[MockFault]) ->
     children.put_on(&mut agenda, "changes to children", 1);
     edited.put_on(&mut agenda, "edits of a running parent", 1);
     related.put_on(&mut agenda, "changes to related objects", 1);
-    upstreams.put_on(&mut agenda, "upstream faults", 1);
+    upstreams.put_on(&mut agenda, "upstream faults", 4);
     workloads.put_on(&mut agenda, "workload faults", 1);
     undone.put_on(&mut agenda, "edits that are undone", 1);
     pairs.put_on(&mut agenda, "second parents", 1);

@@ -214,7 +214,7 @@ impl<'a> Plan<'a> {
         let (first, rest) = first_of_each(self.mock_faults.clone(), MockFault::kind);
         let case = move |fault| [vec![Step::Upstream(fault)], smoke.clone()].concat();
         let first = first.into_iter().map(case.clone());
-        self.agenda.add("upstream faults", first, rest.into_iter().map(case), 1);
+        self.agenda.add("upstream faults", first, rest.into_iter().map(case), 2);
     }
 
     fn random_step(&self, choices: &mut Choices) -> Option<Step> {
