@@ -52,6 +52,16 @@ impl Difference {
         keys.join(".")
     }
 
+    /// Whether an empty string has become the default of `schema`. Go cannot tell an empty string
+    /// from an absent one, so it leaves the field out, and the API server then fills it in.
+    pub fn is_defaulted(&self, schema: &Schema) -> bool {
+        let field = self.path.segments().iter().try_fold(schema, |schema, segment| match segment {
+            Segment::Key(key) => schema.field(key),
+            Segment::Index(_) => schema.items(),
+        });
+        self.before == "" && field.and_then(Schema::default_value) == Some(&self.after)
+    }
+
     /// Hides its values, which are those of a Secret.
     pub fn masked(self) -> Self {
         Self { before: "(masked)".into(), after: "(masked too)".into(), ..self }

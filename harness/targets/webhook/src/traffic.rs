@@ -1,7 +1,8 @@
 //! Counts of what the program was sent, and the paths that this leaves untested.
 
+use crate::compare::differences;
 use crate::manifests::Manifests;
-use crate::review::{Response, ReviewResult};
+use crate::review::{Payload, Response, Review, ReviewResult};
 use crashloop_core::text::count;
 use crashloop_core::{Outcome, Search, Shard};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,11 +25,23 @@ struct PathCounts {
     refused: u64,
     failed: u64,
     first_refusal: Option<String>,
+    /// Whether a mutating webhook accepted a request with an object, which it could have patched.
+    could_patch: bool,
+    /// Whether a patch did more than write the zero values that decoding and encoding in Go adds.
+    has_changed_an_object: bool,
 }
 
 impl Traffic {
-    pub fn count(&mut self, path: &str, result: &ReviewResult) {
-        let counts = self.paths.entry(path.to_owned()).or_default();
+    pub fn count(&mut self, review: &Review, result: &ReviewResult) {
+        let counts = self.paths.entry(review.path().to_owned()).or_default();
+        if let (Payload::Admission(hook, request), Ok(Response::Allowed { patched, .. })) =
+            (&review.payload, result)
+            && !counts.has_changed_an_object
+        {
+            counts.could_patch |= hook.mutating && request.object.is_object();
+            counts.has_changed_an_object =
+                patched.as_ref().is_some_and(|it| !differences(&request.object, it).is_empty());
+        }
         match result {
             Ok(refusal @ Response::Refused { .. }) => {
                 counts.refused += 1;
@@ -53,6 +66,8 @@ impl Traffic {
             counts.patched += more.patched;
             counts.refused += more.refused;
             counts.failed += more.failed;
+            counts.could_patch |= more.could_patch;
+            counts.has_changed_an_object |= more.has_changed_an_object;
             counts.first_refusal = counts.first_refusal.take().or(more.first_refusal);
         }
     }
@@ -79,13 +94,21 @@ impl Traffic {
                 }
                 continue;
             };
-            let PathCounts { accepted, patched, refused, failed, first_refusal } = counts;
+            let PathCounts { accepted, patched, refused, failed, first_refusal, .. } = counts;
             let patches =
                 if *patched > 0 { format!(" ({patched} with a patch)") } else { String::new() };
             search.notes.note(format!(
                 "{path}: {}: {accepted} accepted{patches}, {refused} refused, {failed} failed",
                 count(accepted + refused + failed, "sequential request"),
             ));
+            if counts.could_patch && !counts.has_changed_an_object {
+                let except = if *patched > 0 { ", other than with empty values" } else { "" };
+                search.notes.note(format!(
+                    "the mutating webhook {path} never patched an object{except}, so its real path \
+                     was probably not reached: give a sample that it changes, with the labels and \
+                     annotations that it looks for"
+                ));
+            }
             // One validating webhook among others may be there to forbid something outright.
             if let Some(refusal) = first_refusal
                 && *accepted == 0

@@ -30,6 +30,10 @@ fn convert_one(object: &Value, desired: &Value) -> Option<Value> {
         let value = spec.remove(from).filter(|_| !(has("loses-a-flag") && from == "suspended"));
         spec.extend(value.map(|value| (to.to_owned(), value)));
     }
+    // As Go does with a field that is `omitempty`.
+    if has("omits-empty-strings") || has("omits-zeros") {
+        spec.retain(|_, value| *value != "" && !(has("omits-zeros") && *value == 0));
+    }
     if has("restores-a-stash") && is_upgrade {
         converted["metadata"]["annotations"][STASH] = object["spec"].to_string().into();
     } else if let Some(stash) = object["metadata"]["annotations"][STASH].as_str() {

@@ -1,10 +1,11 @@
 //! A webhook program with one flaw to order, or none: `small-webhook [FLAW]`.
 //!
 //! It serves the webhooks of `tests/fixtures`: a sidecar injector, a guard against deleting
-//! protected Pods, and the conversion of Widgets.
+//! protected Pods, the defaults of Fleets, and the conversion of Widgets.
 
 mod admission;
 mod conversion;
+mod defaults;
 mod http;
 
 use serde_json::{Value, json};
@@ -90,6 +91,7 @@ fn main() {
             "/validate" if has("breaks-a-path") && is_unlucky => panic!("the hook has no logger"),
             "/mutate" if has("redirects") => return (307, Value::Null),
             "/mutate" | "/moved" => admission::mutate(request),
+            "/default" => defaults::mutate(request),
             "/validate" => admission::validate(request),
             "/convert" => conversion::convert(request),
             _ => return (404, Value::Null),

@@ -67,7 +67,7 @@ impl CaseRun<'_> {
 
     fn exchange(&mut self, review: &Review) -> Option<Exchange> {
         let exchange = self.server.exchange(review, self.wait_max, &mut self.log)?;
-        self.server.traffic.count(review.path(), &exchange.result);
+        self.server.traffic.count(review, &exchange.result);
         Some(exchange)
     }
 

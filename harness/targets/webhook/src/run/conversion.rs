@@ -93,6 +93,7 @@ impl Chain<'_> {
             let route = format!("{} {} to {} and back", kind.kind, kind.version, via.version);
             for ((original, there), back) in pairs.into_iter().zip(back.into_iter().flatten()) {
                 let mut losses = losses(step, &original, &back);
+                losses.retain(|it| ![&kind, via].iter().any(|kind| it.is_defaulted(kind.schema())));
                 if !losses.is_empty() {
                     self.keep_storable_losses(&mut losses, (&kind, original), (via, there));
                 }

@@ -4,12 +4,11 @@ use super::case::CaseRun;
 use super::chain::{Sender, decoded};
 use super::log::CaseLog;
 use super::server::Server;
+use super::validity::{caused_by_patch, errors_of};
 use crate::compare::{Difference, differences};
 use crate::fact::{Change, Fact};
 use crate::review::{Payload, Response, Review};
 use crate::step::{Admission, NEWER_FIELD};
-use crashloop_apiserver::review::Request;
-use crashloop_manifest::FieldError;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -82,9 +81,8 @@ impl Sender for CaseRun<'_> {
             errors = errors_of(request, result);
             if errors.is_empty() {
                 change = self.second_pass(step, review, response, result);
-            } else if !errors_of(request, &decoded(request, &request.object)).is_empty() {
-                // The object was invalid before the patch too.
-                errors.clear();
+            } else if let Response::Allowed { patched: Some(patched), .. } = response {
+                errors = caused_by_patch(errors, request, patched, &self.manifests.bundle.samples);
             }
         }
         self.log.fact(Fact::Mutated { review: Arc::clone(review), errors });
@@ -165,19 +163,6 @@ impl CaseRun<'_> {
             matches!(&review.payload, Payload::Admission(_, it) if it.kind.kind == "Secret");
         found.into_iter().next().map(|it| if is_secret { it.masked() } else { it })
     }
-}
-
-/// The validation errors of `object`, without those in a part that the server would drop.
-fn errors_of(request: &Request, object: &Value) -> Vec<FieldError> {
-    let Request { kind, subresource, .. } = request;
-    if request.object["kind"] != kind.kind {
-        return Vec::new();
-    }
-    let mut errors = kind.validate(object, None);
-    if kind.has_status {
-        errors.retain(|error| error.field.starts_with("status") == (subresource == "status"));
-    }
-    errors
 }
 
 fn holds_key(value: &Value, key: &str) -> bool {

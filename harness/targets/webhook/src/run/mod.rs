@@ -16,6 +16,7 @@ mod runner;
 mod server;
 mod startup;
 mod stored;
+mod validity;
 
 pub(crate) use chain::{Chain, Sender};
 pub(crate) use log::CaseLog;

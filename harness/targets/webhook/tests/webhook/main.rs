@@ -5,6 +5,7 @@ mod fidelity;
 mod flaws;
 mod hostile;
 mod manifests;
+mod noise;
 mod sound;
 mod startup;
 mod support;
