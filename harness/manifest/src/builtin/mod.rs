@@ -7,6 +7,7 @@ mod checks;
 mod creation;
 mod decode;
 mod defaults;
+mod embedded;
 mod fill;
 pub(crate) mod formats;
 mod go_facts;
@@ -21,6 +22,7 @@ pub(crate) use go_facts::{Go, Knowledge};
 
 pub(crate) use creation::{reset_status, run_pod_plugins};
 pub(crate) use decode::decode;
+pub(crate) use embedded::is_often_embedded;
 pub(crate) use resources::kinds;
 pub(crate) use schemas::object_meta;
 pub use service_account::{TOKEN_VOLUME_PREFIX, apply_service_account};

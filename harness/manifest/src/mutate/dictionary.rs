@@ -16,3 +16,15 @@ pub enum Term {
     /// A short word, which a value may be compared with.
     Word(String),
 }
+
+impl Term {
+    pub(crate) fn text(&self) -> &str {
+        match self {
+            Self::Key(text) | Self::Word(text) => text,
+        }
+    }
+
+    pub(crate) fn is_key(&self) -> bool {
+        matches!(self, Self::Key(_))
+    }
+}

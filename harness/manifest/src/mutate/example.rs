@@ -111,6 +111,26 @@ pub(super) fn scalars(schema: &Schema) -> Vec<Value> {
     }
 }
 
+/// The values to try beside the first example: the boundaries of a number, an empty list, and so on.
+pub(super) fn others(schema: &Schema) -> Vec<Value> {
+    let mut values = boundaries(schema);
+    values.extend(scalars(schema).into_iter().filter(|it| !boundaries(schema).contains(it)));
+    values.extend(schema.nullable.then_some(Value::Null));
+    values
+}
+
+/// The values that a program is likeliest to have overlooked. `schema` may still refuse some.
+pub(super) fn boundaries(schema: &Schema) -> Vec<Value> {
+    match schema.json_type {
+        _ if !schema.allowed.is_empty() => Vec::new(),
+        JsonType::Integer | JsonType::Number | JsonType::IntOrString => vec![0.into(), (-1).into()],
+        JsonType::String => vec!["".into()],
+        JsonType::Array => vec![json!([])],
+        JsonType::Object => vec![json!({})],
+        JsonType::Boolean | JsonType::Any => Vec::new(),
+    }
+}
+
 fn numbers(schema: &Schema) -> Vec<Value> {
     let step = schema.multiple_of.unwrap_or(1.0);
     let inside = |bound: Option<crate::schema::Bound>, sign: f64| {

@@ -1,21 +1,29 @@
 //! Generates documents near a sample: first each single change, then random combinations.
 
+mod base;
 mod dictionary;
 mod diff;
 mod edit;
 mod example;
+mod lanes;
 mod malformed;
 mod mutant;
+mod near;
 mod ordinary;
 mod put;
 mod random;
+mod reduce;
 mod repair;
+mod siblings;
 mod site;
 mod sites;
+mod splice;
 #[cfg(feature = "proptest")]
 mod strategy;
 mod sweep;
+mod tidy;
 mod variants;
+mod words;
 
 use std::sync::{Arc, OnceLock};
 
@@ -104,6 +112,10 @@ impl Mutator {
 
     fn schema(&self) -> &Schema {
         self.server.as_ref().map_or(&OPEN, |(kind, _)| kind.schema())
+    }
+
+    fn is_validated(&self) -> bool {
+        self.server.as_ref().is_some_and(|(_, stage)| *stage != Stage::Mutating)
     }
 
     /// What arrives when `document` is sent, or every reason why we would not send it.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Edit;
+use super::tidy::folded;
 use crate::path::{Path, Segment};
 use crate::secrets::serialize_masked;
 
@@ -94,7 +95,10 @@ impl Step for Mutant {
         let smaller = self.edits.iter().enumerate().flat_map(|(index, edit)| {
             self.simpler_edits(edit).into_iter().map(move |edit| replaced(index, Some(edit)))
         });
-        none.into_iter().chain(alone).chain(fewer).chain(smaller).collect()
+        // A new map and the entries that are left of it read better as one edit.
+        let joined = Some(folded(&self.sample, &self.edits)).filter(|it| it.len() < count);
+        let joined = joined.map(|edits| self.with(edits));
+        none.into_iter().chain(alone).chain(fewer).chain(joined).chain(smaller).collect()
     }
 }
 

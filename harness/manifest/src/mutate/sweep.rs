@@ -1,10 +1,11 @@
-//! Every single change, with the likeliest causes of a crash first.
+//! Every single change and some pairs, with the likeliest causes of a crash first.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::base::Base;
+use super::lanes::{Lane, fingerprint, lane, unseen, weave};
 use super::put::put;
 use super::variants::Change;
 use super::{Edit, Mutant, Mutator, example};
@@ -16,71 +17,92 @@ enum Pass {
     Present(Change),
     /// Adds each field whose parent is in the sample.
     Near,
-    /// Adds each other field, inside the least that its parents require.
-    Far,
-    /// Adds each field again, with each of its other values.
-    Values,
+    /// Adds each of the kind's own fields, inside the least that its parents require.
+    Own(Values),
+    /// The same for the fields of embedded types, of which there may be thousands.
+    Embedded(Values),
 }
 
-const PASSES: [Pass; 7] = [
-    Pass::Present(Change::Absent),
-    Pass::Present(Change::Empty),
-    Pass::Near,
-    Pass::Present(Change::Odd),
-    Pass::Present(Change::WrongType),
-    Pass::Far,
-    Pass::Values,
-];
+/// Which values an added field gets.
+#[derive(Clone, Copy)]
+enum Values {
+    /// 0 and -1, if it is a number.
+    Zeros,
+    /// A plain one, and straight after it those at the boundaries.
+    First,
+    /// Those at its limits, and all the others.
+    Rest,
+}
+
+const ABSENT: Pass = Pass::Present(Change::Absent);
+const EMPTY: Pass = Pass::Present(Change::Empty);
+const ODD: Pass = Pass::Present(Change::Odd);
+const WRONG_TYPE: Pass = Pass::Present(Change::WrongType);
 
 impl Mutator {
-    /// Each single change, with the object that arrives. No two objects are the same, and none is
-    /// the sample. A change comes with others only where the server demands them.
+    /// Each single change, and some pairs among fields that share a parent, with the object that
+    /// arrives. No two objects are the same, and none is the sample.
     pub fn sweep(&self) -> impl Iterator<Item = (Mutant, Value)> + use<> {
-        let mut seen = BTreeSet::from([fingerprint(&self.arrived)]);
-        let mutator = self.clone();
-        let all = PASSES.into_iter().flat_map(move |pass| mutator.pass(pass));
-        all.filter(move |(_, object)| seen.insert(fingerprint(object)))
+        let base = Base::new(self, &[]);
+        let all = self.plans().filter_map(move |plan| match <[Edit; 1]>::try_from(plan) {
+            Ok([edit]) => base.mutator.attempt(edit),
+            Err(pair) => base.attempt(pair),
+        });
+        all.filter(unseen(&[&self.arrived]))
     }
 
-    fn pass(&self, pass: Pass) -> impl Iterator<Item = (Mutant, Value)> + use<> {
-        let planner = self.clone();
+    /// What the sweep tries, in its order.
+    pub(super) fn plans(&self) -> Lane {
+        let passes = |passes: &[Pass]| -> Lane {
+            let lanes: Vec<_> = passes.iter().map(|pass| self.pass(*pass)).collect();
+            Box::new(lanes.into_iter().flatten())
+        };
+        let own = passes(&[Values::Zeros, Values::First, Values::Rest].map(Pass::Own));
+        let close = weave([(3, passes(&[ODD, WRONG_TYPE])), (1, own)]);
+        let singles = close.chain(passes(&[Values::First, Values::Rest].map(Pass::Embedded)));
         let mutator = self.clone();
+        let later = weave([(6, lane(|| singles)), (1, lane(move || mutator.pairs()))]);
+        Box::new(passes(&[ABSENT, EMPTY, Pass::Near]).chain(later))
+    }
+
+    fn pass(&self, pass: Pass) -> Lane {
+        let mutator = self.clone();
+        let edits = (0..).map_while(move |index| mutator.plan(pass, index)).flatten();
+        Box::new(edits.map(|edit| vec![edit]))
+    }
+
+    /// The changes to the `index`th place of `pass`, if it has so many.
+    fn plan(&self, pass: Pass, index: usize) -> Option<Vec<Edit>> {
         let sites = self.sites();
-        let is_present = matches!(pass, Pass::Present(_));
-        let count = if is_present { sites.present.len() } else { sites.absent.len() };
-        let edits = (0..count).flat_map(move |index| planner.plan(pass, index));
-        edits.filter_map(move |edit| mutator.attempt(edit))
-    }
-
-    fn plan(&self, pass: Pass, index: usize) -> Vec<Edit> {
-        if let Pass::Present(wanted) = pass {
-            let edits = self.sites().present[index].edits(self).iter();
-            return edits
-                .filter(|(change, _)| *change == wanted)
-                .map(|(_, it)| it.clone())
-                .collect();
-        }
-        let path = &self.sites().absent[index];
+        let (path, values) = match pass {
+            Pass::Present(wanted) => {
+                let edits = sites.present.get(index)?.edits(self).iter();
+                return Some(edits.filter(|it| it.0 == wanted).map(|it| it.1.clone()).collect());
+            }
+            Pass::Near => (sites.absent.get(index)?, None),
+            Pass::Own(values) => (sites.own.get(index)?, Some(values)),
+            Pass::Embedded(values) => (sites.embedded.get(index)?, Some(values)),
+        };
         let schema = self.schema().at(path).unwrap_or(&OPEN);
         let is_near = path.parent().is_some_and(|parent| parent.get(&self.sample).is_some());
-        let values = match (pass, is_near) {
-            (Pass::Near, true) | (Pass::Far, false) => vec![example::nth(schema, 0)],
-            (Pass::Values, _) => {
-                let mut values = example::scalars(schema);
-                if schema.json_type == JsonType::Array {
-                    values.push(json!([]));
-                }
-                if schema.json_type == JsonType::Object {
-                    values.push(json!({}));
-                }
-                if schema.nullable {
-                    values.push(Value::Null);
-                }
-                values
+        let example = |is_wanted: bool| is_wanted.then(|| example::nth(schema, 0)).into_iter();
+        let is_number = matches!(
+            schema.json_type,
+            JsonType::Integer | JsonType::Number | JsonType::IntOrString
+        );
+        let boundaries =
+            |is_wanted| if is_wanted { example::boundaries(schema) } else { Vec::new() };
+        let values: Vec<_> = match (values, pass) {
+            (None, _) => example(is_near).collect(),
+            (Some(Values::Zeros), _) => boundaries(is_number),
+            (Some(Values::First), Pass::Own(_)) => {
+                example(!is_near).chain(boundaries(!is_number)).collect()
             }
-            _ => Vec::new(),
+            // Empty strings and lists would double the thousands of embedded fields, so they wait.
+            (Some(Values::First), _) => example(!is_near).chain(boundaries(is_number)).collect(),
+            (Some(Values::Rest), _) => example::others(schema),
         };
-        values.into_iter().map(|value| Edit::Set { path: path.clone(), value }).collect()
+        Some(values.into_iter().map(|value| Edit::Set { path: path.clone(), value }).collect())
     }
 
     pub(super) fn attempt(&self, edit: Edit) -> Option<(Mutant, Value)> {
@@ -100,7 +122,7 @@ impl Mutator {
     }
 
     /// A new field, or another value of an enum, may well need its siblings to change.
-    fn is_worth_repair(&self, path: &Path, value: &Value) -> bool {
+    pub(super) fn is_worth_repair(&self, path: &Path, value: &Value) -> bool {
         let Some(schema) = self.schema().at(path) else { return false };
         match path.get(&self.sample) {
             Some(_) => schema.allowed.contains(value),
@@ -115,17 +137,11 @@ impl Mutator {
 pub fn sweep_in_rounds(mutator: &Mutator) -> (Vec<Mutant>, impl Iterator<Item = Mutant> + use<>) {
     let mut seen = BTreeSet::from([fingerprint(&mutator.arrived)]);
     let mut first_round = Vec::new();
-    // The last two passes add fields too, and are only more of that kind.
-    for pass in PASSES.into_iter().filter(|pass| !matches!(pass, Pass::Far | Pass::Values)) {
-        let first = mutator.pass(pass).find(|(_, object)| seen.insert(fingerprint(object)));
+    for pass in [ABSENT, EMPTY, Pass::Near, ODD, WRONG_TYPE] {
+        let mut mutants = mutator.pass(pass).flatten().filter_map(|edit| mutator.attempt(edit));
+        let first = mutants.find(|(_, object)| seen.insert(fingerprint(object)));
         first_round.extend(first.map(|(mutant, _)| mutant));
     }
     let rest = mutator.sweep().filter(move |(_, object)| !seen.contains(&fingerprint(object)));
     (first_round, rest.map(|(mutant, _)| mutant))
-}
-
-fn fingerprint(value: &Value) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

@@ -25,6 +25,8 @@ pub(crate) static OPEN: LazyLock<Schema> = LazyLock::new(Schema::open);
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
     pub(crate) json_type: JsonType,
+    /// Only a CRD has one.
+    pub(crate) description: Option<Arc<str>>,
     pub(crate) nullable: bool,
     pub(crate) default: Option<Value>,
     pub(crate) allowed: Vec<Value>,

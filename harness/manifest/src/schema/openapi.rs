@@ -45,6 +45,7 @@ impl Compiler {
         let one_of = self.branches(source, "oneOf", at)?;
         let schema = Schema {
             json_type: json_type(source, at)?,
+            description: source["description"].as_str().map(Arc::from),
             nullable: flag("nullable"),
             default: source.get("default").filter(|value| !value.is_null()).cloned(),
             allowed: source["enum"].items().to_vec(),
