@@ -2,8 +2,10 @@
 
 mod builtin;
 mod bundle;
+mod corpus;
 mod custom;
 mod diff;
+mod guided;
 mod inputs;
 mod invariants;
 mod limits;

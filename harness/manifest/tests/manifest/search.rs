@@ -4,7 +4,7 @@ use crashloop_core::Choices;
 use crashloop_manifest::{Malformed, Mutant, Mutator, Stage, malformed};
 use serde_json::{Value, json};
 
-use crate::support::{mutator, sample};
+use crate::support::{fleet, mutator, sample};
 
 /// The first case of the sweep that crashes a subject, in words.
 fn first(mutator: &Mutator, cases_max: usize, crashes: impl Fn(&Value) -> bool) -> String {
@@ -52,6 +52,29 @@ fn the_sweep_holds_each_kind_of_trigger() {
     for part in ["(63 characters)", "(64 characters)", "(253 characters)", r#""region":"aa-a-1""#] {
         assert!(words.iter().any(|it| it.contains(part)), "{part}");
     }
+}
+
+#[test]
+fn boundaries_inside_an_added_parent_come_before_the_fields_of_pod_templates() {
+    let fleet = fleet();
+    for (field, value) in [("size", json!(0)), ("spare", json!(-1)), ("zone", json!(""))] {
+        let expected = format!("with spec.groups = {}", json!({ field: value }));
+        assert_eq!(first(&fleet, 200, |it| it["spec"]["groups"][field] == value), expected);
+    }
+    assert_ne!(first(&fleet, 300, |it| it["spec"]["groups"]["size"] == i32::MAX), "none");
+}
+
+#[test]
+fn fields_that_share_a_parent_change_in_pairs_after_each_has_been_absent_and_empty() {
+    let fleet = fleet();
+    let crashes = |it: &Value| it["spec"]["drain"] == true && it["spec"].get("replicas").is_none();
+    assert_eq!(first(&fleet, 200, crashes), "without spec.replicas, with spec.drain = true");
+
+    let message: Value = (0..40).map(|index| (format!("k{index}"), 1)).collect();
+    let counts: Vec<_> = Mutator::json(message).sweep().map(|(it, _)| it.edits.len()).collect();
+    let pairs = counts.iter().filter(|count| **count == 2).count();
+    assert!(counts[..120].iter().all(|count| *count == 1));
+    assert!((100..counts.len() / 5).contains(&pairs), "{pairs} of {}", counts.len());
 }
 
 #[test]
