@@ -90,6 +90,17 @@ impl MockFault {
         }
     }
 
+    /// A fault of the same route, whose response has this body.
+    #[must_use]
+    pub fn with_body(&self, body: Mutant) -> Self {
+        Self { change: Change::Body(body), ..self.clone() }
+    }
+
+    /// Whether `other` is a fault of the same route of the same mock.
+    pub fn has_route_of(&self, other: &Self) -> bool {
+        (&self.upstream, &self.route) == (&other.upstream, &other.route)
+    }
+
     /// Whether the request itself fails, so that a subject is right to report an error.
     pub fn is_outage(&self) -> bool {
         !matches!(self.change, Change::Body(_))

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use crashloop_core::{
     Cutoff, Figure, Finding, Notes, Origin, Outcome, Replay, Search, Shard, lock,
 };
+use crashloop_guidance::{Guidance, Guided};
 use crashloop_program::calibrate_where_it_works;
 use crashloop_reconcile::{
     ADDED_WITH_WORKLOADS, Abilities, Plan, WRITES_ACCEPTED, mark_untried_checks,
@@ -13,7 +14,7 @@ use crashloop_reconcile::{
 
 use crate::aging::aging_steps;
 use crate::calibrate::Calibration;
-use crate::cases::{AGING, Cases, FAULTS, MUTATIONS, StageTimes};
+use crate::cases::{AGING, Cases, FAULTS, MUTATIONS, Material, StageTimes};
 use crate::run::{ProcessRunner, Profile, Shared};
 use crate::step::Step;
 use crate::subject::{Controller, Copies, MUTATED};
@@ -32,6 +33,7 @@ pub fn search(
     // A fixed set of cases must not depend on how one run happened to go.
     let lifecycles = if search.cases_max.is_some() { 3 } else { 1 };
     let setup = &rbac::for_search(setup, search);
+    let guidance = Guidance::new(search, origin, &setup.launch)?;
     let shared = Shared::new(setup, search.skip.clone(), search.notes.clone())?;
     let (calibration, copies, mut first) = calibrate(&shared, search.cutoff(), lifecycles, jobs)?;
     let mut outcome = Outcome::default();
@@ -64,7 +66,7 @@ pub fn search(
     }
     if !has_failed {
         let jobs = if copies.can_run_side_by_side { jobs } else { 1 };
-        outcome.merge(search_rest(&calibration, &copies, first, search, origin, jobs)?);
+        outcome.merge(search_rest(&calibration, &copies, first, &guidance, search, origin, jobs)?);
         shared.roles.iter().for_each(|roles| roles.note_unused());
     }
     shared.roles.iter().for_each(|roles| roles.note_tolerated());
@@ -145,6 +147,7 @@ fn search_rest(
     calibration: &Calibration,
     copies: &Copies,
     first: Controller,
+    guidance: &Guidance,
     search: &Search,
     origin: &Origin,
     jobs: usize,
@@ -166,18 +169,17 @@ fn search_rest(
     let aging = aging_steps(copies, calibration);
     let search = &search.after_one_case();
     let (times, first_runner) = (StageTimes::default(), Mutex::new(Some(first.into_runner())));
+    let material = Material {
+        mock_faults: &calibration.mock_faults,
+        starts: setup.starts,
+        aging: &aging,
+        refusals: &guidance.refusals,
+        times: &times,
+    };
     if let Some(cases_max) = search.cases_max {
         let plan = plan()?;
         let stages = plan.stages(&calibration.clean, &search.skip, abilities);
-        let mut cases = Cases::new(
-            &plan,
-            stages,
-            &calibration.mock_faults,
-            setup.starts,
-            &aging,
-            search,
-            &times,
-        );
+        let mut cases = Cases::new(&plan, stages, &material, search);
         let words = |position| {
             Vec::from_iter(cases.case_at(position).case.steps.iter().map(Step::to_string))
         };
@@ -200,17 +202,10 @@ fn search_rest(
             None => copies.start(slice.cutoff())?,
         };
         let stages = plan.stages(&calibration.clean, &search.skip, abilities);
-        let mut cases = Cases::new(
-            &plan,
-            stages,
-            &calibration.mock_faults,
-            setup.starts,
-            &aging,
-            slice,
-            &times,
-        );
-        Ok(slice.explore(origin, &mut controller, &mut cases)?)
+        let cases = Cases::new(&plan, stages, &material, slice);
+        Ok(slice.explore(origin, &mut controller, &mut Guided::new(cases, guidance, slice))?)
     })?;
+    guidance.finish();
     mark_untried_checks(&mut outcome);
     let faults = outcome.stages.iter().find(|it| it.name == FAULTS).map_or(0, |it| it.tried);
     if faults == 0 && search.shard == Shard::WHOLE {

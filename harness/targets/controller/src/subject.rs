@@ -8,6 +8,7 @@ use crashloop_core::{
     Case, Check, Copier, Cutoff, Event, Exhibit, Happening, History, NoCrash, Purpose, Subject,
     Trouble, lock,
 };
+use crashloop_guidance::{Reached, Reaching};
 use crashloop_program::Environment;
 use crashloop_reconcile::{
     self as reconcile, ControllerSubject, Examined, Fact, NondeterministicFields, Outage, Run, Wait,
@@ -34,6 +35,8 @@ pub(crate) struct Controller {
     copies: Copies,
     /// The lasting causes that this copy has reported.
     reported: BTreeSet<Cause>,
+    /// What the first run of the last case reached.
+    reached: Vec<Reached>,
 }
 
 /// All that it takes to set up one more copy of a calibrated controller.
@@ -67,7 +70,7 @@ impl Copies {
             !self.shared.invariants.is_empty(),
             nondeterministic,
         );
-        Controller { subject, copies: self.clone(), reported: BTreeSet::new() }
+        Controller { subject, copies: self.clone(), reported: BTreeSet::new(), reached: Vec::new() }
     }
 
     pub fn start(&self, cutoff: Cutoff) -> Result<Controller, Error> {
@@ -134,11 +137,13 @@ impl Controller {
         second: IdleThresholds,
         history: &mut History<Fact>,
     ) -> Result<(), Trouble> {
-        let (run, observed) =
-            self.run_with(split, RunOptions::new(self.copies.profile.thresholds))?;
+        let is_search = *history.purpose() == Purpose::Search;
+        let options = RunOptions::new(self.copies.profile.thresholds);
+        let (run, mut observed) =
+            self.run_with(split, RunOptions { is_observed: is_search, ..options })?;
+        self.reached = std::mem::take(&mut observed.reached);
         let first = self.subject.examine(&split.case, &run, Wait::Short)?;
         let suspicions = self.suspicions(&first);
-        let is_search = *history.purpose() == Purpose::Search;
         if suspicions.is_empty() || is_search && suspicions.is_subset(&self.reported) {
             self.record(split, &first, observed, false, history);
             return Ok(());
@@ -306,6 +311,12 @@ impl Controller {
     }
 }
 
+impl Reaching for Controller {
+    fn reached(&self) -> &[Reached] {
+        &self.reached
+    }
+}
+
 impl Subject for Controller {
     type Step = Step;
     type Fact = Fact;
@@ -319,6 +330,7 @@ impl Subject for Controller {
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
+        self.reached.clear();
         let split = Step::split(case);
         if split.age > REAL_AGE_MAX && !self.is_virtual() {
             let age = humantime::format_duration(split.age);

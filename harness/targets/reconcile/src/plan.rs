@@ -101,6 +101,11 @@ impl Plan {
         case
     }
 
+    /// One for each sample.
+    pub fn mutators(&self) -> impl Iterator<Item = &Mutator> {
+        self.samples.iter().map(|sample| &sample.mutator)
+    }
+
     /// Each single mutation of each sample, the samples taking turns. The first part has one of
     /// each kind for each sample.
     pub fn mutants(&self) -> (Vec<Mutant>, impl Iterator<Item = Mutant> + use<>) {

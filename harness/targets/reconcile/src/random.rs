@@ -18,7 +18,6 @@ impl Plan {
     /// workload can share the run with no faults that they are compared with.
     pub fn random(&self, workload: &mut Choices, faults: &mut Choices) -> Case<Step> {
         let calls: Vec<&Called> = self.calls.iter().flatten().collect();
-        let outages = self.outages();
         let mut steps = self.random_changes(workload);
         for step in &mut steps {
             *step = step.clone().at(random_time(&calls, faults));
@@ -27,25 +26,26 @@ impl Plan {
             let fault = if self.has_pods && faults.one_in(5) {
                 passing_trouble(faults)
                     .map(|by| Step::Disturb { by, when: random_time(&calls, faults) })
-            } else if faults.one_in(3) {
-                faults.pick(&outages).cloned().map(|of| Step::Outage {
-                    of,
-                    changes: faults.below(4) as u32,
-                    when: random_time(&calls, faults),
-                })
             } else {
-                random_call(&calls, faults).and_then(|(on, call)| {
-                    Some(Step::Fault {
-                        on,
-                        effect: *faults.pick(&effects(call, self.takes_signals))?,
-                    })
-                })
+                self.random_fault(faults)
             };
             if let Some(fault) = fault {
                 steps.insert(faults.below(steps.len() + 1), fault);
             }
         }
         Case::seeded(steps, faults.any())
+    }
+
+    /// An outage, or a fault in one request.
+    pub fn random_fault(&self, choices: &mut Choices) -> Option<Step> {
+        let calls: Vec<&Called> = self.calls.iter().flatten().collect();
+        if choices.one_in(3) {
+            let of = choices.pick(&self.outages())?.clone();
+            let changes = choices.below(4) as u32;
+            return Some(Step::Outage { of, changes, when: random_time(&calls, choices) });
+        }
+        let (on, call) = random_call(&calls, choices)?;
+        Some(Step::Fault { on, effect: *choices.pick(&effects(call, self.takes_signals))? })
     }
 
     fn random_changes(&self, choices: &mut Choices) -> Vec<Step> {

@@ -17,11 +17,17 @@ use std::sync::{Arc, Mutex};
 /// How many revisions a watch may lag.
 const HISTORY_MAX: u64 = 10_000;
 
-type Writes = Arc<Mutex<BTreeSet<String>>>;
+/// What the program has asked for, since each was last taken.
+#[derive(Default)]
+struct Calls {
+    writes: BTreeSet<String>,
+    /// The verb and the resource of each call, with the code of its response.
+    kinds: BTreeSet<String>,
+}
 
 pub(crate) struct TestCluster {
     loopback: Loopback,
-    writes: Writes,
+    calls: Arc<Mutex<Calls>>,
     model: Option<Cluster>,
     _real: Option<ControlPlane>,
 }
@@ -39,22 +45,22 @@ impl TestCluster {
         objects.iter_mut().for_each(|object| upstreams.fill(object));
         // An object that the server refuses is still a sample: a webhook may complete it.
         let Installation { server, installed, .. } = Installation::new(&objects, &[]);
-        let writes = Writes::default();
+        let calls = Arc::default();
         let failures = upstreams.failures();
         if is_real {
             let real = ControlPlane::start().map_err(trouble)?;
             load(&real, &installed);
-            let loopback = Loopback::serve_in(environment, watched(real.api(), &writes, failures))
+            let loopback = Loopback::serve_in(environment, watched(real.api(), &calls, failures))
                 .map_err(trouble)?;
-            return Ok(Self { loopback, writes, model: None, _real: Some(real) });
+            return Ok(Self { loopback, calls, model: None, _real: Some(real) });
         }
         let allow = |call| futures::future::ready(Ok(allowed(&call))).boxed();
         let model = on_program_clock(Cluster::new(server), &environment.clock).with_webhooks(allow);
-        let loopback = Loopback::serve_in(environment, watched(model.clone(), &writes, failures))
+        let loopback = Loopback::serve_in(environment, watched(model.clone(), &calls, failures))
             .map_err(trouble)?;
         let ca_pem = loopback.access().ca_pem.unwrap_or_default();
         model.with(|server| complete_cluster(server, &ca_pem));
-        Ok(Self { loopback, writes, model: Some(model), _real: None })
+        Ok(Self { loopback, calls, model: Some(model), _real: None })
     }
 
     pub fn access(&self) -> ApiAccess {
@@ -63,13 +69,18 @@ impl TestCluster {
 
     /// The kinds of write that the program has tried since this was last asked.
     pub fn take_writes(&self) -> BTreeSet<String> {
-        let writes = std::mem::take(&mut *lock(&self.writes));
+        let writes = std::mem::take(&mut lock(&self.calls).writes);
         if let Some(model) = &self.model
             && !writes.is_empty()
         {
             model.with(|server| server.compact(server.revision().saturating_sub(HISTORY_MAX)));
         }
         writes
+    }
+
+    /// The kinds of call that have been answered since this was last asked.
+    pub fn take_kinds_of_call(&self) -> BTreeSet<String> {
+        std::mem::take(&mut lock(&self.calls).kinds)
     }
 
     pub fn unmodelled(&self) -> BTreeSet<String> {
@@ -116,19 +127,26 @@ fn load(server: &ControlPlane, installed: &[Installed]) {
     }
 }
 
-/// `api`, with its writes added to `writes` and its errors to `failures`.
-fn watched(api: impl Api, writes: &Writes, failures: &FailureLog) -> impl Api {
-    let writes = Arc::clone(writes);
+/// `api`, with its calls added to `calls` and its errors to `failures`.
+fn watched(api: impl Api, calls: &Arc<Mutex<Calls>>, failures: &FailureLog) -> impl Api {
+    let calls = Arc::clone(calls);
     let failures = failures.clone();
     move |call: Call| {
         // An access review is a POST that stores nothing.
         let is_harmless =
             call.is_dry_run() || call.is_lease_or_event() || call.resource.ends_with("reviews");
         if call.is_write() && !is_harmless {
-            lock(&writes).insert(format!("{} {}", call.request().method(), call.resource));
+            lock(&calls).writes.insert(format!("{} {}", call.request().method(), call.resource));
         }
-        let failures = failures.clone();
-        api.send(call).map(|answer| noting_failures(answer, failures)).boxed()
+        let (calls, failures) = (Arc::clone(&calls), failures.clone());
+        let kind = format!("{} {}", call.verb, call.resource);
+        let noted = move |answer| {
+            if let Answer::Done(response) = &answer {
+                lock(&calls).kinds.insert(format!("{kind}: {}", response.status().as_u16()));
+            }
+            noting_failures(answer, failures)
+        };
+        api.send(call).map(noted).boxed()
     }
 }
 

@@ -12,6 +12,7 @@ mod checks;
 mod client;
 mod compare;
 mod fact;
+mod inputs;
 mod manifests;
 mod review;
 mod run;

@@ -9,6 +9,7 @@ use crate::strategy::{StartFailures, WebhookStrategy};
 use crate::traffic::Traffic;
 use crashloop_core::text::count;
 use crashloop_core::{Finding, Origin, Outcome, Replay, ReplayError, Search, Trouble, lock};
+use crashloop_guidance::{Guidance, Guided};
 use crashloop_program::{Environment, calibrate_where_it_works};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
@@ -30,6 +31,7 @@ pub fn search(
     origin: &Origin,
     mut jobs: usize,
 ) -> Result<Outcome, Trouble> {
+    let guidance = Guidance::new(search, origin, &setup.launch)?;
     // Only a first copy can tell whether a second could run beside it.
     let (first, environment) = calibrated(manifests, setup, search)?;
     if first.server.supervisor.down_reason().is_some() || !environment.allows_copies(&setup.launch)
@@ -52,16 +54,17 @@ pub fn search(
             Some(runner) => runner,
             None => WebhookRunner::new(manifests, setup, &environment.another()?, job)?,
         };
-        let mut strategy = WebhookStrategy::new(setup, job);
+        let mut strategy = Guided::new(WebhookStrategy::new(manifests, setup, job), &guidance, job);
         let outcome = job.explore(origin, &mut runner, &mut strategy)?;
         let mut totals = lock(&totals);
         totals.traffic.add(std::mem::take(&mut runner.server.traffic));
         totals.starts += runner.server.supervisor.starts();
-        for (cause, starts) in strategy.start_failures {
+        for (cause, starts) in strategy.listed.start_failures {
             *totals.start_failures.entry(cause).or_default() += starts;
         }
         Ok::<_, Trouble>(outcome)
     })?;
+    guidance.finish();
     search.account_for_calibration(&mut outcome);
 
     let totals = lock(&totals);

@@ -7,7 +7,7 @@ pub(crate) use admission::{Admission, NEWER_FIELD, RequestOption, Side};
 pub(crate) use object::Object;
 
 use crashloop_core::Step as Simplify;
-use crashloop_manifest::{Edit, Path};
+use crashloop_manifest::{Edit, Mutant, Path};
 use crashloop_program::MockFault;
 use object::each_left_out;
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,18 @@ pub(crate) struct Conversion {
     pub edits: Vec<Edit>,
     #[serde(rename = "quirks", default, skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<RequestOption>,
+}
+
+impl Step {
+    /// The documents that it sends, or has a mock send.
+    pub fn mutants(&self) -> Vec<&Mutant> {
+        match self {
+            Self::Admit(admission) => vec![&admission.object.mutant],
+            Self::Convert(conversion) => conversion.objects.iter().map(|it| &it.mutant).collect(),
+            Self::Upstream(fault) => fault.mutant().into_iter().collect(),
+            Self::Start | Self::AtOnce | Self::Wait => Vec::new(),
+        }
+    }
 }
 
 impl Simplify for Step {

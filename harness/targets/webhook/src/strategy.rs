@@ -3,6 +3,7 @@
 use crate::calibrate::calibrate;
 use crate::cases::Plan;
 use crate::checks::{NO_HANG, Scope};
+use crate::manifests::Manifests;
 use crate::run::{COLD_START, WebhookRunner};
 use crate::setup::Setup;
 use crate::step::Step;
@@ -21,10 +22,11 @@ const HANGS_MAX: u32 = 8;
 pub(crate) type StartFailures = BTreeMap<(String, String), u64>;
 
 pub(crate) struct WebhookStrategy<'a> {
+    pub manifests: &'a Manifests,
     setup: &'a Setup,
     starts: ColdStarts,
     /// `None` before calibration, and if the program never listened.
-    plan: Option<Plan<'a>>,
+    pub plan: Option<Plan<'a>>,
     /// How many more hangs the search can afford, if no time bounds it.
     hangs_left: Option<u32>,
     pub start_failures: StartFailures,
@@ -74,8 +76,9 @@ impl ColdStarts {
 }
 
 impl<'a> WebhookStrategy<'a> {
-    pub fn new(setup: &'a Setup, search: &Search) -> Self {
+    pub fn new(manifests: &'a Manifests, setup: &'a Setup, search: &Search) -> Self {
         Self {
+            manifests,
             setup,
             starts: ColdStarts::new(setup, search),
             plan: None,

@@ -56,6 +56,20 @@ impl Batch {
     }
 }
 
+/// The samples, and then each group of mutated objects once the controller is at rest.
+pub(super) fn in_groups(plan: &Plan, groups: &[Vec<Mutant>]) -> Vec<Step> {
+    let mut steps = plan.clean().steps;
+    let numbered = groups.iter().flatten().zip(2..);
+    let referrers: Vec<_> = numbered.flat_map(|(it, copy)| referrers(&steps, it, copy)).collect();
+    steps.extend(together(referrers.into_iter().map(Step::apply)));
+    let mut copies = 2..;
+    for group in groups {
+        let copies = group.iter().zip(&mut copies).map(|(it, copy)| Plan::renamed(it, copy));
+        steps.extend(together(copies.map(Step::apply)));
+    }
+    steps
+}
+
 /// Copies of the samples that refer to the sample of `mutant`, changed to refer to its copy.
 fn referrers(clean: &[Step], mutant: &Mutant, copy: usize) -> Vec<Mutant> {
     let name = ObjectName::of(&mutant.sample);

@@ -1,6 +1,7 @@
 //! The cases that follow the clean run.
 
 mod batch;
+mod inputs;
 mod strategy;
 
-pub(crate) use strategy::{AGING, Cases, FAULTS, MUTATIONS, StageTimes};
+pub(crate) use strategy::{AGING, Cases, FAULTS, MUTATIONS, Material, StageTimes};

@@ -8,6 +8,7 @@ use crashloop_core::{
     Agenda, Attempt, Case, Choices, Planned, Search, Shard, StageTally, Strategy, first_of_each,
     lock,
 };
+use crashloop_guidance::Refusals;
 use crashloop_manifest::Mutant;
 use crashloop_program::MockFault;
 use crashloop_reconcile::{self as reconcile, Plan, Stage, When};
@@ -38,8 +39,21 @@ enum Entry {
     Batch(Batch),
 }
 
+/// What the cases are made of, beside the plan and its stages. It is the same for all jobs.
+pub(crate) struct Material<'a> {
+    /// Each with the number of changes that come before its request.
+    pub mock_faults: &'a [(MockFault, usize)],
+    /// How many bursts are sent to a process that is still starting.
+    pub starts: u32,
+    /// The steps that follow the samples in each case in which they age.
+    pub aging: &'a [Vec<Step>],
+    pub refusals: &'a Refusals,
+    pub times: &'a StageTimes,
+}
+
 pub(crate) struct Cases<'a> {
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
+    pub(super) mock_faults: &'a [(MockFault, usize)],
     seed: u64,
     shard: Shard,
     /// Under a budget in cases the set of cases is fixed, whichever of them fail.
@@ -47,29 +61,28 @@ pub(crate) struct Cases<'a> {
     agenda: Agenda<'a, Entry>,
     /// How many cases this job has taken from its share of the plan.
     planned: u64,
-    /// The stage of the last case, and its batch if it was one.
-    last: (Option<&'static str>, Option<Batch>),
+    last_stage: Option<&'static str>,
+    /// Set if the last case was a batch.
+    pub(super) last_batch: Option<Batch>,
     halves: VecDeque<Batch>,
     times: &'a StageTimes,
 }
 
 impl<'a> Cases<'a> {
-    /// `starts` is how many bursts are sent to a process that is still starting, and `aging` the
-    /// steps that follow the samples in each case in which they age. `stages` follow from the clean run.
+    /// `stages` follow from the clean run.
     pub fn new(
         plan: &'a Plan,
         stages: Vec<Stage<'a>>,
-        mock_faults: &[(MockFault, usize)],
-        starts: u32,
-        aging: &[Vec<Step>],
+        material: &Material<'a>,
         search: &Search,
-        times: &'a StageTimes,
     ) -> Self {
+        let Material { mock_faults, starts, aging, refusals, times } = *material;
         let mut agenda = Agenda::with_shares_from_the_start();
         let (first_round, rest) = plan.mutants();
         let is_safe = |mutant: &Mutant| !redirects(mutant);
         let first_size = BATCH_MAX.min(first_round.len() + LIKELIEST);
-        let mut batches = batches(first_round.into_iter().chain(rest).filter(is_safe), first_size);
+        let mutants = first_round.into_iter().chain(refusals.postponing(rest));
+        let mut batches = batches(mutants.filter(is_safe), first_size);
         let first_round = batches.next().into_iter().flatten();
         agenda.add(MUTATIONS, first_round, batches.flatten(), 1);
 
@@ -107,12 +120,14 @@ impl<'a> Cases<'a> {
         agenda.add("bursts", Vec::<Planned<_>>::new(), bursts.map(plain), 1);
         Self {
             plan,
+            mock_faults,
             seed: search.seed,
             shard: search.shard,
             may_narrow: search.cases_max.is_none(),
             agenda,
             planned: 0,
-            last: (None, None),
+            last_stage: None,
+            last_batch: None,
             halves: VecDeque::new(),
             times,
         }
@@ -122,14 +137,14 @@ impl<'a> Cases<'a> {
     pub fn case_at(&mut self, position: u64) -> Planned<Step> {
         let Some(Planned { mut case, stage, items, is_repeated }) = self.agenda.case(position)
         else {
-            self.last = (None, None);
+            (self.last_stage, self.last_batch) = (None, None);
             return Planned::from(self.random(position)).in_stage("random cases");
         };
         let (case, batch) = match case.steps.remove(0) {
             Entry::Case(case) => (case, None),
             Entry::Batch(batch) => (Step::case(batch.steps(self.plan)), Some(batch)),
         };
-        self.last = (stage, batch);
+        (self.last_stage, self.last_batch) = (stage, batch);
         Planned { case, stage, items, is_repeated }
     }
 
@@ -146,13 +161,16 @@ impl<'a> Cases<'a> {
 
 impl Strategy<Controller> for Cases<'_> {
     fn next(&mut self, _: &Controller, index: u64, _: &mut Choices) -> Option<Planned<Step>> {
+        if !self.may_narrow {
+            return Some(self.case_at(index));
+        }
         let is_turn_of_a_half = (index / self.shard.count).is_multiple_of(NARROWING_PERIOD);
         if index >= self.first_round()
             && is_turn_of_a_half
             && let Some(half) = self.halves.pop_front()
         {
             let case = Step::case(half.steps(self.plan));
-            self.last = (None, Some(half));
+            (self.last_stage, self.last_batch) = (None, Some(half));
             return Some(case.into());
         }
         self.planned += 1;
@@ -160,10 +178,10 @@ impl Strategy<Controller> for Cases<'_> {
     }
 
     fn learn(&mut self, _: &Controller, attempt: &Attempt) {
-        if let Some(stage) = self.last.0 {
+        if let Some(stage) = self.last_stage {
             *lock(self.times).entry(stage).or_default() += attempt.took;
         }
-        if let Some(batch) = &self.last.1
+        if let Some(batch) = &self.last_batch
             && self.may_narrow
             // A missing rule is waived, so it hides nothing.
             && attempt.violations().any(|(check, _)| check != crate::rbac::INFO.name)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crashloop_apiserver::{Answer, Call, InvariantGuard, Workloads};
 use crashloop_core::{Event, Happening, Trouble, lock};
+use crashloop_guidance::{Observer, Reached};
 use crashloop_program::{Failure, Obstacle, Supervisor, UpstreamCall, Upstreams};
 use crashloop_reconcile::{Effect, Fact, FaultProxy, Host, Outage, Step};
 use futures::FutureExt;
@@ -45,6 +46,8 @@ pub(super) struct ProcessHost {
     pub rules: Arc<Rules>,
     pub fault_proxy: Mutex<Option<FaultProxy>>,
     pub record: Mutex<Record>,
+    /// Set if the run is observed.
+    pub observer: Option<Arc<Mutex<Observer>>>,
 }
 
 /// What holds for every run of one controller.
@@ -96,6 +99,9 @@ pub(super) struct Record {
     /// Another replica holds the Lease, so a process that starts opens no watches.
     pub is_deposed: bool,
     pub unreached: BTreeMap<String, usize>,
+    pub reached: Vec<Reached>,
+    /// How many of the events are accounted for in that.
+    pub events_observed: usize,
 }
 
 impl ProcessHost {
@@ -316,6 +322,7 @@ impl Host for ProcessHost {
 
     /// Otherwise a quick reaction would make our own wait look like a pause of the controller's.
     fn step_begins(&self) {
+        self.observe_step();
         lock(&self.target.activity).reset();
     }
 

@@ -1,6 +1,7 @@
 //! Running one case: a fresh cluster, a fresh process, and the fault proxy between them.
 
 mod activity;
+mod behaviour;
 mod gated;
 mod host;
 mod late_timers;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crashloop_guidance::Reached;
 use crashloop_program::{MockFault, Obstacle, UpstreamCall};
 
 use super::thresholds::IdleThresholds;
@@ -71,6 +72,8 @@ pub(crate) struct RunOptions {
     pub on_time_from: Option<Duration>,
     /// Set if the controller's roles are enforced.
     pub hearing: Option<Arc<Hearing>>,
+    /// Whether guidance wants to know what each step reaches.
+    pub is_observed: bool,
 }
 
 impl RunOptions {
@@ -137,4 +140,6 @@ pub(crate) struct Observed {
     pub failures: BTreeSet<String>,
     /// The first of them and its time, if a timer had fired late before it.
     pub failure_after_late_timer: Option<(String, Duration)>,
+    /// Empty unless the run [is observed](RunOptions::is_observed).
+    pub reached: Vec<Reached>,
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crashloop_apiserver::{InvariantGuard, with_pod_scripts};
 use crashloop_core::{Case, Crash, Cutoff, Trouble, lock};
+use crashloop_guidance::Observer;
 use crashloop_manifest::Kind;
 use crashloop_program::{Endpoints, Environment, Obstacle, RedisPods, Role, Supervisor, Upstreams};
 use crashloop_reconcile::{CaseRunner, Fact, FaultProxy, ObjectName, Run, Settings, Step, Wait};
@@ -39,6 +40,7 @@ pub(crate) struct ProcessRunner {
     webhooks: Webhooks,
     source: Source,
     proxy: ApiProxy,
+    observer: Arc<Mutex<Observer>>,
 }
 
 impl ProcessRunner {
@@ -99,6 +101,7 @@ impl ProcessRunner {
             supervisor,
             source,
             proxy,
+            observer: Arc::new(Mutex::new(Observer::new(&setup.launch.coverage))),
         })
     }
 
@@ -184,6 +187,7 @@ impl ProcessRunner {
             obstacle: record.obstacle_at_rest,
             failures: record.failures,
             failure_after_late_timer: record.failure_after_late_timer,
+            reached: record.reached,
         };
         let run = Run { events: record.events, doubts: record.doubts };
         self.start_up += run.start_up();
@@ -231,6 +235,7 @@ impl ProcessRunner {
             invariants,
             target: ProxyTarget { api, activity, failures, clock, leases: Arc::default() },
             steps: case.steps.clone(),
+            observer: options.is_observed.then(|| Arc::clone(&self.observer)),
             options,
             rules: Arc::clone(&self.rules),
             fault_proxy: Mutex::default(),
@@ -242,8 +247,10 @@ impl ProcessRunner {
         *lock(&host.fault_proxy) = Some(fault_proxy.clone());
         let api = host.gated(Arc::new(fault_proxy.clone()));
         self.proxy.point_at(Some(ProxyTarget { api, ..host.target.clone() }));
+        host.begin_observing();
         fault_proxy.execute().await?;
         host.look_at_process();
+        host.observe_end();
         host.note_unreached(self.lacking_redis());
         if lock(&host.record).events.iter().any(|it| matches!(it.fact(), Some(Fact::Settled(_)))) {
             host.report(host.invariants.conclude().await);

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod fabric8;
+mod guided;
 mod incidents;
 mod input;
 mod living;

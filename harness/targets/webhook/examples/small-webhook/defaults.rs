@@ -18,6 +18,11 @@ pub fn mutate(request: &Value) -> Value {
         }
     };
     fill("template/spec", json!({ "containers": null }));
+    // The server has filled in its default, unless there was no `spec`.
+    fill("policy", "".into());
+    if has("wrong-default") && request["object"]["spec"].is_null() {
+        fill("replicas", (-1).into());
+    }
     if !has("only-encodes") {
         fill("replicas", 1.into());
     }

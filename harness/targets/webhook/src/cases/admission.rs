@@ -210,6 +210,45 @@ pub(super) fn random(
     let invalid = invalid.filter(|(_, object)| !sample.kind.validate(object, None).is_empty());
     let is_valid = invalid.is_none() && sample.valid.is_some();
     let (mutant, object) = invalid.unwrap_or_else(|| sample.mutator().random(choices));
+    random_request(manifests, sample, (mutant, object), is_valid, choices).map(Step::Admit)
+}
+
+/// `request` for another object, unless its edits would make no difference there.
+pub(crate) fn request_like(
+    request: &Admission,
+    sample: &Sample,
+    mutant: Mutant,
+    object: &Value,
+) -> Option<Admission> {
+    let is_unchanged = mutant.edits.is_empty();
+    let mut alike = requests(sample, &mutant, object, sample.valid.is_some());
+    alike.retain(|it| (it.operation, &it.subresource) == (request.operation, &request.subresource));
+    let sides: Vec<Side> = alike.iter().map(|it| it.side).collect();
+    let side = match sides.first() {
+        _ if is_unchanged || sides.contains(&request.side) => request.side,
+        other => *other?,
+    };
+    Some(Admission { object: mutant.into(), side, ..request.clone() })
+}
+
+/// The object of `mutant` in a request of any form.
+pub(crate) fn other_request(
+    manifests: &Manifests,
+    sample: &Sample,
+    mutant: &Mutant,
+    choices: &mut Choices,
+) -> Option<Admission> {
+    let object = sample.mutator().rebased(mutant)?;
+    random_request(manifests, sample, object, sample.valid.is_some(), choices)
+}
+
+fn random_request(
+    manifests: &Manifests,
+    sample: &Sample,
+    (mutant, object): (Mutant, Value),
+    is_valid: bool,
+    choices: &mut Choices,
+) -> Option<Admission> {
     let form = *choices.pick(&sample.forms)?;
     let mut requests = requests(sample, &mutant, &object, is_valid);
     requests.retain(|it| (it.operation, it.subresource.as_str()) == form);
@@ -221,5 +260,5 @@ pub(super) fn random(
         options.truncate(1 + choices.below(2));
         request.options = options;
     }
-    Some(Step::Admit(request))
+    Some(request)
 }

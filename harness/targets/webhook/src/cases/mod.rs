@@ -4,4 +4,5 @@ mod admission;
 mod conversion;
 mod plan;
 
+pub(crate) use admission::{other_request, request_like};
 pub(crate) use plan::{Plan, smoke_steps};

@@ -110,6 +110,15 @@ impl<'a> Plan<'a> {
         self.scope
     }
 
+    /// Each request and conversion of a sample as it is.
+    pub fn plain(&self) -> &[Step] {
+        &self.plain
+    }
+
+    pub fn mock_faults(&self) -> &[MockFault] {
+        &self.mock_faults
+    }
+
     /// How many cases it takes to try each kind once.
     pub fn first_round(&self) -> u64 {
         self.plain.len() as u64 + self.agenda.first_round()

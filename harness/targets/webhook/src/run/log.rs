@@ -96,6 +96,11 @@ impl CaseLog {
         self.crashes().any(|crash| Impact::of(crash) != Some(Impact::LoggedError))
     }
 
+    pub fn has_time_out(&self) -> bool {
+        let mut facts = self.events.iter().filter_map(|(event, _)| event.fact());
+        facts.any(|fact| matches!(fact, Fact::Failed { error, .. } if error.is_time_out()))
+    }
+
     /// How many requests have been recorded.
     pub fn requests(&self) -> usize {
         let facts = self.events.iter().filter_map(|(event, _)| event.fact());

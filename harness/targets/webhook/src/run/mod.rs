@@ -5,6 +5,7 @@
 //! [`Sender`] delivers each review: a case's sender records and judges, and calibration's retries.
 
 mod admission;
+mod behaviour;
 mod burst;
 mod case;
 mod chain;

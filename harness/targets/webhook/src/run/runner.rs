@@ -1,5 +1,6 @@
 //! The subject: one copy of the program, with its API server and its mocks.
 
+use super::behaviour::reached_by;
 use super::case::CaseRun;
 use super::chain::Chain;
 use super::log::CaseLog;
@@ -19,6 +20,7 @@ use crashloop_core::{
     Case, Check, Exhibit, FailedRun, History, Judgement, NoCrash, Notes, Purpose, Search, Subject,
     Trouble,
 };
+use crashloop_guidance::{Observer, Reached, Reaching};
 use crashloop_program::net::Certificates;
 use crashloop_program::{Endpoints, Environment, Role, Supervisor, Upstreams};
 use serde_json::Value;
@@ -49,6 +51,8 @@ pub(crate) struct WebhookRunner<'a> {
     incidental: VecDeque<FailedRun<Step>>,
     /// The last case that failed, as JSON, and the reviews at which it did.
     last_failure: (Value, Vec<Arc<Review>>),
+    observer: Observer,
+    reached: Option<Reached>,
 }
 
 /// What the present process has been through. A crash may be the late effect of any of it.
@@ -115,6 +119,8 @@ impl<'a> WebhookRunner<'a> {
             recent: RecentSteps::default(),
             incidental: VecDeque::new(),
             last_failure: (Value::Null, Vec::new()),
+            observer: Observer::new(&search.coverage),
+            reached: None,
         })
     }
 
@@ -157,6 +163,11 @@ impl<'a> WebhookRunner<'a> {
             return Ok(CaseLog::new(&self.server.clock));
         }
         self.server.supervisor.begin_case();
+        let is_search = *history.purpose() == Purpose::Search;
+        if is_search {
+            self.observer.begin_case(&mut self.server.supervisor);
+            self.cluster.take_kinds_of_call();
+        }
         let wait_max = match history.purpose() {
             Purpose::Shrink { check, .. } if check == NO_HANG.info.name => {
                 HANG_WAIT_MIN.max(self.server.slowest_response * HANG_WAIT_FACTOR)
@@ -219,6 +230,9 @@ impl<'a> WebhookRunner<'a> {
                 run.log.tag("upstream response changed");
             }
         }
+        if is_search {
+            self.reached = Some(reached_by(steps, &mut run, &mut self.observer));
+        }
         self.recent.note_crashes(&run.log);
         Ok(run.log)
     }
@@ -226,6 +240,16 @@ impl<'a> WebhookRunner<'a> {
 
 fn trouble(cause: impl std::error::Error + Send + Sync + 'static) -> Trouble {
     Trouble::new("set up the subject", cause)
+}
+
+impl Reaching for WebhookRunner<'_> {
+    fn reached(&self) -> &[Reached] {
+        self.reached.as_slice()
+    }
+
+    fn can_go_on(&self) -> bool {
+        self.server.supervisor.down_reason().is_none()
+    }
 }
 
 impl Subject for WebhookRunner<'_> {
@@ -237,6 +261,7 @@ impl Subject for WebhookRunner<'_> {
     }
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
+        self.reached = None;
         let is_cold_start = matches!(case.steps[..], [Step::Start]);
         let log = if self.server.is_cut_off() || self.server.supervisor.down_reason().is_some() {
             CaseLog::new(&self.server.clock)

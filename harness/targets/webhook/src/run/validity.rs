@@ -3,7 +3,7 @@
 use super::chain::decoded;
 use crashloop_apiserver::review::Request;
 use crashloop_manifest::json::Json;
-use crashloop_manifest::{Cause, Document, FieldError, Path};
+use crashloop_manifest::{Document, FieldError, Path};
 use serde_json::Value;
 
 /// The validation errors of `object`, without those in a part that the server would drop.
@@ -58,7 +58,7 @@ fn was_incomplete(error: &FieldError, input: &Value, patched: &Value, samples: &
     // A sample that leaves the same part out shows that it is meant to be optional.
     let is_optional =
         samples.iter().any(|sample| holder.get(sample).is_some() && absent.get(sample).is_none());
-    error.cause == Cause::Required && (is_unfilled || is_spec) && !is_optional
+    field.get(patched).is_none_or(is_blank) && (is_unfilled || is_spec) && !is_optional
 }
 
 /// Whether it holds only zero values, as a Go struct that was never set.

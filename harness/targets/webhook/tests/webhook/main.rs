@@ -3,6 +3,7 @@
 mod blame;
 mod fidelity;
 mod flaws;
+mod guided;
 mod hostile;
 mod manifests;
 mod noise;

@@ -29,6 +29,11 @@ fn a_required_field_that_is_missing_through_the_patch_is_found() {
 }
 
 #[test]
+fn a_bad_default_is_found_even_on_an_input_with_no_spec() {
+    first_finding(FLEETS, &small_webhook("wrong-default"), "stays-valid", "spec.replicas: Invalid");
+}
+
+#[test]
 fn an_empty_string_may_come_back_as_the_default_but_a_zero_may_not() {
     let yaml = WIDGETS
         .replace("colour: {type: string}", "colour: {type: string, default: grey}")

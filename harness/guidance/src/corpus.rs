@@ -1,0 +1,169 @@
+//! The entries of one job, and whose turn it is.
+
+use crate::entry::Entry;
+use crate::guidance::domains;
+use crate::inputs::Inputs;
+use crate::reached::Feature;
+use crate::round::{Candidate, Role, is_shareable};
+use crate::vary::{self, Sweeps, main_document};
+use crashloop_core::{Choices, Shard, secrets};
+use crashloop_manifest::{Dictionary, Term};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+const ENTRIES_MAX: usize = 2000;
+const HEARD_GROUPS_MAX: usize = 200;
+/// One in so many inputs is a sample with the program's strings, as long as there are any.
+const WORDS_PERIOD: u64 = 3;
+/// Of an entry's variations, one in so many is random or a splice.
+const RANDOM_PERIOD: u64 = 5;
+/// One in so many has another fault. That takes a whole case, so where others share one it is rarer.
+const FAULT_PERIOD: u64 = 8;
+const SHARED_FAULT_PERIOD: u64 = 48;
+/// A whole case costs about as much as so many inputs that share one.
+const CASE_COST: u64 = 32;
+
+pub(crate) struct Corpus<S> {
+    pub entries: Vec<Entry<S>>,
+    /// The strings in the program's files, and then those in its messages.
+    dictionary: Arc<Dictionary>,
+    heard: BTreeSet<Vec<Term>>,
+    domains: Vec<String>,
+    /// Made on first use, so that it has the strings that the first cases brought out.
+    with_words: Option<Sweeps<S>>,
+    /// Jobs share out the samples with strings.
+    shard: Shard,
+    words_drawn: u64,
+    turns: u64,
+}
+
+impl<S: Clone> Corpus<S> {
+    pub fn new(inputs: &impl Inputs<Step = S>, dictionary: Arc<Dictionary>, shard: Shard) -> Self {
+        Self {
+            entries: Vec::new(),
+            dictionary,
+            heard: BTreeSet::new(),
+            domains: domains(inputs),
+            with_words: None,
+            shard,
+            words_drawn: 0,
+            turns: 0,
+        }
+    }
+
+    /// Adds the strings of the program's `messages` to the dictionary, and returns them.
+    pub fn hear(&mut self, messages: &[String]) -> Vec<Vec<Term>> {
+        let terms = |it: &String| crashloop_dictionary::of_text(&secrets::mask(it), &self.domains);
+        let groups: Vec<_> = messages.iter().map(terms).filter(|it| !it.is_empty()).collect();
+        for group in &groups {
+            if self.heard.len() < HEARD_GROUPS_MAX && self.heard.insert(group.clone()) {
+                Arc::make_mut(&mut self.dictionary).groups.push(group.clone());
+            }
+        }
+        groups
+    }
+
+    pub fn add(
+        &mut self,
+        inputs: &impl Inputs<Step = S>,
+        Candidate { input, role }: Candidate<S>,
+        features: BTreeSet<Feature>,
+        terms: Vec<Vec<Term>>,
+    ) {
+        if self.entries.len() == ENTRIES_MAX {
+            return;
+        }
+        // New code says more than new behaviour. And the lists do not go on from what guidance found.
+        let has_code = features.iter().any(|it| matches!(it, Feature::Block(_)));
+        let weight = if has_code { 4 } else { 1 } * if role == Role::Listed { 1 } else { 4 };
+        let mut entry = Entry::new(input.clone(), features, weight, cost(inputs, &input) > 1);
+        entry.terms = terms;
+        self.entries.push(if role == Role::Stored { entry.stored() } else { entry });
+    }
+
+    /// The next input to try. `None` says only that this attempt gave none.
+    pub fn draw(
+        &mut self,
+        inputs: &impl Inputs<Step = S>,
+        choices: &mut Choices,
+    ) -> Option<Candidate<S>> {
+        self.turns += 1;
+        let turn = self.whose_turn(inputs);
+        if (turn.is_none() || self.turns.is_multiple_of(WORDS_PERIOD))
+            && let Some(input) = self.next_with_words(inputs)
+        {
+            return Some(Candidate { input, role: Role::Guided });
+        }
+        let entry = turn?;
+        let candidate = match self.entries[entry].next_reduction(inputs) {
+            Some((input, version)) => {
+                Some(Candidate { input, role: Role::Reduction { entry, version } })
+            }
+            None => self
+                .variation(entry, inputs, choices)
+                .map(|input| Candidate { input, role: Role::Guided }),
+        };
+        self.entries[entry].spent += candidate.as_ref().map_or(1, |it| cost(inputs, &it.input));
+        candidate
+    }
+
+    /// The entry that has had the least for its weight, and of those the newest.
+    fn whose_turn(&self, inputs: &impl Inputs<Step = S>) -> Option<usize> {
+        let ready = self.entries.iter().enumerate().rev().filter(|(_, it)| !it.is_waiting());
+        let had = |it: &Entry<S>| (it.spent + cost(inputs, &it.input)) as f64 / it.weight as f64;
+        ready.min_by(|(_, one), (_, other)| had(one).total_cmp(&had(other))).map(|(at, _)| at)
+    }
+
+    fn next_with_words(&mut self, inputs: &impl Inputs<Step = S>) -> Option<Vec<S>> {
+        let sweeps =
+            self.with_words.get_or_insert_with(|| Sweeps::with_words(inputs, &self.dictionary));
+        loop {
+            let input = sweeps.next(inputs)?;
+            self.words_drawn += 1;
+            if self.shard.holds(self.words_drawn - 1) {
+                return Some(input);
+            }
+        }
+    }
+
+    fn variation(
+        &mut self,
+        at: usize,
+        inputs: &impl Inputs<Step = S>,
+        choices: &mut Choices,
+    ) -> Option<Vec<S>> {
+        let entry = &mut self.entries[at];
+        entry.variations += 1;
+        if entry.variations == 1 {
+            // Each edit that is left is needed, so it stands for a condition that has been passed.
+            let edits = main_document(inputs, &entry.input).map_or(0, |it| it.1.mutant.edits.len());
+            entry.weight *= edits.clamp(1, 3) as u64;
+        }
+        let is_shared = is_shareable(inputs, &entry.input);
+        let fault_period = if is_shared { SHARED_FAULT_PERIOD } else { FAULT_PERIOD };
+        if entry.variations.is_multiple_of(fault_period) {
+            return inputs.disturbed(&entry.input, choices);
+        }
+        // A slow case is not worth one more edit of a sample, which a shared case can try.
+        let is_slow_and_plain = cost(inputs, &entry.input) > 1
+            && main_document(inputs, &entry.input).is_none_or(|it| it.1.mutant.edits.is_empty());
+        if !entry.variations.is_multiple_of(RANDOM_PERIOD)
+            && !is_slow_and_plain
+            && let Some(input) = entry.next_nearby(inputs, &self.dictionary)
+        {
+            return Some(input);
+        }
+        let input = &self.entries[at].input;
+        if choices.one_in(2) {
+            vary::spliced(inputs, input, &choices.pick(&self.entries)?.input)
+        } else if is_slow_and_plain {
+            inputs.disturbed(input, choices)
+        } else {
+            vary::at_random(inputs, input, &self.dictionary, choices)
+        }
+    }
+}
+
+fn cost<I: Inputs>(inputs: &I, input: &[I::Step]) -> u64 {
+    if inputs.shares_cases() && !is_shareable(inputs, input) { CASE_COST } else { 1 }
+}

@@ -1,0 +1,111 @@
+//! Guidance under a budget in cases, where no result may decide a later case.
+//!
+//! The samples with the program's strings get fixed places among the target's own cases, since they
+//! follow from its files alone. The stored corpus is run after all of those, on top of the budget.
+
+use crate::guidance::Guidance;
+use crate::inputs::Inputs;
+use crate::reached::Reached;
+use crate::round::{Candidate, Role, Round, SharedRound, is_shareable};
+use crate::stored;
+use crate::vary::{self, Sweeps};
+use crashloop_core::{Choices, Step};
+use crashloop_manifest::Dictionary;
+use std::sync::Arc;
+
+/// After the first round, one case in so many has the program's strings. A prime, so that each
+/// shard gets some.
+const WORDS_PERIOD: u64 = 7;
+
+pub(crate) enum Place<S> {
+    /// The target's own case of this number.
+    Listed(u64),
+    Guided(Round<S>),
+}
+
+pub(crate) struct Fixed<'a, S> {
+    guidance: &'a Guidance,
+    dictionary: Arc<Dictionary>,
+    with_words: Sweeps<S>,
+    /// How many cases have been made of those, by any shard.
+    rounds: u64,
+    stored: Vec<Vec<S>>,
+}
+
+impl<'a, S: Step> Fixed<'a, S> {
+    pub fn new(guidance: &'a Guidance, inputs: &impl Inputs<Step = S>) -> Self {
+        let dictionary = guidance.dictionary(inputs);
+        let with_words = Sweeps::with_words(inputs, &dictionary);
+        Self { guidance, dictionary, with_words, rounds: 0, stored: stored::load(guidance, inputs) }
+    }
+
+    /// What case `index` is. Indices must rise.
+    pub fn place(
+        &mut self,
+        inputs: &impl Inputs<Step = S>,
+        index: u64,
+        first_round: u64,
+    ) -> Place<S> {
+        let count = (index + 1).saturating_sub(first_round);
+        while self.rounds < count / WORDS_PERIOD
+            && let Some(round) = self.next_round(inputs)
+        {
+            self.rounds += 1;
+            if self.rounds * WORDS_PERIOD == count {
+                return Place::Guided(round);
+            }
+        }
+        Place::Listed(index - self.rounds)
+    }
+
+    fn next_round(&mut self, inputs: &impl Inputs<Step = S>) -> Option<Round<S>> {
+        let mut round = SharedRound::new();
+        while !round.is_full()
+            && let Some(input) = self.with_words.next(inputs)
+        {
+            let candidate = Candidate { input, role: Role::Guided };
+            if !is_shareable(inputs, &candidate.input) {
+                return Some(Round::Alone(candidate));
+            }
+            round.add(candidate);
+        }
+        (!round.groups.is_empty()).then_some(Round::Shared(round))
+    }
+
+    /// Each stored entry is run as it is, and once more with a variation.
+    pub fn extra_cases(&self) -> u64 {
+        2 * self.stored.len() as u64
+    }
+
+    /// The extra case of this number.
+    pub fn extra(
+        &self,
+        inputs: &impl Inputs<Step = S>,
+        number: u64,
+        choices: &mut Choices,
+    ) -> Option<Round<S>> {
+        let is_first_pass = number < self.stored.len() as u64;
+        let entry = self.stored.get(number as usize % self.stored.len().max(1))?;
+        let variation = if is_first_pass {
+            None
+        } else {
+            vary::at_random(inputs, entry, &self.dictionary, choices)
+                .or_else(|| inputs.disturbed(entry, choices))
+        };
+        let role = if variation.is_some() { Role::Guided } else { Role::Stored };
+        let candidate = Candidate { input: variation.unwrap_or_else(|| entry.clone()), role };
+        if !is_shareable(inputs, &candidate.input) {
+            return Some(Round::Alone(candidate));
+        }
+        let mut round = SharedRound::new();
+        round.add(candidate);
+        Some(Round::Shared(round))
+    }
+
+    /// Saves a case that reached something new. Minimising it would take cases of its own.
+    pub fn learn(&self, steps: &[S], may_join: bool, reached: &Reached) {
+        if !reached.has_failed && !self.guidance.claim(&reached.features).is_empty() && may_join {
+            stored::save(self.guidance, steps);
+        }
+    }
+}

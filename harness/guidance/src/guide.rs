@@ -1,0 +1,230 @@
+//! Makes the guided cases of one job, and gives each input the credit for what it reached.
+
+use crate::corpus::Corpus;
+use crate::guidance::Guidance;
+use crate::inputs::Inputs;
+use crate::reached::{Feature, Reached, hash_of};
+use crate::round::{Candidate, GROUP_INPUTS_MAX, Group, Role, Round, SharedRound, is_shareable};
+use crate::stored;
+use crate::vary::main_document;
+use crashloop_core::{Choices, Shard, Step};
+use std::collections::{HashSet, VecDeque};
+
+/// After so many draws in a row that gave nothing new, the corpus has nothing to try for now.
+const DRAWS_MAX: usize = 50;
+const TRIED_MAX: usize = 1 << 20;
+
+pub(crate) struct Guide<'a, S> {
+    guidance: &'a Guidance,
+    corpus: Corpus<S>,
+    /// What is tried before any new input.
+    queue: VecDeque<Group<S>>,
+    /// How many stored entries have not been run yet, and what the others reached.
+    stored_left: usize,
+    reached_by_stored: HashSet<Feature>,
+    /// What has caused a group to be split. If no input reaches it alone, it is not looked for again.
+    looked_for: HashSet<Feature>,
+    /// A hash of each input so far.
+    tried: HashSet<u64>,
+}
+
+impl<'a, S: Step> Guide<'a, S> {
+    pub fn new(guidance: &'a Guidance, inputs: &impl Inputs<Step = S>, shard: Shard) -> Self {
+        let stored = stored::load(guidance, inputs).into_iter().zip(0..);
+        let queue: VecDeque<_> = stored
+            .filter(|(_, number)| shard.holds(*number))
+            .map(|(input, _)| vec![Candidate { input, role: Role::Stored }])
+            .collect();
+        Self {
+            guidance,
+            corpus: Corpus::new(inputs, guidance.dictionary(inputs), shard),
+            stored_left: queue.len(),
+            queue,
+            reached_by_stored: HashSet::new(),
+            looked_for: HashSet::new(),
+            tried: HashSet::new(),
+        }
+    }
+
+    /// Whether some of the stored corpus has yet to be run.
+    pub fn is_catching_up(&self) -> bool {
+        self.stored_left > 0
+    }
+
+    /// The next guided case, unless there is nothing to try for now.
+    pub fn next(
+        &mut self,
+        inputs: &impl Inputs<Step = S>,
+        choices: &mut Choices,
+    ) -> Option<Round<S>> {
+        let mut round = SharedRound::new();
+        let mut later = Vec::new();
+        while !round.is_full() {
+            let is_queued = !self.queue.is_empty();
+            let next = self.queue.pop_front().or_else(|| Some(vec![self.draw(inputs, choices)?]));
+            let Some(mut group) = next else { break };
+            if group[0].role == Role::Stored && self.has_tried(&group[0].input) {
+                self.stored_left -= 1;
+            } else if !is_shareable(inputs, &group[0].input) {
+                if round.groups.is_empty() {
+                    return Some(Round::Alone(group.remove(0)));
+                }
+                later.push(group);
+                if !is_queued {
+                    break;
+                }
+            } else if is_queued {
+                round.groups.push(group);
+            } else {
+                round.add(group.remove(0));
+            }
+        }
+        self.queue.extend(later);
+        (!round.groups.is_empty()).then_some(Round::Shared(round))
+    }
+
+    fn draw(
+        &mut self,
+        inputs: &impl Inputs<Step = S>,
+        choices: &mut Choices,
+    ) -> Option<Candidate<S>> {
+        for _ in 0..DRAWS_MAX {
+            let Some(candidate) = self.corpus.draw(inputs, choices) else { continue };
+            let is_worth_it = candidate.role != Role::Guided
+                || !should_wait(self.guidance, inputs, &candidate.input)
+                    && self.remember(&candidate.input);
+            if is_worth_it {
+                return Some(candidate);
+            }
+        }
+        None
+    }
+
+    /// Says whether `input` is new.
+    fn remember(&mut self, input: &[S]) -> bool {
+        if self.tried.len() == TRIED_MAX {
+            self.tried.clear();
+        }
+        self.tried.insert(hash_of_input(input))
+    }
+
+    fn has_tried(&self, input: &[S]) -> bool {
+        self.tried.contains(&hash_of_input(input))
+    }
+
+    /// Takes in what a case of `step_count` steps reached.
+    pub fn learn(
+        &mut self,
+        inputs: &impl Inputs<Step = S>,
+        round: Round<S>,
+        step_count: usize,
+        reached: &[Reached],
+    ) {
+        match round {
+            Round::Alone(candidate) => self.credit(inputs, candidate, &Reached::joined(reached)),
+            Round::Shared(round) => {
+                let (before, groups) = round.credit(step_count, reached);
+                self.pass_over(&before);
+                let mut is_spoilt = false;
+                for (mut group, reached) in groups {
+                    // A program that has crashed tends to do so again, whatever comes next.
+                    if is_spoilt {
+                        self.queue.push_back(group);
+                        continue;
+                    }
+                    let reached = reached.unwrap_or_default();
+                    is_spoilt = reached.has_failed;
+                    if group.len() == 1 {
+                        self.credit(inputs, group.remove(0), &reached);
+                    } else if self.is_worth_splitting(&reached) || is_spoilt {
+                        group.into_iter().rev().for_each(|it| self.queue.push_front(vec![it]));
+                    }
+                }
+            }
+        }
+        if !self.is_catching_up() {
+            self.save(false);
+        }
+    }
+
+    /// Takes in what a batch of the target's own reached. Which input did so is found out later.
+    pub fn learn_from_batch(&mut self, batch: Vec<S>, reached: &Reached) {
+        let mut untried = Vec::new();
+        if self.is_worth_splitting(reached) {
+            untried.extend(batch.into_iter().map(|step| vec![step]));
+            untried.retain(|input| self.remember(input));
+        }
+        for inputs in untried.chunks(GROUP_INPUTS_MAX) {
+            let candidate = |input: &Vec<S>| Candidate { input: input.clone(), role: Role::Listed };
+            self.queue.push_back(inputs.iter().map(candidate).collect());
+        }
+    }
+
+    /// Takes in what no input is the cause of, such as a start.
+    pub fn pass_over(&mut self, reached: &Reached) {
+        self.guidance.claim(&reached.features);
+        self.corpus.hear(&reached.new_messages);
+    }
+
+    fn is_worth_splitting(&mut self, reached: &Reached) -> bool {
+        self.corpus.hear(&reached.new_messages);
+        let known = self.looked_for.len();
+        self.looked_for.extend(self.guidance.unclaimed(&reached.features));
+        self.looked_for.len() > known
+    }
+
+    fn credit(&mut self, inputs: &impl Inputs<Step = S>, candidate: Candidate<S>, got: &Reached) {
+        let terms = self.corpus.hear(&got.new_messages);
+        let features = if got.has_failed { &[][..] } else { &got.features };
+        match candidate.role {
+            Role::Reduction { entry, version } => {
+                if self.corpus.entries[entry].reduced(&candidate.input, version, features) {
+                    // The entry has this input now, and stands for all that it reaches.
+                    self.guidance.claim(features);
+                }
+            }
+            Role::Stored => {
+                self.stored_left -= 1;
+                self.reached_by_stored.extend(features);
+            }
+            Role::Listed => drop(self.remember(&candidate.input)),
+            Role::Guided => {}
+        }
+        let new = self.guidance.claim(features);
+        let is_wanted = !new.is_empty() || candidate.role == Role::Stored && !got.has_failed;
+        if is_wanted && inputs.can_vary(&candidate.input) {
+            tracing::info!("that joins the corpus, with {} new blocks or behaviours", new.len());
+            self.corpus.add(inputs, candidate, new, terms);
+        }
+    }
+
+    /// Saves the entries that are minimised, or at the end all, unless the stored ones do as much.
+    pub fn save(&mut self, is_end: bool) {
+        if self.guidance.folder.is_none() {
+            return;
+        }
+        for entry in &mut self.corpus.entries {
+            if !entry.is_saved && (is_end || entry.is_minimised()) {
+                entry.is_saved = true;
+                if !entry.features.iter().all(|it| self.reached_by_stored.contains(it)) {
+                    stored::save(self.guidance, &entry.input);
+                }
+            }
+        }
+    }
+
+    pub fn entry_count(&self) -> u64 {
+        self.corpus.entries.len() as u64
+    }
+}
+
+fn hash_of_input<S: Step>(input: &[S]) -> u64 {
+    hash_of(serde_json::to_vec(input).unwrap_or_default())
+}
+
+/// Whether `input` is one mutated object, of a sort that is nearly always refused.
+pub(crate) fn should_wait<I: Inputs>(guidance: &Guidance, inputs: &I, input: &[I::Step]) -> bool {
+    let [step] = input else { return false };
+    main_document(inputs, input)
+        .is_some_and(|(_, it)| guidance.refusals.should_wait(&inputs.operation(step), &it.mutant))
+}

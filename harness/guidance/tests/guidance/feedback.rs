@@ -1,0 +1,35 @@
+//! What a case reaches decides the later ones.
+
+use crate::toy::{Program, Target, depth, explore, sample};
+use crashloop_core::{Search, Verdict};
+
+#[test]
+fn nested_conditions_are_passed_one_at_a_time_whether_or_not_inputs_share_a_case() {
+    for shares_cases in [false, true] {
+        let (mut search, mut target) = (Search::new(1), Target::new(sample()));
+        (search.findings_max, target.shares_cases) = (1, shares_cases);
+        let mut program = Program::flawed();
+        assert_eq!(explore(&search, target, &mut program).verdict(), Verdict::Violated);
+        let objects: Vec<_> = program.cases.iter().flatten().map(|it| depth(&it.value())).collect();
+        let first = |wanted| objects.iter().position(|depth| *depth == wanted).unwrap();
+        assert!(first(1) < first(3), "it was found by luck");
+        assert_eq!(program.cases.iter().any(|case| case.len() > 1), shares_cases);
+    }
+}
+
+#[test]
+fn the_correct_twin_holds_with_its_deepest_code_reached() {
+    let mut program = Program::default();
+    let outcome = explore(&Search::new(1), Target::new(sample()), &mut program);
+    assert_eq!(outcome.verdict(), Verdict::Held);
+    assert!(program.cases.iter().flatten().any(|it| depth(&it.value()) == 3));
+}
+
+#[test]
+fn without_guidance_only_the_listed_cases_run() {
+    let (mut search, mut target) = (Search::new(1), Target::new(sample()));
+    (search.is_guided, target.listed_max) = (false, 200);
+    let mut program = Program::flawed();
+    assert_eq!(explore(&search, target, &mut program).verdict(), Verdict::Held);
+    assert_eq!(program.cases.len(), 200);
+}
