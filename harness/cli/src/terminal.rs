@@ -50,6 +50,9 @@ pub fn style(ending: &Ending) -> Style {
 pub fn report(report: &Report, to: &Destination) {
     report.parts.iter().for_each(|part| findings(report, part, to));
     for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
+        if parts[0].is_shortfall() {
+            continue;
+        }
         say(format!("\n{BOLD}{}{BOLD:#}", text::escape_controls(&parts[0].subject.name)));
         for part in parts {
             if part.expectation.is_some() { variant(report, part) } else { checks(part) }
@@ -59,6 +62,7 @@ pub fn report(report: &Report, to: &Destination) {
         say(text::escape_controls(&format!("  {:<28} {}", figure.name, figure.amount())));
     }
     coverage(report);
+    report.parts.iter().filter(|part| part.is_shortfall()).for_each(checks);
     // The variants of a scenario are meant to fail, and have their own table.
     if report.parts.iter().all(|part| part.expectation.is_none()) {
         let lines = report.finding_lines();

@@ -4,6 +4,7 @@ mod blame;
 mod cleanup;
 mod config;
 mod controller;
+mod coverage;
 mod deploy;
 mod deployment;
 mod docs;

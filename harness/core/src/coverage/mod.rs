@@ -8,14 +8,12 @@ pub use code::{Block, Function, Package, Share, SourceFile};
 pub use reached::Reached;
 
 use crate::{Notes, lock, secrets, text};
+use reached::HOW_TO_GET_COUNTERS;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-/// Why there are no counters, unless more is known.
-const HOW_TO_GET_COUNTERS: &str =
-    "statements are counted only in a Go program that is built with `go build -cover`, on Linux";
 const GROUPS_MAX: usize = 32;
 const BEHAVIOURS_MAX: usize = 500;
 const BEHAVIOUR_CHARS_MAX: usize = 200;

@@ -1,12 +1,15 @@
 //! The coverage that a report holds.
 
-use super::HOW_TO_GET_COUNTERS;
 use super::code::{Function, Package, Share, SourceFile};
 use crate::text;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+
+/// Why there are no counters, unless more is known.
+pub(super) const HOW_TO_GET_COUNTERS: &str =
+    "statements are counted only in a Go program that is built with `go build -cover`, on Linux";
 
 /// What one run, or several together, reached.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,17 +83,12 @@ impl Reached {
     /// Why [`Reached::min`] is not met, if it is not.
     pub fn shortfall(&self) -> Option<String> {
         let min = self.min?;
-        let Some(total @ Share { reached, statements }) = self.total() else {
+        let Some(total) = self.total() else {
             let reason = self.lack.as_deref().unwrap_or(HOW_TO_GET_COUNTERS);
             return Some(format!("--min-coverage {min} cannot be met: {reason}"));
         };
-        // Rounding up could show the very figure that was missed.
-        let percent = (total.percent() * 10.0).floor() / 10.0;
         (total.percent() < min).then(|| {
-            format!(
-                "{percent:.1}% of the statements were reached ({reached} of {statements}), and \
-                 --min-coverage asks for {min}%"
-            )
+            format!("{total} of the statements were reached, and --min-coverage asks for {min}%")
         })
     }
 

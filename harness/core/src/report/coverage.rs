@@ -6,20 +6,27 @@ use crate::text::escape_controls;
 use crate::{Origin, Outcome, Shard};
 use maud::{Markup, html};
 
+const KIND: &str = "coverage";
 const FUNCTIONS_SHOWN_MAX: usize = 30;
 const LINES_SHOWN_MAX: usize = 16;
 /// A longer list starts folded.
 const UNFOLDED_MAX: usize = 20;
 
+impl Part {
+    /// Whether it is no subject, but only says that `--min-coverage` is not met.
+    pub fn is_shortfall(&self) -> bool {
+        self.subject.kind == KIND
+    }
+}
+
 impl Report {
     /// Keeps the run from passing while it reaches less than it must. A shard runs only some of the
     /// cases, so it needs only to have counters, and the merged report is judged.
     pub fn judge_coverage(&mut self) {
-        let origin = Origin::new("coverage", "min-coverage");
-        self.parts.retain(|part| part.subject != origin);
+        self.parts.retain(|part| !part.is_shortfall());
         let is_left_to_the_merge = self.shard != Shard::WHOLE && self.coverage.total().is_some();
         if let Some(shortfall) = self.coverage.shortfall().filter(|_| !is_left_to_the_merge) {
-            let mut part = Part::new(origin, Outcome::default());
+            let mut part = Part::new(Origin::new(KIND, "min-coverage"), Outcome::default());
             part.outcome.doubt(shortfall);
             self.parts.push(part);
         }

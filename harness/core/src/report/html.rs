@@ -26,7 +26,7 @@ pub(super) fn render(report: &Report, to: &Destination) -> String {
                 (untested(report))
                 h2 { "What was tested" }
                 @for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
-                    (tested(report, parts))
+                    @if !parts[0].is_shortfall() { (tested(report, parts)) }
                 }
                 (coverage::render(&report.coverage))
                 (measured(report))

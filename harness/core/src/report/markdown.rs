@@ -18,6 +18,9 @@ pub(super) fn render(report: &Report) -> String {
     blocks.extend(table(["Measured", "Value"], figures));
     blocks.extend(coverage(&report.coverage));
     for parts in report.parts.chunk_by(|a, b| a.subject.name == b.subject.name) {
+        if parts[0].is_shortfall() {
+            continue;
+        }
         blocks.push(format!("## {}", plain(&parts[0].subject.name)));
         blocks.extend(parts[0].expectation.as_ref().map(|it| plain(&it.incident)));
         blocks.extend(variants(parts));

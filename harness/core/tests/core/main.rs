@@ -1,6 +1,7 @@
 //! The pipeline, driven with a toy subject.
 
 mod baseline;
+mod coverage;
 mod driver;
 mod files;
 #[cfg(feature = "report")]

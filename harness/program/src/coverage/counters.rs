@@ -1,8 +1,8 @@
 //! Reading one process's counters, and telling which blocks have run since the last read.
 
-use super::exit_file;
 use super::layout::{Layout, Owner, Word};
 use super::process::Process;
+use super::{exit_file, scatter};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
@@ -27,12 +27,22 @@ pub(super) struct Counters {
     now: Vec<Word>,
     has_ended: bool,
     is_writable: bool,
+    /// Whether it has been given a case. One call for all writes is four times as fast, but goes by
+    /// the process's id, so it must not meet a launcher that is about to run another program.
+    pub is_serving: bool,
 }
 
 impl Counters {
     pub fn new(process: Process) -> Self {
         let zeros = vec![[0; 4]; process.words];
-        Self { process, before: zeros.clone(), now: zeros, has_ended: false, is_writable: true }
+        Self {
+            process,
+            before: zeros.clone(),
+            now: zeros,
+            has_ended: false,
+            is_writable: true,
+            is_serving: false,
+        }
     }
 
     pub fn process(&self) -> &Process {
@@ -74,7 +84,9 @@ impl Counters {
             }
             self.before[index] = word;
         }
-        self.mark(&to_mark);
+        if !self.has_ended {
+            self.mark(&to_mark);
+        }
         ran
     }
 
@@ -120,19 +132,20 @@ impl Counters {
     /// Stores [`SEEN`] in these counters, and in no word between them: the program may be about to
     /// set one. If the system refuses, only the first run of each block is noticed.
     fn mark(&mut self, indices: &[usize]) {
-        for run in indices.chunk_by(|index, next| index + 1 == *next) {
-            if !self.is_writable {
-                return;
-            }
-            let range = run[0]..run[0] + run.len();
-            let marks = &mut self.now[range.clone()];
-            marks.fill(SEEN);
-            let address = self.process.address + 4 * range.start as u64;
-            self.is_writable =
-                self.process.memory.write_all_at(marks.as_flattened(), address).is_ok();
-            if self.is_writable {
-                self.before[range].fill(SEEN);
-            }
+        let Process { id, memory, address, .. } = &self.process;
+        let place = |run: &[usize]| {
+            let start = address + 4 * run[0] as u64;
+            start..start + 4 * run.len() as u64
+        };
+        let places = Vec::from_iter(indices.chunk_by(|it, next| it + 1 == *next).map(place));
+        let write = |place: &Range<u64>| {
+            let marks = SEEN.repeat((place.end - place.start) as usize / 4);
+            memory.write_all_at(&marks, place.start).is_ok()
+        };
+        self.is_writable = self.is_writable
+            && (self.is_serving && scatter::fill(*id, &places, SEEN) || places.iter().all(write));
+        if self.is_writable {
+            indices.iter().for_each(|index| self.before[*index] = SEEN);
         }
     }
 }

@@ -12,6 +12,8 @@ mod generated;
 mod layout;
 mod metadata;
 mod process;
+#[allow(unsafe_code, reason = "std has no process_vm_writev")]
+mod scatter;
 
 pub(crate) use executable::is_go;
 
@@ -106,6 +108,7 @@ impl Meter {
         self.search_if_due();
         let is_due = Instant::now() >= self.next_glance;
         self.read_processes(if is_due { Extent::All } else { Extent::Own });
+        self.processes.iter_mut().for_each(|(counters, _)| counters.is_serving = true);
         self.drop_repeats();
         std::mem::take(&mut self.untaken)
     }
