@@ -47,7 +47,9 @@ impl Program {
             }
             let is_first = is_command && number == 0;
             let mut paths: Vec<PathBuf> = folders.iter().map(|folder| folder.join(word)).collect();
-            if !word.contains('/') && (is_first || is_command && among("env exec nice nohup timeout", runner)) {
+            if !word.contains('/')
+                && (is_first || is_command && among("env exec nice nohup timeout", runner))
+            {
                 paths = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
                     .map(|folder| folders[0].join(folder).join(word))
                     .collect();
@@ -117,7 +119,8 @@ impl Program {
         let is_module = module.split('.').all(|name| {
             !name.is_empty() && name.chars().all(|each| each.is_ascii_alphanumeric() || each == '_')
         });
-        if !is_module || !among("flask gunicorn kopf pipenv poetry pypy python uv uvicorn", runner) {
+        if !is_module || !among("flask gunicorn kopf pipenv poetry pypy python uv uvicorn", runner)
+        {
             return false;
         }
         let roots = [folder.to_owned(), folder.join("src")];
@@ -133,7 +136,11 @@ impl Program {
     }
 
     fn add_tree(&mut self, folder: &Path, runner: &str) {
-        self.sources.add_folder(folder, if runner == "node" { "cjs js mjs ts" } else { "py" }, true);
+        self.sources.add_folder(
+            folder,
+            if runner == "node" { "cjs js mjs ts" } else { "py" },
+            true,
+        );
     }
 }
 
@@ -142,6 +149,8 @@ fn split(line: &str) -> impl Iterator<Item = &str> {
     line.split(|each: char| each.is_whitespace() || each == ';').filter_map(|word| {
         let word = word.trim_matches(['"', '\'']);
         let after_variable = word.rfind(['$', '}', ')']).map(|at| &word[at..]);
-        after_variable.map_or(Some(word), |rest| Some(rest.split_once('/')?.1)).filter(|word| !word.is_empty())
+        after_variable
+            .map_or(Some(word), |rest| Some(rest.split_once('/')?.1))
+            .filter(|word| !word.is_empty())
     })
 }

@@ -26,7 +26,8 @@ impl Image {
         let Ok(elf) = ElfFile64::<LittleEndian>::parse(&*file) else { return Err(file) };
         let segments = elf.segments().filter_map(|segment| {
             let (start, size) = segment.file_range();
-            let bytes = usize::try_from(start).ok()?..usize::try_from(start.checked_add(size)?).ok()?;
+            let bytes =
+                usize::try_from(start).ok()?..usize::try_from(start.checked_add(size)?).ok()?;
             segment.address().checked_add(size)?;
             let is_writable = segment.elf_program_header().p_flags.get(LittleEndian) & PF_W != 0;
             file.get(bytes.clone())?;
@@ -42,8 +43,12 @@ impl Image {
         for section in elf.elf_section_table().iter() {
             let Ok(Some((entries, _))) = section.rela(LittleEndian, &*file) else { continue };
             for entry in entries {
-                if matches!(entry.r_type(LittleEndian, false), R_X86_64_RELATIVE | R_AARCH64_RELATIVE) {
-                    pointers.push((entry.r_offset.get(LittleEndian), entry.r_addend.get(LittleEndian)));
+                if matches!(
+                    entry.r_type(LittleEndian, false),
+                    R_X86_64_RELATIVE | R_AARCH64_RELATIVE
+                ) {
+                    pointers
+                        .push((entry.r_offset.get(LittleEndian), entry.r_addend.get(LittleEndian)));
                 }
             }
         }
@@ -92,7 +97,8 @@ impl Image {
 
     /// Each segment's address and bytes, and whether the program can write to it.
     pub(crate) fn segments(&self) -> impl Iterator<Item = (u64, &[u8], bool)> {
-        (self.segments.iter())
-            .map(|segment| (segment.address, &self.file[segment.bytes.clone()], segment.is_writable))
+        (self.segments.iter()).map(|segment| {
+            (segment.address, &self.file[segment.bytes.clone()], segment.is_writable)
+        })
     }
 }

@@ -32,7 +32,9 @@ pub fn of_program(command: &[String], folder: Option<&Path>, domains: &[String])
     let mut places = script::places(&program.sources.all);
     if let Some(file) = program.binary.and_then(|path| sources::read(&path, BINARY_BYTES_MAX)) {
         places.extend(match Image::new(file) {
-            Ok(image) => go::places(&image).unwrap_or_else(|| native::places(image.file(), &domains)),
+            Ok(image) => {
+                go::places(&image).unwrap_or_else(|| native::places(image.file(), &domains))
+            }
             Err(file) => native::places(&file, &domains),
         });
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crashloop_manifest::{Dictionary, Term};
 
 use crate::domains::{Domains, is_common};
-use crate::shape::{domain_of_key, is_bare_key, is_file, is_key_prefix, is_word};
+use crate::shape::{domain_of_key, is_key_prefix, is_word, may_be_key};
 
 const GROUPS_MAX: usize = 256;
 const GROUP_TERMS_MAX: usize = 48;
@@ -101,7 +101,7 @@ fn key(text: &str, role: Role, domains: &Domains) -> Option<(String, u8)> {
         Some(domain) if domains.hold(domain) => [5, 10],
         Some(domain) if is_common(domain) => [1, 4],
         Some(_) => [2, 8],
-        None if role == Role::LookedUp && is_bare_key(text) => [0, 6],
+        None if role == Role::LookedUp && may_be_key(text) => [0, 6],
         None => return None,
     };
     Some((key, weight[usize::from(is_tested)]))
@@ -113,6 +113,5 @@ fn is_plain_word(text: &str) -> bool {
         && text.len() > 1
         && text.starts_with(|first: char| first.is_ascii_alphabetic())
         && text.ends_with(|last: char| last.is_ascii_alphanumeric())
-        && !text.contains(['/', ':', '_', '.'])
-        && !is_file(text)
+        && !text.contains(['/', ':', '_', '.', '=', ','])
 }

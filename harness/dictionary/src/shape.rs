@@ -11,7 +11,7 @@ const HOSTS: &str = "bitbucket.org docker.io gcr.io ghcr.io github.com gitlab.co
 const EXTENSIONS: &str = "c conf crt go html java js json key log pem proto py rb rs sh sock ts txt \
     yaml yml";
 /// The parts of an object or a review, which any program that reads plain JSON looks up.
-const FIELDS: &str = "annotations apiVersion children containers items kind labels metadata name \
+const FIELDS: &str = "annotations apiVersion children containers initContainers items kind labels metadata name \
     namespace object oldObject operation parent request response spec status template uid";
 
 /// Whether `word` is in `list`, whose words are parted by spaces.
@@ -32,23 +32,29 @@ pub(crate) fn is_key_prefix(text: &str) -> bool {
     text.ends_with(['/', '-', '.', '_']) && domain_of_key(&format!("{text}x")).is_some()
 }
 
-/// Whether `text`, which is known to be looked up in a map, could be a label such as `inject`.
-pub(crate) fn is_bare_key(text: &str) -> bool {
-    let name = match text.split_once('/') {
-        Some((prefix, name)) if is_dns_label(prefix) => name,
-        _ => text,
-    };
-    is_name(name) && !among(FIELDS, text) && !is_file(name) && !looks_random(name)
+/// Whether `text`, which is known to be looked up in a map, could be a key, as `inject` could.
+pub(crate) fn may_be_key(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((prefix, name)) => {
+            prefix.split('.').all(is_dns_label) && is_name(name) && !is_version(name)
+        }
+        None => is_name(text) && !is_field(text) && !is_file(text) && !looks_random(text),
+    }
 }
 
-/// Whether `text` is short, and is no sentence, format string, path or id.
+/// Whether `text` is short, and is no sentence, format string or id.
 pub(crate) fn is_word(text: &str) -> bool {
     let is_format = text.trim_end_matches('%').contains('%');
     text.len() <= WORD_BYTES_MAX
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/+*@%".contains(&byte))
-        && (text == "*" || text.starts_with(|first: char| first.is_ascii_alphanumeric()))
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/+*@%=,".contains(&byte))
+        && (text == "*" || text.contains(|each: char| each.is_ascii_alphanumeric()))
         && !is_format
         && !looks_random(text)
+}
+
+pub(crate) fn is_field(text: &str) -> bool {
+    among(FIELDS, text)
+        || ["Annotations", "Labels", "Selector"].iter().any(|end| text.ends_with(end))
 }
 
 pub(crate) fn is_file(text: &str) -> bool {

@@ -61,7 +61,8 @@ impl Sources {
 
     /// Adds the files in and below `folder` that have one of `extensions`, the nearest first.
     pub(crate) fn add_folder(&mut self, folder: &Path, extensions: &str, is_named: bool) {
-        let files_first = |entry: &DirEntry| (entry.file_type().is_dir(), entry.file_name().to_owned());
+        let files_first =
+            |entry: &DirEntry| (entry.file_type().is_dir(), entry.file_name().to_owned());
         let walk = WalkDir::new(folder).max_depth(DEPTH_MAX).sort_by_key(files_first).into_iter();
         let entries = walk.filter_entry(|entry| entry.depth() == 0 || !is_skipped(entry));
         for entry in entries.take(ENTRIES_MAX).flatten() {

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::domains::{Domains, is_common};
-use crate::shape::{among, domain_of_key, is_bare_key, is_file, is_word};
+use crate::shape::{among, domain_of_key, is_file, is_word, may_be_key};
 
 const TEXT_BYTES_MAX: usize = 4096;
 const TERMS_MAX: usize = 24;
@@ -28,7 +28,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 pub(crate) fn terms(text: &str, domains: &[String]) -> Vec<Term> {
     let text = &text[..text.floor_char_boundary(TEXT_BYTES_MAX)];
     let mut found = Vec::new();
-    let object = text.find("{\"").and_then(|at| Some((at, serde_json::from_str(&text[at..]).ok()?)));
+    let object =
+        text.find("{\"").and_then(|at| Some((at, serde_json::from_str(&text[at..]).ok()?)));
     match object {
         Some((at, Value::Object(fields))) => {
             read(&text[..at], domains, &mut found);
@@ -62,13 +63,14 @@ pub(crate) fn terms(text: &str, domains: &[String]) -> Vec<Term> {
 /// Whether `text` is a key even though nothing says so. Under another domain, it is more likely an
 /// image, a URL or a resource with its name.
 fn is_key(text: &str, domains: &[String]) -> bool {
-    domain_of_key(text).is_some_and(|domain| is_common(domain) || Domains::new(domains).hold(domain))
+    domain_of_key(text)
+        .is_some_and(|domain| is_common(domain) || Domains::new(domains).hold(domain))
 }
 
 fn read(sentence: &str, domains: &[String], found: &mut Vec<Term>) {
     let tokens: Vec<&str> = TOKEN.find_iter(sentence).map(|token| token.as_str()).collect();
-    let is_about_keys =
-        ["nnotation", "abel"].iter().any(|noun| sentence.contains(noun)) && !sentence.contains("://");
+    let is_about_keys = ["nnotation", "abel"].iter().any(|noun| sentence.contains(noun))
+        && !sentence.contains("://");
     let is = |at: Option<usize>, list: &str| {
         at.and_then(|at| tokens.get(at)).is_some_and(|word| among(list, &word.to_ascii_lowercase()))
     };
@@ -79,7 +81,7 @@ fn read(sentence: &str, domains: &[String], found: &mut Vec<Term>) {
         let is_named = is(before, nouns) || is(next, nouns);
         if is_key(text, domains)
             || is_about_keys && domain_of_key(text).is_some()
-            || is_quoted && is_named && is_bare_key(text)
+            || is_quoted && is_named && may_be_key(text)
         {
             found.push(Term::Key(text.into()));
         } else if is(Some(at), "of") && is(before, "one")
@@ -109,7 +111,7 @@ fn choices(tokens: &[&str], is_list: bool) -> Vec<Term> {
             _ => {
                 let goes_on = tokens.get(at + 1).is_some_and(|next| is_word(next) && *next != "or");
                 let is_sure = is_list || in_brackets;
-                let is_prose = among(PROSE, text) && !(text == "no" && !words.is_empty());
+                let is_prose = among(PROSE, text) && (text != "no" || words.is_empty());
                 if !is_quoted && (is_prose || goes_on && !is_sure && words.is_empty()) {
                     break;
                 }

@@ -3,7 +3,7 @@
 use crate::shape::among;
 
 /// Packages whose arguments are messages, or the names of fields, flags, files and metrics.
-const INCIDENTAL: &str = "errors field flag fmt filepath http klog log logr logrus os path \
+const INCIDENTAL: &str = "errors field filepath fmt http klog log logr logrus os path rtcov \
     prometheus record recorder regexp slog template time trace zap zerolog";
 const FLAGS: &str = "cobra flag kingpin pflag viper";
 const SEARCHES: &str = "Compare Contains Cut CutPrefix CutSuffix EqualFold HasPrefix HasSuffix \
@@ -46,7 +46,7 @@ pub(super) fn callee(function: &str) -> Callee {
         "runtime" if starts("mapaccess") => Callee::MapRead,
         "runtime" if starts("mapassign") => Callee::MapWrite,
         "runtime" if starts("concatstring") => Callee::Concatenate,
-        "runtime" if starts("gopanic print") => Callee::Incidental,
+        "runtime" if starts("addCovMeta gopanic print") => Callee::Incidental,
         // The oldest of the routines in assembly have no package.
         "runtime" | "" => Callee::Helper,
         _ if name.is_empty() => Callee::Helper,
@@ -57,7 +57,9 @@ pub(super) fn callee(function: &str) -> Callee {
         _ if among(INCIDENTAL, package) || starts("Event Info Debug Warn Error Log log Nested") => {
             Callee::Incidental
         }
-        _ if holds("label annotation") && !starts("set Set add Add With") => Callee::KeyRead,
+        _ if holds("label annotation") && starts("get Get has Has lookup Lookup") => {
+            Callee::KeyRead
+        }
         _ if holds("contains equal oneof") => Callee::Search,
         _ => Callee::Other,
     }

@@ -5,6 +5,8 @@ use crate::image::Image;
 /// No key is longer.
 const STRING_BYTES_MAX: u64 = 317;
 const LIST_STRINGS_MAX: u64 = 64;
+/// A position-independent program starts at zero, so a small number would pass for an address.
+const ADDRESS_MIN: u64 = 4096;
 
 /// Where a type's description holds its kind, and a map's the type of its values.
 const TYPE_KIND: u64 = 23;
@@ -13,7 +15,7 @@ const KIND_INTERFACE: u8 = 20;
 const KIND_STRING: u8 = 24;
 
 pub(super) fn string(image: &Image, address: u64, size: u64) -> Option<&str> {
-    (size <= STRING_BYTES_MAX).then(|| image.text(address, size))?
+    (size <= STRING_BYTES_MAX && address >= ADDRESS_MIN).then(|| image.text(address, size))?
 }
 
 /// The strings of an array of at most `count`, each of which is a pointer and a length.
@@ -38,10 +40,14 @@ pub(super) fn is_string_type(image: &Image, address: u64) -> bool {
     image.number(address, 0) == Some(16) && kind(image, address) == Some(KIND_STRING)
 }
 
-/// Whether a map of this type could hold labels, as typed objects or plain JSON have them.
-pub(super) fn may_be_labels(image: &Image, map: u64) -> bool {
-    let kind = image.number(map, MAP_ELEMENT).and_then(|element| kind(image, element));
-    matches!(kind, Some(KIND_STRING | KIND_INTERFACE))
+/// Whether a map of this type, in which `key` is looked up, could hold labels. In plain JSON, a key
+/// with capitals is a field.
+pub(super) fn may_be_labels(image: &Image, map: u64, key: &str) -> bool {
+    match image.number(map, MAP_ELEMENT).and_then(|element| kind(image, element)) {
+        Some(KIND_STRING) => true,
+        Some(KIND_INTERFACE) => key.contains('/') || !key.contains(char::is_uppercase),
+        _ => false,
+    }
 }
 
 fn kind(image: &Image, address: u64) -> Option<u8> {

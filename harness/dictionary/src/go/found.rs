@@ -8,8 +8,12 @@ use crate::shape::{domain_of_key, is_key_prefix};
 
 const STRINGS_MAX: usize = 2048;
 const VARIABLE_STRINGS_MAX: usize = 64;
+/// A function with more strings of its own does more than look up the key that it is given.
+const HELPER_STRINGS_MAX: usize = 4;
 /// How many instructions a key that was just built may be from the map that it is looked up in.
 const LOOKUP_GAP_MAX: usize = 16;
+/// How many instructions may lie between two items of a list. A write barrier takes about ten.
+const LIST_GAP_MAX: usize = 24;
 
 /// The strings that go into each of a package's variables when the program starts, by its address.
 pub(super) type Variables = BTreeMap<u64, Vec<String>>;
@@ -35,6 +39,8 @@ pub(super) struct Found {
     stored_at: Option<u64>,
     /// It compares or looks up strings that are not constants, such as its arguments.
     compares_variables: bool,
+    /// It looks up labels by keys that are not constants.
+    reads_labels: bool,
     sets_up_flags: bool,
     /// What the function puts before a name that it is given, to make a key.
     prefix: Option<String>,
@@ -52,8 +58,9 @@ impl Found {
 
     /// Strings that are stored side by side are taken for a list.
     pub(super) fn add_stored(&mut self, at: usize, text: &str, offset: u64) {
-        let is_listed = self.stored_at.replace(offset) == Some(offset.wrapping_sub(16));
+        let mut is_listed = self.stored_at.replace(offset) == Some(offset.wrapping_sub(16));
         if let Some(last) = self.uses[self.settled..].last_mut() {
+            is_listed |= last.is_listed && last.at + LIST_GAP_MAX > at;
             last.is_listed |= is_listed;
         }
         self.push(at, text, Role::Plain, is_listed);
@@ -68,31 +75,46 @@ impl Found {
 
     /// Notes that what was built since the last assignment goes into the variable at `address`.
     pub(super) fn assign(&mut self, address: u64) {
-        let uses = self.uses[self.assigned..].iter().filter(|each| each.literal.role != Role::Incidental);
-        let texts: Vec<_> = uses.map(|each| each.literal.text.clone()).take(VARIABLE_STRINGS_MAX).collect();
+        let uses =
+            self.uses[self.assigned..].iter().filter(|each| each.literal.role != Role::Incidental);
+        let texts: Vec<_> =
+            uses.map(|each| each.literal.text.clone()).take(VARIABLE_STRINGS_MAX).collect();
         if !texts.is_empty() {
             self.variables.insert(address, texts);
         }
         self.assigned = self.uses.len();
     }
 
-    pub(super) fn call(&mut self, at: usize, callee: Callee, target: u64, arguments: &[&str], is_labels: bool) {
+    pub(super) fn call(
+        &mut self,
+        at: usize,
+        callee: Callee,
+        target: u64,
+        arguments: &[&str],
+        is_labels: bool,
+    ) {
         let role = match callee {
             Callee::Helper => return,
             Callee::MapRead if is_labels => Role::LookedUp,
             Callee::KeyRead => Role::LookedUp,
             Callee::Equal | Callee::Search => Role::Compared,
             Callee::MapRead | Callee::MapWrite | Callee::Other => Role::Plain,
-            Callee::Concatenate | Callee::Format | Callee::Flag | Callee::Incidental => Role::Incidental,
+            Callee::Concatenate | Callee::Format | Callee::Flag | Callee::Incidental => {
+                Role::Incidental
+            }
         };
         self.sets_up_flags |= callee == Callee::Flag;
-        self.compares_variables |=
-            arguments.is_empty() && matches!(callee, Callee::Equal | Callee::Search | Callee::MapRead);
+        self.compares_variables |= arguments.is_empty()
+            && matches!(callee, Callee::Equal | Callee::Search | Callee::MapRead);
         if arguments.is_empty() && is_labels {
             // The key was built, or came from a variable.
             let last = self.uses.last_mut().filter(|last| at - last.at <= LOOKUP_GAP_MAX);
-            if let Some(Use { literal, .. }) = last.filter(|last| domain_of_key(&last.literal.text).is_some()) {
+            if let Some(Use { literal, .. }) =
+                last.filter(|last| domain_of_key(&last.literal.text).is_some())
+            {
                 literal.role = role;
+            } else {
+                self.reads_labels = true;
             }
         }
         let mut pending = self.uses.split_off(self.settled);
@@ -135,16 +157,24 @@ impl Found {
     pub(super) fn place(&self, callees: &BTreeMap<u64, Found>) -> Place {
         let mut uses: Vec<&Use> = self.uses.iter().collect();
         uses.sort_by_key(|each| each.at);
-        let mut named_at = None;
+        let mut called_at = None;
         let literals = uses.into_iter().map(|each| {
             let Literal { mut text, mut role } = each.literal.clone();
             let callee = each.callee.and_then(|address| callees.get(&address));
             let prefix = callee.and_then(|callee| callee.prefix.as_deref());
-            if let Some(prefix) = prefix.filter(|_| !text.contains('/') && named_at != Some(each.at)) {
-                named_at = Some(each.at);
+            let is_first = callee.is_some() && called_at.replace(each.at) != Some(each.at);
+            if let Some(prefix) = prefix.filter(|_| is_first && !text.contains('/')) {
                 (text, role) = (format!("{prefix}{text}"), Role::LookedUp);
+            } else if is_first
+                && callee.is_some_and(|callee| {
+                    callee.reads_labels && callee.uses.len() <= HELPER_STRINGS_MAX
+                })
+            {
+                // A helper such as `enabled(pod, "inject")`.
+                role = Role::LookedUp;
             } else if role == Role::Plain
-                && (each.is_listed && self.compares_variables || callee.is_some_and(|callee| callee.compares_variables))
+                && (each.is_listed && self.compares_variables
+                    || callee.is_some_and(|callee| callee.compares_variables))
             {
                 role = Role::Compared;
             }

@@ -14,8 +14,6 @@ use crate::rank::Role;
 
 /// An array's length is not at hand, and another array may follow it.
 const ARRAY_STRINGS_MAX: u64 = 16;
-/// How many instructions may lie between a string's pointer and its length.
-const NEAR: usize = 3;
 
 struct Reader<'a> {
     image: &'a Image,
@@ -24,14 +22,18 @@ struct Reader<'a> {
     registers: Registers,
     /// The constants last stored, by their base register and offset.
     stored: BTreeMap<(Register, u64), u64>,
-    /// Where the address of the type `string` was last taken.
-    string_type_at: Option<usize>,
     found: Found,
 }
 
-pub(super) fn read(function: &Function, table: &Table, image: &Image, variables: &Variables) -> Found {
+pub(super) fn read(
+    function: &Function,
+    table: &Table,
+    image: &Image,
+    variables: &Variables,
+) -> Found {
     let bytes = image.bytes(function.start, function.end.saturating_sub(function.start));
-    let decoder = Decoder::with_ip(64, bytes.unwrap_or_default(), function.start, DecoderOptions::NONE);
+    let decoder =
+        Decoder::with_ip(64, bytes.unwrap_or_default(), function.start, DecoderOptions::NONE);
     let code: Vec<Instruction> = decoder.into_iter().collect();
     let mut reader = Reader {
         image,
@@ -39,7 +41,6 @@ pub(super) fn read(function: &Function, table: &Table, image: &Image, variables:
         code: &code,
         registers: Registers::default(),
         stored: BTreeMap::new(),
-        string_type_at: None,
         found: Found::default(),
     };
     let mut pieces = BTreeMap::new();
@@ -81,7 +82,8 @@ impl Reader<'_> {
             _ => (1..values.len()).filter_map(|length| string(length - 1, length)).collect(),
         };
         let is_labels = callee == Callee::MapRead
-            && values[0].is_some_and(|map| data::may_be_labels(self.image, map));
+            && values[0]
+                .is_some_and(|map| data::may_be_labels(self.image, map, &arguments.concat()));
         self.found.call(at, callee, target, &arguments, is_labels);
         if callee != Callee::Helper {
             self.stored.clear();
@@ -90,7 +92,8 @@ impl Reader<'_> {
 
     /// Takes the strings that an instruction loads or stores.
     fn reference(&mut self, at: usize, instruction: &Instruction) {
-        let is_memory = |operand| instruction.op_count() == 2 && instruction.op_kind(operand) == OpKind::Memory;
+        let is_memory =
+            |operand| instruction.op_count() == 2 && instruction.op_kind(operand) == OpKind::Memory;
         let address = self.registers.address(instruction);
         if is_memory(0) && instruction.mnemonic() == Mnemonic::Mov {
             self.store(at, instruction);
@@ -108,34 +111,33 @@ impl Reader<'_> {
         }
     }
 
+    /// Takes what `address` points to, which was just put in a register.
     fn pointer(&mut self, at: usize, address: u64) {
-        if data::is_string_type(self.image, address) {
-            self.string_type_at = Some(at);
-        } else if self.string_type_at.take().is_some_and(|earlier| at - earlier <= NEAR) {
+        let image = self.image;
+        let next = self.code[at + 1..].iter().take(2).find(|next| next.mnemonic() != Mnemonic::Nop);
+        let next = next.filter(|next| next.mnemonic() == Mnemonic::Mov);
+        let is_stored = next.is_some_and(|next| next.op0_kind() == OpKind::Memory);
+        let length = next.filter(|_| !is_stored).and_then(|next| next.try_immediate(1).ok());
+        if let Some(text) = length.and_then(|size| data::string(image, address, size)) {
+            self.found.add(at, text, Role::Plain);
+        } else if is_stored
+            || self.registers.constants().any(|other| data::is_string_type(image, other))
+        {
             // A constant that becomes an `any`, as a logger's arguments do.
-            for text in data::array(self.image, address, 1) {
+            for text in data::array(image, address, 1) {
                 self.found.add(at, text, Role::Plain);
             }
-        } else if let Some(text) = self.length_after(at).and_then(|size| data::string(self.image, address, size)) {
-            self.found.add(at, text, Role::Plain);
         } else {
-            self.found.add_list(at, data::array(self.image, address, ARRAY_STRINGS_MAX));
+            self.found
+                .add_list(at, data::array(image, address, length.unwrap_or(ARRAY_STRINGS_MAX)));
         }
-    }
-
-    /// The number that is put in a register just after `at`.
-    fn length_after(&self, at: usize) -> Option<u64> {
-        let after = self.code[at + 1..].iter().take(NEAR);
-        let mut after = after.take_while(|next| matches!(next.mnemonic(), Mnemonic::Mov | Mnemonic::Nop));
-        after.find_map(|next| {
-            let is_load = next.mnemonic() == Mnemonic::Mov && next.op0_kind() == OpKind::Register;
-            is_load.then(|| next.try_immediate(1).ok())?
-        })
     }
 
     /// A string in a struct or a slice is written as two numbers, in either order.
     fn store(&mut self, at: usize, instruction: &Instruction) {
-        let Value::Constant(value) = self.registers.operand(instruction, 1, self.image) else { return };
+        let Value::Constant(value) = self.registers.operand(instruction, 1, self.image) else {
+            return;
+        };
         let (base, offset) = (instruction.memory_base(), instruction.memory_displacement64());
         self.stored.insert((base, offset), value);
         for start in [offset, offset.wrapping_sub(8)] {

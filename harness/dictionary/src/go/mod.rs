@@ -44,6 +44,7 @@ pub(crate) fn places(image: &Image) -> Option<Vec<Place>> {
         last.push(Place { is_minor: true, ..found.place(&BTreeMap::new()) });
     }
     let read = |function| function::read(function, &table, image, &variables);
-    let all: BTreeMap<_, _> = others.iter().map(|function| (function.start, read(function))).collect();
+    let all: BTreeMap<_, _> =
+        others.iter().map(|function| (function.start, read(function))).collect();
     Some(all.values().map(|found| found.place(&all)).chain(last).collect())
 }

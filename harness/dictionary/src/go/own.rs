@@ -25,7 +25,9 @@ impl Modules {
                 ["mod", path, ..] | ["dep", path, "(devel)", ..] => own.push(path.into()),
                 ["dep", path, ..] => last = path,
                 // Kubernetes' own modules are libraries, also when a copy of them is used.
-                ["=>", folder, ..] if folder.starts_with(['.', '/']) && !last.starts_with("k8s.io/") => {
+                ["=>", folder, ..]
+                    if folder.starts_with(['.', '/']) && !last.starts_with("k8s.io/") =>
+                {
                     own.push(last.into());
                 }
                 _ => {}

@@ -76,7 +76,8 @@ impl<'a> Table<'a> {
     }
 
     fn function(&self, number: usize) -> Option<Function<'a>> {
-        let address = |number: usize| Some(self.text + u64::from(word(self.index.get(number)?, 0)?));
+        let address =
+            |number: usize| Some(self.text + u64::from(word(self.index.get(number)?, 0)?));
         let record = word(self.index.get(number)?, 4)? as usize;
         let name = name(self.names, word(self.records, record + 4)?)?;
         Some(Function { name, start: address(number)?, end: address(number + 1)?, record })

@@ -20,8 +20,11 @@ impl Constants {
     /// Takes note of `statement` if it is like `NAME = "text"` or `const name = ["a", "b"]`, and
     /// says whether it was.
     pub(super) fn define(&mut self, statement: &[Token]) -> bool {
-        let start = statement.iter().take_while(|token| token.is("const export let readonly var")).count();
-        let Some(equals) = statement.iter().position(|token| token.is("= :=")) else { return false };
+        let start =
+            statement.iter().take_while(|token| token.is("const export let readonly var")).count();
+        let Some(equals) = statement.iter().position(|token| token.is("= :=")) else {
+            return false;
+        };
         let name = match statement.get(start..equals) {
             Some([name]) => name,
             // The name has a type.
@@ -34,12 +37,17 @@ impl Constants {
                 || token.text.starts_with(|first: char| first.is_ascii_digit())
                 || self.0.contains_key(token.text)
         };
-        if name.kind != Kind::Name || name.is("if for while") || !statement[equals + 1..].iter().all(is_constant) {
+        if name.kind != Kind::Name
+            || name.is("if for while")
+            || !statement[equals + 1..].iter().all(is_constant)
+        {
             return false;
         }
         let (mut texts, mut at) = (Vec::new(), equals + 1);
         while at < statement.len() && texts.len() < STRINGS_MAX {
-            let (more, next) = self.value(statement, at);
+            let (mut more, next) = self.value(statement, at);
+            // What is searched for in a table is its keys, not its values.
+            more.retain(|text| !statement[at - 1].is(":") || domain_of_key(text).is_some());
             texts.extend(more);
             at = next;
         }

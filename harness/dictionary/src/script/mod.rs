@@ -12,11 +12,13 @@ use roles::{names_labels, role};
 use tokens::{Kind, Token, statements};
 
 use crate::rank::{Literal, Place, Role};
-use crate::shape::among;
+use crate::shape::{among, domain_of_key, is_field};
 
 /// A longer function, or code outside of any, is cut into windows.
 const PLACE_STATEMENTS_MAX: usize = 80;
 const PLACE_STRINGS_MAX: usize = 1024;
+/// How many tokens on each side of a string tell its role.
+const REACH: usize = 128;
 
 /// A source file that has been read.
 pub(crate) struct Source {
@@ -28,12 +30,15 @@ pub(crate) struct Source {
 
 pub(crate) fn places(sources: &[Source]) -> Vec<Place> {
     let has_slash_comments = |path: &Path| among("cjs go js mjs ts", part(path.extension()));
-    let files: Vec<_> =
-        sources.iter().map(|source| statements(&source.text, has_slash_comments(&source.path))).collect();
+    let files: Vec<_> = sources
+        .iter()
+        .map(|source| statements(&source.text, has_slash_comments(&source.path)))
+        .collect();
     // A constant may come from another file. The file's own are defined again as it is read.
     let mut constants = Constants::default();
     for statement in files.iter().rev().flatten() {
-        if statement.iter().take(3).any(|token| token.is("const var")) || is_capitalised(statement) {
+        if statement.iter().take(3).any(|token| token.is("const var")) || is_capitalised(statement)
+        {
             constants.define(statement);
         }
     }
@@ -55,7 +60,11 @@ pub(crate) fn places(sources: &[Source]) -> Vec<Place> {
                         read(statement, &constants, &mut literals);
                     }
                 }
-                places.push(Place { literals, is_minor: !is_used });
+                literals.retain(|literal| !is_field(&literal.text));
+                if is_used || literals.iter().any(|literal| domain_of_key(&literal.text).is_some())
+                {
+                    places.push(Place { literals, is_minor: !is_used });
+                }
             }
         }
         places.push(Place { literals: defined, is_minor: true });
@@ -68,10 +77,16 @@ fn read(statement: &[Token], constants: &Constants, literals: &mut Vec<Literal>)
     while at < statement.len() && literals.len() < PLACE_STRINGS_MAX {
         let (texts, end) = constants.value(statement, at);
         if !texts.is_empty() {
-            // A sum of strings has the surroundings of one.
-            let from = at.saturating_sub(128);
-            let around = [&statement[from..=at], &statement[end..statement.len().min(end + 128)]].concat();
-            let role = role(&around, at - from);
+            // A sum of strings, or a constant with its module's name, is judged as one token.
+            let mut before = &statement[at.saturating_sub(REACH)..at];
+            while let [rest @ .., module, dot] = before
+                && module.kind == Kind::Name
+                && dot.is(".")
+            {
+                before = rest;
+            }
+            let after = &statement[end..statement.len().min(end + REACH)];
+            let role = role(before, after);
             literals.extend(texts.into_iter().map(|text| Literal { text, role }));
         } else if let Some(text) = property(statement, at) {
             literals.push(Literal { text: text.into(), role: Role::LookedUp });
@@ -100,7 +115,9 @@ fn starts_function(statement: &[Token]) -> bool {
 }
 
 fn is_capitalised(statement: &[Token]) -> bool {
-    statement.first().is_some_and(|name| name.text.starts_with(|first: char| first.is_ascii_uppercase()))
+    statement
+        .first()
+        .is_some_and(|name| name.text.starts_with(|first: char| first.is_ascii_uppercase()))
 }
 
 /// For each file, whether it is named, or a file that is used seems to import it or its folder.
@@ -111,11 +128,14 @@ fn used(sources: &[Source], files: &[Vec<Vec<Token>>]) -> Vec<bool> {
         let imports = files[number].iter().filter(|statement| {
             statement.iter().any(|token| token.is("from import require require_relative source"))
         });
-        let names: BTreeSet<&str> = imports.flatten().flat_map(|token| token.text.split(['/', '.'])).collect();
+        let names: BTreeSet<&str> =
+            imports.flatten().flat_map(|token| token.text.split(['/', '.'])).collect();
         for (other, Source { path, .. }) in sources.iter().enumerate() {
             let stem = part(path.file_stem());
             let folder = part(path.parent().and_then(Path::file_name));
-            if !used[other] && names.contains(if among("__init__ index", stem) { folder } else { stem }) {
+            if !used[other]
+                && names.contains(if among("__init__ index", stem) { folder } else { stem })
+            {
                 used[other] = true;
                 due.push(other);
             }

@@ -29,7 +29,8 @@ impl Token<'_> {
 fn pattern(comment: &str) -> Regex {
     let text = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`"#;
     let name = "[0-9A-Za-z_]+";
-    Regex::new(&format!(r"{comment}|[fr]?(?:{text})|{name}|[=!]==?|:=|=>|[!-~\n]")).expect("the pattern is valid")
+    Regex::new(&format!(r"{comment}|[fr]?(?:{text})|{name}|[=!]==?|:=|=>|[!-~\n]"))
+        .expect("the pattern is valid")
 }
 
 /// Python's long strings are mostly documentation, so they count as comments.
@@ -51,7 +52,8 @@ pub(super) fn statements(source: &str, has_slash_comments: bool) -> Vec<Vec<Toke
         } else if quoted.len() > 1 && quoted.starts_with(['"', '\'', '`']) {
             tokens.push(Token { kind: Kind::Text, text: &quoted[1..quoted.len() - 1] });
         } else {
-            let is_name = text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_');
+            let is_name =
+                text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_');
             tokens.push(Token { kind: if is_name { Kind::Name } else { Kind::Sign }, text });
         }
     }

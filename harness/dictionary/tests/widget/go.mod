@@ -1,0 +1,3 @@
+module acme.io/widget
+
+go 1.20

@@ -1,0 +1,6 @@
+package hooks
+
+//go:noinline
+func Generated(name string) bool {
+	return name == "generated"
+}
