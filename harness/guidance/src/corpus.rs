@@ -1,12 +1,12 @@
-//! The entries of one job, and whose turn it is.
+//! The entries of a run, and whose turn it is.
 
-use crate::entry::Entry;
-use crate::guidance::domains;
+use crate::entry::{Entry, Reduced};
 use crate::inputs::Inputs;
+use crate::knowledge::domains;
 use crate::reached::Feature;
 use crate::round::{Candidate, Role, is_shareable};
 use crate::vary::{self, Sweeps, main_document};
-use crashloop_core::{Choices, Shard, secrets};
+use crashloop_core::{Choices, Coverage, secrets};
 use crashloop_manifest::{Dictionary, Term};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -20,6 +20,8 @@ const RANDOM_PERIOD: u64 = 5;
 /// One in so many has another fault. That takes a whole case, so where others share one it is rarer.
 const FAULT_PERIOD: u64 = 8;
 const SHARED_FAULT_PERIOD: u64 = 48;
+/// Other inputs reach the code near an entry, so it is weighed again after so many variations.
+const WEIGHING_PERIOD: u64 = 8;
 /// A whole case costs about as much as so many inputs that share one.
 const CASE_COST: u64 = 32;
 
@@ -31,22 +33,23 @@ pub(crate) struct Corpus<S> {
     domains: Vec<String>,
     /// Made on first use, so that it has the strings that the first cases brought out.
     with_words: Option<Sweeps<S>>,
-    /// Jobs share out the samples with strings.
-    shard: Shard,
-    words_drawn: u64,
+    coverage: Coverage,
     turns: u64,
 }
 
 impl<S: Clone> Corpus<S> {
-    pub fn new(inputs: &impl Inputs<Step = S>, dictionary: Arc<Dictionary>, shard: Shard) -> Self {
+    pub fn new(
+        inputs: &impl Inputs<Step = S>,
+        dictionary: Arc<Dictionary>,
+        coverage: &Coverage,
+    ) -> Self {
         Self {
             entries: Vec::new(),
             dictionary,
             heard: BTreeSet::new(),
             domains: domains(inputs),
             with_words: None,
-            shard,
-            words_drawn: 0,
+            coverage: coverage.clone(),
             turns: 0,
         }
     }
@@ -70,15 +73,29 @@ impl<S: Clone> Corpus<S> {
         features: BTreeSet<Feature>,
         terms: Vec<Vec<Term>>,
     ) {
-        if self.entries.len() == ENTRIES_MAX {
-            return;
+        let is_slow = is_slow(inputs, &input);
+        let mut entry = Entry::new(input, features, is_slow);
+        (entry.is_listed, entry.terms) = (role == Role::Listed, terms);
+        self.push(if role == Role::Stored { entry.stored() } else { entry });
+    }
+
+    fn push(&mut self, mut entry: Entry<S>) {
+        if self.entries.len() < ENTRIES_MAX {
+            entry.weigh(&self.coverage);
+            self.entries.push(entry);
         }
-        // New code says more than new behaviour. And the lists do not go on from what guidance found.
-        let has_code = features.iter().any(|it| matches!(it, Feature::Block(_)));
-        let weight = if has_code { 4 } else { 1 } * if role == Role::Listed { 1 } else { 4 };
-        let mut entry = Entry::new(input.clone(), features, weight, cost(inputs, &input) > 1);
-        entry.terms = terms;
-        self.entries.push(if role == Role::Stored { entry.stored() } else { entry });
+    }
+
+    /// Takes in what a reduction of the entry `at` reached, and says whether it is kept.
+    pub fn reduced(&mut self, at: usize, version: u32, smaller: &[S], reached: &[Feature]) -> bool {
+        let has_room = self.entries.len() < ENTRIES_MAX;
+        match self.entries[at].reduced(smaller, version, reached, has_room) {
+            Reduced::Useless => return false,
+            Reduced::Replaced => {}
+            Reduced::SplitOff(part) => self.push(*part),
+        }
+        self.entries[at].weigh(&self.coverage);
+        true
     }
 
     /// The next input to try. `None` says only that this attempt gave none.
@@ -88,7 +105,7 @@ impl<S: Clone> Corpus<S> {
         choices: &mut Choices,
     ) -> Option<Candidate<S>> {
         self.turns += 1;
-        let turn = self.whose_turn(inputs);
+        let turn = self.whose_turn();
         if (turn.is_none() || self.turns.is_multiple_of(WORDS_PERIOD))
             && let Some(input) = self.next_with_words(inputs)
         {
@@ -103,27 +120,22 @@ impl<S: Clone> Corpus<S> {
                 .variation(entry, inputs, choices)
                 .map(|input| Candidate { input, role: Role::Guided }),
         };
-        self.entries[entry].spent += candidate.as_ref().map_or(1, |it| cost(inputs, &it.input));
+        self.entries[entry].spent +=
+            candidate.as_ref().map_or(1, |it| cost(is_slow(inputs, &it.input)));
         candidate
     }
 
     /// The entry that has had the least for its weight, and of those the newest.
-    fn whose_turn(&self, inputs: &impl Inputs<Step = S>) -> Option<usize> {
+    fn whose_turn(&self) -> Option<usize> {
         let ready = self.entries.iter().enumerate().rev().filter(|(_, it)| !it.is_waiting());
-        let had = |it: &Entry<S>| (it.spent + cost(inputs, &it.input)) as f64 / it.weight as f64;
+        let had = |it: &Entry<S>| (it.spent + cost(it.is_slow)) as f64 / it.weight as f64;
         ready.min_by(|(_, one), (_, other)| had(one).total_cmp(&had(other))).map(|(at, _)| at)
     }
 
     fn next_with_words(&mut self, inputs: &impl Inputs<Step = S>) -> Option<Vec<S>> {
         let sweeps =
             self.with_words.get_or_insert_with(|| Sweeps::with_words(inputs, &self.dictionary));
-        loop {
-            let input = sweeps.next(inputs)?;
-            self.words_drawn += 1;
-            if self.shard.holds(self.words_drawn - 1) {
-                return Some(input);
-            }
-        }
+        sweeps.next(inputs)
     }
 
     fn variation(
@@ -134,10 +146,10 @@ impl<S: Clone> Corpus<S> {
     ) -> Option<Vec<S>> {
         let entry = &mut self.entries[at];
         entry.variations += 1;
-        if entry.variations == 1 {
-            // Each edit that is left is needed, so it stands for a condition that has been passed.
-            let edits = main_document(inputs, &entry.input).map_or(0, |it| it.1.mutant.edits.len());
-            entry.weight *= edits.clamp(1, 3) as u64;
+        if entry.variations % WEIGHING_PERIOD == 1 {
+            entry.edits =
+                main_document(inputs, &entry.input).map_or(0, |it| it.1.mutant.edits.len());
+            entry.weigh(&self.coverage);
         }
         let is_shared = is_shareable(inputs, &entry.input);
         let fault_period = if is_shared { SHARED_FAULT_PERIOD } else { FAULT_PERIOD };
@@ -145,7 +157,7 @@ impl<S: Clone> Corpus<S> {
             return inputs.disturbed(&entry.input, choices);
         }
         // A slow case is not worth one more edit of a sample, which a shared case can try.
-        let is_slow_and_plain = cost(inputs, &entry.input) > 1
+        let is_slow_and_plain = entry.is_slow
             && main_document(inputs, &entry.input).is_none_or(|it| it.1.mutant.edits.is_empty());
         if !entry.variations.is_multiple_of(RANDOM_PERIOD)
             && !is_slow_and_plain
@@ -164,6 +176,11 @@ impl<S: Clone> Corpus<S> {
     }
 }
 
-fn cost<I: Inputs>(inputs: &I, input: &[I::Step]) -> u64 {
-    if inputs.shares_cases() && !is_shareable(inputs, input) { CASE_COST } else { 1 }
+/// Whether `input` takes a whole case, where others share one.
+fn is_slow<I: Inputs>(inputs: &I, input: &[I::Step]) -> bool {
+    inputs.shares_cases() && !is_shareable(inputs, input)
+}
+
+fn cost(is_slow: bool) -> u64 {
+    if is_slow { CASE_COST } else { 1 }
 }

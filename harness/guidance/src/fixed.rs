@@ -3,8 +3,8 @@
 //! The samples with the program's strings get fixed places among the target's own cases, since they
 //! follow from its files alone. The stored corpus is run after all of those, on top of the budget.
 
-use crate::guidance::Guidance;
 use crate::inputs::Inputs;
+use crate::knowledge::Knowledge;
 use crate::reached::Reached;
 use crate::round::{Candidate, Role, Round, SharedRound, is_shareable};
 use crate::stored;
@@ -24,7 +24,7 @@ pub(crate) enum Place<S> {
 }
 
 pub(crate) struct Fixed<'a, S> {
-    guidance: &'a Guidance,
+    knowledge: &'a Knowledge,
     dictionary: Arc<Dictionary>,
     with_words: Sweeps<S>,
     /// How many cases have been made of those, by any shard.
@@ -33,10 +33,16 @@ pub(crate) struct Fixed<'a, S> {
 }
 
 impl<'a, S: Step> Fixed<'a, S> {
-    pub fn new(guidance: &'a Guidance, inputs: &impl Inputs<Step = S>) -> Self {
-        let dictionary = guidance.dictionary(inputs);
+    pub fn new(knowledge: &'a Knowledge, inputs: &impl Inputs<Step = S>) -> Self {
+        let dictionary = knowledge.dictionary(inputs);
         let with_words = Sweeps::with_words(inputs, &dictionary);
-        Self { guidance, dictionary, with_words, rounds: 0, stored: stored::load(guidance, inputs) }
+        Self {
+            knowledge,
+            dictionary,
+            with_words,
+            rounds: 0,
+            stored: stored::load(knowledge, inputs),
+        }
     }
 
     /// What case `index` is. Indices must rise.
@@ -104,8 +110,8 @@ impl<'a, S: Step> Fixed<'a, S> {
 
     /// Saves a case that reached something new. Minimising it would take cases of its own.
     pub fn learn(&self, steps: &[S], may_join: bool, reached: &Reached) {
-        if !reached.has_failed && !self.guidance.claim(&reached.features).is_empty() && may_join {
-            stored::save(self.guidance, steps);
+        if !reached.has_failed && !self.knowledge.claim(&reached.features).is_empty() && may_join {
+            stored::save(self.knowledge, steps);
         }
     }
 }

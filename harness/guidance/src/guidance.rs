@@ -1,101 +1,42 @@
 //! What all jobs of one run have in common.
 
-use crate::inputs::Inputs;
-use crate::reached::Feature;
+use crate::guide::Guide;
+use crate::knowledge::Knowledge;
 use crate::refusals::Refusals;
-use crate::vary::main_document;
-use crashloop_core::{Notes, Origin, Search, Trouble, corpus_file, lock};
-use crashloop_manifest::{Dictionary, Term};
+use crashloop_core::{Origin, Search, Step, Trouble, lock};
 use crashloop_program::Launch;
-use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-/// The guidance of one run.
-#[derive(Debug)]
-pub struct Guidance {
-    /// Why mutated objects were refused.
-    pub refusals: Refusals,
-    pub(crate) notes: Notes,
-    /// The folder of the stored corpus, if there is one.
-    pub(crate) folder: Option<PathBuf>,
-    /// Its files at the start, in order.
-    pub(crate) stored: Vec<PathBuf>,
-    launch: Launch,
-    dictionary: OnceLock<Arc<Dictionary>>,
-    /// Each is followed up by the one job that reached it first.
-    claimed: Mutex<HashSet<Feature>>,
+/// The guidance of one run, whose cases are made of steps `S`.
+pub struct Guidance<S> {
+    pub(crate) knowledge: Arc<Knowledge>,
+    /// Made by the first job that is calibrated. Any job can go on from what another has reached.
+    pub(crate) guide: OnceLock<Mutex<Guide<S>>>,
 }
 
-impl Guidance {
-    /// Opens the corpus of `search`, if it has one. Each command has a folder of its own there.
+impl<S: Step> Guidance<S> {
+    /// Opens the corpus of `search`, if it has one.
     pub fn new(search: &Search, origin: &Origin, launch: &Launch) -> Result<Self, Trouble> {
-        let folder = search.corpus.as_ref().map(|corpus| corpus.join(&origin.kind));
-        let mut stored = Vec::new();
-        if let Some(folder) = &folder {
-            corpus_file::prepare(folder).map_err(|cause| Trouble::new("open the corpus", cause))?;
-            let files =
-                folder.read_dir().map_err(|cause| Trouble::new("open the corpus", cause))?;
-            stored.extend(files.flatten().map(|file| file.path()));
-            stored.retain(|path| path.extension().is_some_and(|it| it == "json"));
-            stored.sort();
-        }
         Ok(Self {
-            refusals: Refusals::new(search.is_guided && search.cases_max.is_none()),
-            notes: search.notes.clone(),
-            folder,
-            stored,
-            launch: launch.clone(),
-            dictionary: OnceLock::new(),
-            claimed: Mutex::default(),
+            knowledge: Knowledge::new(search, origin, launch)?.into(),
+            guide: OnceLock::new(),
         })
     }
 
-    /// Says what the jobs have learnt together, once they have ended.
+    /// Why mutated objects were refused.
+    pub fn refusals(&self) -> &Refusals {
+        &self.knowledge.refusals
+    }
+
+    /// Once the jobs have ended: saves the rest of the corpus, and says what they have learnt.
     pub fn finish(&self) {
-        if let Some(note) = self.refusals.note() {
-            self.notes.note(note);
+        let Knowledge { notes, refusals, .. } = &*self.knowledge;
+        if let Some(mut guide) = self.guide.get().map(lock) {
+            guide.save(true);
+            notes.count("inputs that reached something new", guide.entry_count());
+        }
+        if let Some(note) = refusals.note() {
+            notes.note(note);
         }
     }
-
-    /// The strings in the program's files.
-    pub(crate) fn dictionary(&self, inputs: &impl Inputs) -> Arc<Dictionary> {
-        let read = || {
-            let Launch { command, folder, .. } = &self.launch;
-            let dictionary =
-                crashloop_dictionary::of_program(command, folder.as_deref(), &domains(inputs));
-            let terms: BTreeSet<&Term> = dictionary.groups.iter().flatten().collect();
-            if !terms.is_empty() {
-                self.notes.count("strings taken from the program", terms.len() as u64);
-            }
-            Arc::new(dictionary)
-        };
-        Arc::clone(self.dictionary.get_or_init(read))
-    }
-
-    /// Those of `features` that nothing has claimed.
-    pub(crate) fn unclaimed(&self, features: &[Feature]) -> BTreeSet<Feature> {
-        let claimed = lock(&self.claimed);
-        features.iter().filter(|it| !claimed.contains(it)).copied().collect()
-    }
-
-    /// The same, and from now on they are claimed.
-    pub(crate) fn claim(&self, features: &[Feature]) -> BTreeSet<Feature> {
-        let mut claimed = lock(&self.claimed);
-        features.iter().filter(|it| claimed.insert(**it)).copied().collect()
-    }
-}
-
-/// The API groups of the samples, and the prefixes of their labels and annotations.
-pub(crate) fn domains(inputs: &impl Inputs) -> Vec<String> {
-    let mut domains = BTreeSet::from_iter(inputs.domains());
-    for (_, document) in inputs.samples().iter().filter_map(|it| main_document(inputs, it)) {
-        let sample = &document.mutant.sample;
-        let maps = ["labels", "annotations"].map(|map| sample["metadata"][map].as_object());
-        let keys = maps.into_iter().flatten().flat_map(|map| map.keys().map(String::as_str));
-        let prefixes =
-            keys.chain(sample["apiVersion"].as_str()).filter_map(|it| it.split_once('/'));
-        domains.extend(prefixes.map(|(domain, _)| domain.to_owned()));
-    }
-    domains.into_iter().filter(|domain| domain.contains('.')).collect()
 }

@@ -1,21 +1,22 @@
-//! Makes the guided cases of one job, and gives each input the credit for what it reached.
+//! Makes the guided cases of all jobs, and gives each input the credit for what it reached.
 
 use crate::corpus::Corpus;
-use crate::guidance::Guidance;
 use crate::inputs::Inputs;
+use crate::knowledge::Knowledge;
 use crate::reached::{Feature, Reached, hash_of};
 use crate::round::{Candidate, GROUP_INPUTS_MAX, Group, Role, Round, SharedRound, is_shareable};
 use crate::stored;
 use crate::vary::main_document;
-use crashloop_core::{Choices, Shard, Step};
+use crashloop_core::{Choices, Step};
 use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
 
 /// After so many draws in a row that gave nothing new, the corpus has nothing to try for now.
 const DRAWS_MAX: usize = 50;
 const TRIED_MAX: usize = 1 << 20;
 
-pub(crate) struct Guide<'a, S> {
-    guidance: &'a Guidance,
+pub(crate) struct Guide<S> {
+    knowledge: Arc<Knowledge>,
     corpus: Corpus<S>,
     /// What is tried before any new input.
     queue: VecDeque<Group<S>>,
@@ -28,16 +29,14 @@ pub(crate) struct Guide<'a, S> {
     tried: HashSet<u64>,
 }
 
-impl<'a, S: Step> Guide<'a, S> {
-    pub fn new(guidance: &'a Guidance, inputs: &impl Inputs<Step = S>, shard: Shard) -> Self {
-        let stored = stored::load(guidance, inputs).into_iter().zip(0..);
-        let queue: VecDeque<_> = stored
-            .filter(|(_, number)| shard.holds(*number))
-            .map(|(input, _)| vec![Candidate { input, role: Role::Stored }])
-            .collect();
+impl<S: Step> Guide<S> {
+    pub fn new(knowledge: &Arc<Knowledge>, inputs: &impl Inputs<Step = S>) -> Self {
+        let stored = stored::load(knowledge, inputs).into_iter();
+        let queue =
+            VecDeque::from_iter(stored.map(|input| vec![Candidate { input, role: Role::Stored }]));
         Self {
-            guidance,
-            corpus: Corpus::new(inputs, guidance.dictionary(inputs), shard),
+            knowledge: Arc::clone(knowledge),
+            corpus: Corpus::new(inputs, knowledge.dictionary(inputs), &knowledge.coverage),
             stored_left: queue.len(),
             queue,
             reached_by_stored: HashSet::new(),
@@ -91,7 +90,7 @@ impl<'a, S: Step> Guide<'a, S> {
         for _ in 0..DRAWS_MAX {
             let Some(candidate) = self.corpus.draw(inputs, choices) else { continue };
             let is_worth_it = candidate.role != Role::Guided
-                || !should_wait(self.guidance, inputs, &candidate.input)
+                || !should_wait(&self.knowledge, inputs, &candidate.input)
                     && self.remember(&candidate.input);
             if is_worth_it {
                 return Some(candidate);
@@ -162,14 +161,14 @@ impl<'a, S: Step> Guide<'a, S> {
 
     /// Takes in what no input is the cause of, such as a start.
     pub fn pass_over(&mut self, reached: &Reached) {
-        self.guidance.claim(&reached.features);
+        self.knowledge.claim(&reached.features);
         self.corpus.hear(&reached.new_messages);
     }
 
     fn is_worth_splitting(&mut self, reached: &Reached) -> bool {
         self.corpus.hear(&reached.new_messages);
         let known = self.looked_for.len();
-        self.looked_for.extend(self.guidance.unclaimed(&reached.features));
+        self.looked_for.extend(self.knowledge.unclaimed(&reached.features));
         self.looked_for.len() > known
     }
 
@@ -178,9 +177,9 @@ impl<'a, S: Step> Guide<'a, S> {
         let features = if got.has_failed { &[][..] } else { &got.features };
         match candidate.role {
             Role::Reduction { entry, version } => {
-                if self.corpus.entries[entry].reduced(&candidate.input, version, features) {
-                    // The entry has this input now, and stands for all that it reaches.
-                    self.guidance.claim(features);
+                if self.corpus.reduced(entry, version, &candidate.input, features) {
+                    // An entry has this input now, and stands for all that it reaches.
+                    self.knowledge.claim(features);
                 }
             }
             Role::Stored => {
@@ -190,7 +189,7 @@ impl<'a, S: Step> Guide<'a, S> {
             Role::Listed => drop(self.remember(&candidate.input)),
             Role::Guided => {}
         }
-        let new = self.guidance.claim(features);
+        let new = self.knowledge.claim(features);
         let is_wanted = !new.is_empty() || candidate.role == Role::Stored && !got.has_failed;
         if is_wanted && inputs.can_vary(&candidate.input) {
             tracing::info!("that joins the corpus, with {} new blocks or behaviours", new.len());
@@ -200,14 +199,14 @@ impl<'a, S: Step> Guide<'a, S> {
 
     /// Saves the entries that are minimised, or at the end all, unless the stored ones do as much.
     pub fn save(&mut self, is_end: bool) {
-        if self.guidance.folder.is_none() {
+        if self.knowledge.folder.is_none() {
             return;
         }
         for entry in &mut self.corpus.entries {
             if !entry.is_saved && (is_end || entry.is_minimised()) {
                 entry.is_saved = true;
                 if !entry.features.iter().all(|it| self.reached_by_stored.contains(it)) {
-                    stored::save(self.guidance, &entry.input);
+                    stored::save(&self.knowledge, &entry.input);
                 }
             }
         }
@@ -223,8 +222,8 @@ fn hash_of_input<S: Step>(input: &[S]) -> u64 {
 }
 
 /// Whether `input` is one mutated object, of a sort that is nearly always refused.
-pub(crate) fn should_wait<I: Inputs>(guidance: &Guidance, inputs: &I, input: &[I::Step]) -> bool {
+pub(crate) fn should_wait<I: Inputs>(knowledge: &Knowledge, inputs: &I, input: &[I::Step]) -> bool {
     let [step] = input else { return false };
     main_document(inputs, input)
-        .is_some_and(|(_, it)| guidance.refusals.should_wait(&inputs.operation(step), &it.mutant))
+        .is_some_and(|(_, it)| knowledge.refusals.should_wait(&inputs.operation(step), &it.mutant))
 }

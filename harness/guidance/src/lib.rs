@@ -12,6 +12,7 @@ mod fixed;
 mod guidance;
 mod guide;
 mod inputs;
+mod knowledge;
 mod messages;
 mod observer;
 mod reached;

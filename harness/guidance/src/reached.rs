@@ -11,6 +11,15 @@ pub(crate) enum Feature {
     Behaviour(u64),
 }
 
+impl Feature {
+    pub fn block(&self) -> Option<u32> {
+        match self {
+            Self::Block(id) => Some(*id),
+            Self::Behaviour(_) => None,
+        }
+    }
+}
+
 /// What followed one step, or all the steps of a case that is not watched step by step.
 #[derive(Clone, Debug, Default)]
 pub struct Reached {

@@ -7,9 +7,10 @@ use crate::inputs::Inputs;
 use crate::reached::{Reached, Reaching};
 use crate::round::{Candidate, Role, Round};
 use crashloop_core::{
-    Attempt, Choices, Outcome, Planned, Search, StageTally, Strategy, Subject, Trouble,
+    Attempt, Choices, Outcome, Planned, Search, StageTally, Strategy, Subject, Trouble, lock,
 };
 use std::collections::VecDeque;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// The stage that counts the inputs of guided cases.
@@ -27,7 +28,7 @@ const POSTPONED_AT_ONCE_MAX: usize = 100;
 pub struct Guided<'a, T: Inputs> {
     /// The target's own strategy.
     pub listed: T,
-    guidance: &'a Guidance,
+    guidance: &'a Guidance<T::Step>,
     search: &'a Search,
     mode: Mode<'a, T::Step>,
     /// How many cases the target has been asked for, and how many turns it has had.
@@ -41,7 +42,7 @@ pub struct Guided<'a, T: Inputs> {
 enum Mode<'a, S> {
     Off,
     Fixed(Fixed<'a, S>),
-    Feedback(Box<Guide<'a, S>>),
+    Feedback(&'a Mutex<Guide<S>>),
 }
 
 struct LastCase<S> {
@@ -63,7 +64,7 @@ struct Times {
 
 impl<'a, T: Inputs> Guided<'a, T> {
     /// `search` is the job's own.
-    pub fn new(listed: T, guidance: &'a Guidance, search: &'a Search) -> Self {
+    pub fn new(listed: T, guidance: &'a Guidance<T::Step>, search: &'a Search) -> Self {
         Self {
             listed,
             guidance,
@@ -117,7 +118,9 @@ impl<'a, T: Inputs> Guided<'a, T> {
             self.listed_count += 1;
             let planned = self.ask_target(subject, index)?;
             let has_room = may_postpone && self.postponed.len() < room.min(POSTPONED_MAX);
-            if !has_room || !should_wait(self.guidance, &self.listed, &planned.case.steps) {
+            if !has_room
+                || !should_wait(&self.guidance.knowledge, &self.listed, &planned.case.steps)
+            {
                 return Some(self.plan_listed(planned, false));
             }
             self.postponed.push_back(planned);
@@ -130,7 +133,7 @@ impl<'a, T: Inputs> Guided<'a, T> {
                 && let Some(document) = self.listed.document(step)
             {
                 let operation = self.listed.operation(step);
-                self.guidance.refusals.count(&operation, &document.mutant, refusal.as_ref());
+                self.guidance.refusals().count(&operation, &document.mutant, refusal.as_ref());
             }
         }
     }
@@ -146,12 +149,13 @@ where
         if !search.is_guided || self.listed.samples().is_empty() {
             return Ok(());
         }
+        let Guidance { knowledge, guide } = self.guidance;
         if search.cases_max.is_none() {
-            let guide = Guide::new(self.guidance, &self.listed, search.shard);
-            self.mode = Mode::Feedback(Box::new(guide));
+            let new = || Mutex::new(Guide::new(knowledge, &self.listed));
+            self.mode = Mode::Feedback(guide.get_or_init(new));
             return Ok(());
         }
-        self.mode = Mode::Fixed(Fixed::new(self.guidance, &self.listed));
+        self.mode = Mode::Fixed(Fixed::new(knowledge, &self.listed));
         if search.corpus.is_some() || search.coverage.has_counters() {
             search.notes.note(
                 "under --cases the seed decides every case, so what one reaches does not guide \
@@ -183,9 +187,9 @@ where
             }
             Mode::Feedback(_) if index < first_round => return self.next_listed(subject, false),
             Mode::Feedback(guide) => {
-                let factor = if guide.is_catching_up() { CATCHING_UP_FACTOR } else { 1 };
+                let factor = if lock(guide).is_catching_up() { CATCHING_UP_FACTOR } else { 1 };
                 let is_due = self.times.guided <= self.times.listed * factor && subject.can_go_on();
-                let round = if is_due { guide.next(&self.listed, choices) } else { None };
+                let round = if is_due { lock(guide).next(&self.listed, choices) } else { None };
                 self.times.running = Some((began, round.is_some()));
                 if let Some(round) = round {
                     return Some(self.plan_round(round));
@@ -220,18 +224,18 @@ where
                 fixed.learn(&steps, may_join, &Reached::joined(reached));
             }
             (Mode::Feedback(guide), Some(round), _) => {
-                guide.learn(&self.listed, round, steps.len(), reached);
+                lock(guide).learn(&self.listed, round, steps.len(), reached);
             }
             (Mode::Feedback(guide), None, Some(batch)) => {
-                guide.learn_from_batch(batch, &Reached::joined(reached));
+                lock(guide).learn_from_batch(batch, &Reached::joined(reached));
             }
             (Mode::Feedback(guide), ..) if is_repeated => {
-                guide.pass_over(&Reached::joined(reached))
+                lock(guide).pass_over(&Reached::joined(reached))
             }
             (Mode::Feedback(guide), ..) => {
                 let (count, candidate) =
                     (steps.len(), Candidate { input: steps, role: Role::Listed });
-                guide.learn(&self.listed, Round::Alone(candidate), count, reached);
+                lock(guide).learn(&self.listed, Round::Alone(candidate), count, reached);
             }
         }
     }
@@ -254,10 +258,6 @@ where
     }
 
     fn finish(&mut self, subject: &mut S, outcome: &mut Outcome) {
-        if let Mode::Feedback(guide) = &mut self.mode {
-            guide.save(true);
-            self.search.notes.count("inputs that reached something new", guide.entry_count());
-        }
         self.listed.finish(subject, outcome);
     }
 }

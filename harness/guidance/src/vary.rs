@@ -88,12 +88,12 @@ pub(crate) fn rebased<I: Inputs>(inputs: &I, input: &[I::Step]) -> Option<Vec<I:
 pub(crate) struct Sweep<S> {
     input: Vec<S>,
     at: usize,
-    mutants: Box<dyn Iterator<Item = (Mutant, Value)>>,
+    mutants: Box<dyn Iterator<Item = (Mutant, Value)> + Send>,
 }
 
 impl<S> Sweep<S> {
     /// `mutants` gets the main document of `input`, if that has one.
-    pub fn new<I: Inputs<Step = S>, M: Iterator<Item = (Mutant, Value)> + 'static>(
+    pub fn new<I: Inputs<Step = S>, M: Iterator<Item = (Mutant, Value)> + Send + 'static>(
         inputs: &I,
         input: Vec<S>,
         mutants: impl FnOnce(&Document) -> M,

@@ -67,6 +67,19 @@ impl Package {
     }
 }
 
+impl Function {
+    /// For each block, the index of the one after it in the source. Go numbers them in another order.
+    pub(super) fn next_blocks(&self) -> Vec<Option<usize>> {
+        let mut in_source = Vec::from_iter(0..self.blocks.len());
+        in_source.sort_by_key(|index| self.blocks[*index].start);
+        let mut next = vec![None; self.blocks.len()];
+        for pair in in_source.windows(2) {
+            next[pair[0]] = Some(pair[1]);
+        }
+        next
+    }
+}
+
 impl SourceFile {
     /// Adds what has run in `other`. False, with nothing added, if that is another version of it.
     pub(super) fn absorb(&mut self, other: &Self) -> bool {

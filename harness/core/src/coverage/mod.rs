@@ -21,6 +21,8 @@ const BEHAVIOUR_CHARS_MAX: usize = 200;
 const UNMASKED_BYTES_MAX: usize = 4096;
 /// A point of the chart stands for at least this share of the time before it.
 const POINT_SHARE: f64 = 0.02;
+/// Enough blocks for the cases of a small switch.
+const FOLLOWERS_MAX: usize = 4;
 
 /// The coverage of one run. Clones share it, so every copy of the program adds to the same.
 #[derive(Clone, Default)]
@@ -36,6 +38,8 @@ struct State {
     binaries: Vec<(Arc<[Package]>, u32)>,
     /// By id: the statements of each block, and whether it has run.
     blocks: Vec<(u32, bool)>,
+    /// By id: the block that comes next in the source of its function.
+    next_blocks: Vec<Option<u32>>,
     statements_reached: u64,
     /// Seconds, and the statements reached by then.
     points: Vec<(f64, u64)>,
@@ -95,6 +99,12 @@ impl Coverage {
         let first = state.blocks.len() as u32;
         let blocks = packages.iter().flat_map(Package::blocks);
         state.blocks.extend(blocks.map(|block| (block.statements, false)));
+        let files = packages.iter().flat_map(|package| &package.files);
+        for function in files.flat_map(|file| &file.functions) {
+            let first = state.next_blocks.len() as u32;
+            let next_blocks = function.next_blocks().into_iter();
+            state.next_blocks.extend(next_blocks.map(|next| Some(first + next? as u32)));
+        }
         state.binaries.push((Arc::clone(packages), first));
         first
     }
@@ -118,6 +128,15 @@ impl Coverage {
             }
             state.points.push((seconds, state.statements_reached));
         }
+    }
+
+    /// Whether one of these blocks is closely followed by code that has never run, such as the body
+    /// of a condition that it tests.
+    pub fn has_unreached_code_after(&self, ids: impl IntoIterator<Item = u32>) -> bool {
+        let state = lock(&self.0);
+        let next = |id: &u32| *state.next_blocks.get(*id as usize)?;
+        let followers = |id| std::iter::successors(next(&id), next).take(FOLLOWERS_MAX);
+        ids.into_iter().flat_map(followers).any(|id| !state.blocks[id as usize].1)
     }
 
     /// All that has been reached so far, with secrets masked.

@@ -113,7 +113,7 @@ impl Target {
     pub fn new(sample: Value) -> Self {
         let kind = Kind::builtins().into_iter().find(|it| it.is("v1", "ConfigMap")).unwrap();
         let mutator = Mutator::new(&kind, sample, Stage::Stored).unwrap();
-        let (guided_max, listed_max) = (3000, usize::MAX);
+        let (guided_max, listed_max) = (1000, usize::MAX);
         Self { mutator, shares_cases: false, guided_max, listed_max, listed: 0, learnt: 0 }
     }
 }

@@ -147,7 +147,7 @@ fn search_rest(
     calibration: &Calibration,
     copies: &Copies,
     first: Controller,
-    guidance: &Guidance,
+    guidance: &Guidance<Step>,
     search: &Search,
     origin: &Origin,
     jobs: usize,
@@ -173,7 +173,7 @@ fn search_rest(
         mock_faults: &calibration.mock_faults,
         starts: setup.starts,
         aging: &aging,
-        refusals: &guidance.refusals,
+        refusals: guidance.refusals(),
         times: &times,
     };
     if let Some(cases_max) = search.cases_max {

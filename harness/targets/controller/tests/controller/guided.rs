@@ -26,7 +26,9 @@ fn counters_lead_past_three_nested_conditions_though_many_objects_share_a_proces
     // The time is only a bound: the search ends at its first finding.
     let mut search = Search::new(1);
     (search.time_max, search.findings_max) = (Some(Duration::from_secs(900)), 1);
-    let finding = first_finding(&nested("-flaw=nested"), &search);
+    let flawed = nested("-flaw=nested");
+    search.coverage = flawed.launch.coverage.clone();
+    let finding = first_finding(&flawed, &search);
     assert!(finding.summary.contains("capacity.go"), "{finding}");
     assert_eq!(finding.steps.len(), 1, "{finding}");
     assert_eq!(replay(&nested("-flaw=none"), &finding).verdict(), Verdict::Held);

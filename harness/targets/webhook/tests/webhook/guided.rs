@@ -17,6 +17,7 @@ const NESTED: [&str; 3] = [
 fn first_crash(yaml: &str, setup: &Setup) -> Finding {
     let mut budget = Search::new(1);
     (budget.time_max, budget.findings_max) = (Some(Duration::from_secs(600)), 1);
+    budget.coverage = setup.launch.coverage.clone();
     let Explored { mut outcome, notes } = search(yaml, setup, &budget);
     let finding = outcome.findings.pop().unwrap_or_else(|| panic!("{outcome:#?} {notes:#?}"));
     assert_eq!(finding.check, "no-crash", "{finding}");
