@@ -3,6 +3,7 @@
 use crashloop_core::text::abridge;
 use serde_json::Value;
 
+use crate::expiry::awaits_relist;
 use crate::lease::Standing;
 use crate::name::short_name;
 use crate::overrun::is_overrun;
@@ -67,6 +68,9 @@ impl Shared {
             }
             state.write_log.write(Writer::Controller, call, status, &object, &self.settings.ignored)
         });
+        if awaits_relist(&state, self.host.now()) {
+            state.traffic.excuse_repeats();
+        }
         // Watches routinely time out and are renewed, which is not worth showing in the history.
         let is_renewal = state.is_healed && matches!(answer, Answer::Watch(_));
         for fact in

@@ -1,13 +1,18 @@
 //! Models a compaction while watches are disconnected: every watch that resumes from before it gets
 //! 410, however often it retries.
 
+use std::time::Duration;
+
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::Expiry;
-use crate::state::Shared;
+use crate::state::{Shared, State};
 use crashloop_apiserver::{Answer, Call, Event, Status, Verb};
 use crashloop_manifest::json::Json;
+
+/// client-go waits up to 1.6 s at first, and twice as long after each further failure.
+const RELIST_BACK_OFF_MAX: Duration = Duration::from_secs(7);
 
 /// The version after which `call` asks for events, unless it starts from the present state.
 fn resumed_from(call: &Call) -> Option<u64> {
@@ -33,12 +38,23 @@ pub(super) fn expire(proxy: &Shared, call: &Call) -> Option<Answer> {
     if call.verb == Verb::Watch && version.is_none() {
         cuts.oldest = cuts.oldest.min(latest);
     }
+    cuts.expired_at = None;
     let version = version?;
+    if pending == Some(Expiry::AsStatus) || version < cuts.oldest {
+        cuts.expired_at = Some(proxy.host.now());
+    }
     let status = Status::expired(&format!("too old resource version: {version}"));
     if pending == Some(Expiry::AsStatus) {
         return Some(status.into());
     }
     (version < cuts.oldest).then(|| Answer::Watch(stream::iter([Event::error(&status)]).boxed()))
+}
+
+/// Whether an informer is in its back-off after a 410. Its cache is as stale as during the outage,
+/// so a correct controller may keep making the children of an object that is gone.
+pub(super) fn awaits_relist(state: &State, now: Duration) -> bool {
+    let mut expiries = state.cuts.values().filter_map(|cuts| cuts.expired_at);
+    expiries.any(|at| now < at + RELIST_BACK_OFF_MAX)
 }
 
 /// The version that a list has just returned is never too old.

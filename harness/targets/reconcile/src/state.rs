@@ -100,6 +100,8 @@ pub(super) struct Cuts {
     pub pending: Option<Expiry>,
     /// The oldest version from which a watch can resume.
     pub oldest: u64,
+    /// When a watch got 410, until the controller reads the resource again.
+    pub expired_at: Option<Duration>,
 }
 
 /// An outage in progress or, if it names no outage, a delayed response.

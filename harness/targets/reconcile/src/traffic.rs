@@ -77,6 +77,13 @@ impl Traffic {
         }
     }
 
+    /// What the controller has repeated so far was not its fault.
+    pub fn excuse_repeats(&mut self) {
+        self.changes = 0;
+        self.streaks.clear();
+        self.windows.clear();
+    }
+
     /// Counts a completed request, and returns what to record.
     pub fn count(&mut self, now: Duration, call: Called, written: Written) -> Vec<Fact> {
         self.last_activity = now;

@@ -1,9 +1,11 @@
 //! One flaw at a time, in one operator.
 
 use crashloop_controller::Setup;
+use crashloop_core::Verdict;
+use serde_json::json;
 
 use crate::operators::{holds, manager, side_by_side};
-use crate::support::{cases, first_finding, for_one_finding, hasty, path};
+use crate::support::{cases, first_finding, for_one_finding, hasty, path, replay};
 
 fn flawed(flaw: &str) -> Setup {
     hasty(manager(&["-portless", "-flaw", flaw], &["crd.yaml", "sample.yaml"]))
@@ -62,4 +64,20 @@ fn a_first_write_that_is_always_refused_is_a_finding() {
     let finding = first_finding(&with_pattern("narrow", "^[0-9]+m$"), &cases(1, 2));
     assert_eq!(finding.signature, "update boards: spec.refresh Invalid", "{finding}");
     assert!(finding.check == "writes-accepted" && !finding.advice, "{finding}");
+}
+
+/// Its cache still has the Board, so it makes the child again each time that is collected.
+#[test]
+#[ignore = "needs Go"]
+fn a_loop_while_the_informer_backs_off_after_a_410_is_no_hot_loop() {
+    let mut finding = first_finding(&flawed("spins"), &for_one_finding(1));
+    let cut = json!({ "cut": { "resource": "boards", "expiry": "in-stream" } });
+    let board = json!({
+        "apiVersion": "boards.example/v1", "kind": "Board", "namespace": "default", "name": "lobby"
+    });
+    finding.case.steps.extend([
+        json!({ "outage": { "of": cut, "changes": 1, "when": "at-rest" } }),
+        json!({ "delete": { "object": board, "when": "at-rest" } }),
+    ]);
+    assert_eq!(replay(&flawed("no-finalizer"), &finding).verdict(), Verdict::Held);
 }
