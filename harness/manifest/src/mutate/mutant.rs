@@ -12,6 +12,9 @@ use super::tidy::folded;
 use crate::path::{Path, Segment};
 use crate::secrets::serialize_masked;
 
+/// From this many edits on, they are first dropped in bulk.
+const BULK_EDITS_MIN: usize = 12;
+
 /// A sample and the edits made to it. `Display` says the edits in words.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 
@@ -54,6 +57,24 @@ impl Mutant {
         Self { sample: self.sample.clone(), edits }
     }
 
+    /// Without each half, quarter and eighth of many edits. One that makes a map for others stays.
+    fn thinned(&self) -> Vec<Self> {
+        let count = self.edits.len();
+        let without = |start: usize, size: usize| {
+            let end = count.min(start + size);
+            let later = &self.edits[end..];
+            let needed = self.edits[start..end]
+                .iter()
+                .filter(|edit| later.iter().any(|it| is_inside(it, edit)));
+            let rest = self.edits[..start].iter().chain(needed).chain(later);
+            self.with(rest.cloned().collect())
+        };
+        let parts = if count < BULK_EDITS_MIN { &[][..] } else { &[2, 4, 8] };
+        let sizes = parts.iter().map(|parts| count.div_ceil(*parts));
+        let all = sizes.flat_map(|size| (0..count).step_by(size).map(move |at| without(at, size)));
+        all.filter(|it| it.edits.len() < count).collect()
+    }
+
     /// A removal narrows to one of several children, and widens to a parent that it leaves empty.
     fn simpler_edits(&self, edit: &Edit) -> Vec<Edit> {
         let path = edit.path();
@@ -79,6 +100,11 @@ impl Mutant {
     }
 }
 
+/// Whether `edit` changes a part of what `outer` sets.
+fn is_inside(edit: &Edit, outer: &Edit) -> bool {
+    matches!(outer, Edit::Set { path, .. } if edit.path() != path && edit.path().starts_with(path))
+}
+
 impl Step for Mutant {
     fn simpler(&self) -> Vec<Self> {
         let replaced = |index: usize, by: Option<Edit>| {
@@ -90,7 +116,10 @@ impl Step for Mutant {
         let none = (count > 1).then(|| self.with(Vec::new()));
         // With two edits, keeping one is the same as dropping the other.
         let kept_alone = if count > 2 { &self.edits[..] } else { &[] };
-        let alone = kept_alone.iter().map(|it| self.with(vec![it.clone()]));
+        let alone = kept_alone.iter().filter_map(|edit| {
+            let needed = self.edits.iter().filter(|it| *it == edit || is_inside(edit, it));
+            Some(self.with(needed.cloned().collect())).filter(|it| it.edits.len() < count)
+        });
         let fewer = (0..count).map(|index| replaced(index, None));
         let smaller = self.edits.iter().enumerate().flat_map(|(index, edit)| {
             self.simpler_edits(edit).into_iter().map(move |edit| replaced(index, Some(edit)))
@@ -98,7 +127,8 @@ impl Step for Mutant {
         // A new map and the entries that are left of it read better as one edit.
         let joined = Some(folded(&self.sample, &self.edits)).filter(|it| it.len() < count);
         let joined = joined.map(|edits| self.with(edits));
-        none.into_iter().chain(alone).chain(fewer).chain(joined).chain(smaller).collect()
+        let bulk = none.into_iter().chain(self.thinned());
+        bulk.chain(alone).chain(fewer).chain(joined).chain(smaller).collect()
     }
 }
 

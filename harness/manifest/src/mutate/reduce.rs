@@ -9,13 +9,15 @@ use crate::path::Path;
 
 /// With fewer changes than this in a part, they may as well be dropped one at a time.
 const PART_CHANGES_MIN: usize = 2;
+/// With more than this, some larger part can nearly always go, so the others need not be made.
+const SINGLE_CHANGES_MAX: usize = 48;
 
 /// An edit by its position, and a place at or inside its path.
 type Part = (usize, Path);
 
 impl Mutator {
     /// The admitted mutants with some of the changes of `from`: without each half, quarter and
-    /// eighth of them, then without each edit, then without each field inside an edit's value.
+    /// so on, then without each edit, then without each field inside an edit's value.
     #[doc(hidden)]
     pub fn reductions(&self, from: &Mutant) -> Vec<Mutant> {
         let edits = folded(&self.sample, &from.edits);
@@ -29,12 +31,15 @@ impl Mutator {
             smallest.extend(leaves(path, value).into_iter().map(|it| (index, it)));
             inner.extend(inside(path, value).into_iter().map(|it| (index, it)));
         }
-        let counts = [2, 4, 8].into_iter().filter(|it| smallest.len() >= it * PART_CHANGES_MIN);
+        let counts = [2, 4, 8, 16].into_iter().filter(|it| smallest.len() >= it * PART_CHANGES_MIN);
         // The later changes are the less likely ones, so they go first.
         let chunks = counts.flat_map(|count| smallest.chunks(smallest.len().div_ceil(count)).rev());
         let coarse = chunks.map(|dropped| without(&edits, dropped, false));
         let whole = edits.iter().enumerate().map(|(index, edit)| (index, edit.path().clone()));
-        let fine = whole.chain(inner).map(|dropped| without(&edits, &[dropped], true));
+        let fine = whole
+            .chain(inner)
+            .take(SINGLE_CHANGES_MAX)
+            .map(|dropped| without(&edits, &[dropped], true));
         let admitted = coarse.chain(fine).filter_map(|edits| {
             let mutant = self.tidied(&edits);
             self.admit(mutant.value()).ok().map(|object| (mutant, object))

@@ -77,8 +77,7 @@ fn three_nested_conditions_fall_one_at_a_time_in_any_order() {
         let apart = conditions.map(strings_of).to_vec();
         for groups in [vec![apart.concat()], apart] {
             let count = search(&fleet, &among_others(groups), &conditions);
-            println!("{order:?} {count}");
-            assert!(count <= 90, "{count} candidates for one of {conditions:?}");
+            assert!(count <= 70, "{count} candidates for one of {conditions:?}");
         }
     }
 }
@@ -88,9 +87,21 @@ fn keys_that_only_matter_together_are_set_together_each_in_an_edit_of_its_own() 
     let words = among_others(vec![[MODE, TIER].map(strings_of).concat()]);
     let mut early = fleet().with_words(&words).take(10);
     let (mutant, _) = early.find(|(_, it)| holds(it, MODE) && holds(it, TIER)).unwrap();
-    let shrunk = mutant.shrink(|it| holds(&it.value(), TIER));
+    let mut runs = 0;
+    let shrunk = mutant.shrink(|it| {
+        runs += 1;
+        holds(&it.value(), TIER)
+    });
+    assert!(mutant.edits.len() > 80 && runs < 40, "{runs} runs for {}", mutant.edits.len());
     assert!(mutant.edits.iter().any(|edit| *edit.path() == Path::from(TIER.0)), "{mutant}");
     assert_eq!(shrunk.to_string(), r#"with metadata.labels = {"example.com/tier":"gold"}"#);
+}
+
+#[test]
+fn a_key_gets_each_case_of_the_switch_that_follows_it() {
+    let cases = terms(&["example.com/tier", "iron", "tin", "bronze", "silver", "gold"]);
+    let words = among_others(vec![[strings_of(MODE), cases].concat()]);
+    assert!(search(&fleet(), &words, &[MODE, TIER]) <= 90);
 }
 
 #[test]

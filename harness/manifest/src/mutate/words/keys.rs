@@ -12,6 +12,8 @@ use crate::mutate::lanes::{Lane, Plan, diagonal, lane, weave};
 
 /// How many keys are added at once.
 const KEYS_MAX: usize = 96;
+/// The words beside a key, the generic strings, and six values of other types.
+const VALUES_MAX: usize = FOLLOWERS_MAX + 1 + GENERIC.len() + 6;
 
 /// Some terms as keys, and the maps that they go into.
 #[derive(Clone)]
@@ -40,15 +42,13 @@ impl Keys {
     pub fn together(&self) -> Lane {
         let (all, by_group) = (self.clone(), self.clone());
         let chunks = self.all.len().div_ceil(KEYS_MAX);
-        let all = diagonal(chunks, Self::VALUES).map(move |(chunk, nth)| {
+        let all = diagonal(chunks, VALUES_MAX).map(move |(chunk, nth)| {
             let keys = all.all.chunks(KEYS_MAX).nth(chunk).unwrap_or_default();
             all.add(keys, |key| all.value(key, nth))
         });
-        let by_group = (0..Self::VALUES).flat_map(move |nth| {
-            let keys = by_group.clone();
-            (0..keys.groups.len()).map(move |group| keys.of_group(group, nth))
-        });
-        weave([(1, lane(|| by_group)), (1, lane(|| all))])
+        let by_group = likeliest_first(self.groups.len())
+            .map(move |(group, nth)| by_group.of_group(group, nth));
+        weave([(2, lane(|| all)), (1, lane(|| by_group))])
     }
 
     /// Every key with one word, for a value that another function compares than the one that reads.
@@ -64,10 +64,7 @@ impl Keys {
     /// One key at a time. Here it also replaces the value that the sample has for it.
     pub fn alone(&self) -> Lane {
         let keys = self.clone();
-        // Each has its likeliest value before any has a third.
-        let first = (0..self.all.len()).map(|index| (index, 0));
-        let rest = diagonal(self.all.len(), Self::VALUES - 1).map(|(index, nth)| (index, nth + 1));
-        Box::new(first.chain(rest).filter_map(move |(index, nth)| {
+        Box::new(likeliest_first(self.all.len()).filter_map(move |(index, nth)| {
             let (key, value) = (keys.all[index], keys.value(keys.all[index], nth)?);
             Some(keys.entries(key, &value))
         }))
@@ -78,9 +75,7 @@ impl Keys {
         self.add(self.groups.get(group).map_or(&[], Vec::as_slice), |key| self.value(key, nth))
     }
 
-    /// The words beside a key, the generic strings, and a value of each other type.
-    const VALUES: usize = FOLLOWERS_MAX + 1 + GENERIC.len() + 6;
-
+    /// The words beside `key` take turns with the generic strings. Other types come last.
     fn value(&self, key: At, nth: usize) -> Option<Value> {
         let beside = FOLLOWERS_MAX + 1;
         if nth < 2 * beside && nth.is_multiple_of(2) {
@@ -105,4 +100,15 @@ impl Keys {
         let maps = self.base.mutator.slots().maps[self.tier].iter();
         maps.filter_map(|map| in_map(&self.base, map, self.vocabulary.text(key), value)).collect()
     }
+}
+
+/// Which of `count` keys or groups gets which of its values. Each has its first value early, but
+/// the first few do not wait for all the others to get their second.
+fn likeliest_first(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    let mut firsts = (0..count).map(|index| (index, 0));
+    let mut others = diagonal(count, VALUES_MAX - 1).map(|(index, nth)| (index, nth + 1));
+    (0..).map_while(move |turn| match turn % 3 {
+        2 => others.next().or_else(|| firsts.next()),
+        _ => firsts.next().or_else(|| others.next()),
+    })
 }

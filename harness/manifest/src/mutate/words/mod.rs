@@ -1,6 +1,7 @@
 //! Puts the strings that a program looks for into a document, as keys and as values.
 
 mod described;
+mod fields;
 mod hosts;
 mod keys;
 mod placing;

@@ -2,18 +2,12 @@
 
 use std::sync::Arc;
 
+use super::fields::Fields;
 use super::keys::Keys;
-use super::placing::in_field;
 use super::vocabulary::Vocabulary;
 use crate::mutate::Dictionary;
 use crate::mutate::base::Base;
-use crate::mutate::lanes::{Lane, Plan, diagonal, lane, weave};
-use crate::mutate::site::Field;
-
-/// How many words each field gets on its own. It gets all of them together with other fields.
-const WORDS_ALONE_MAX: usize = 48;
-/// How many groups have their keys set together with each of their words in the fields.
-const MIXED_GROUPS_MAX: usize = 16;
+use crate::mutate::lanes::{Lane, lane, weave};
 
 /// What the dictionary could add to `base`, likeliest first.
 pub(in crate::mutate) fn plans(base: &Arc<Base>, dictionary: &Arc<Dictionary>) -> Lane {
@@ -24,112 +18,32 @@ pub(in crate::mutate) fn plans(base: &Arc<Base>, dictionary: &Arc<Dictionary>) -
         let of =
             |tier, are_keys| Keys::new(&base, &vocabulary, tier, vocabulary.by_group(are_keys));
         let (keys, names) = (of(0, true), of(0, false));
-        // The fields of JSON that is no Kubernetes object have plain words for names.
-        let names_share = if base.mutator.server.is_some() { 1 } else { 8 };
         let unlikely = [of(1, true), of(2, true), of(2, false), of(1, false)];
         let unlikely = unlikely.iter().flat_map(|it| [(2, it.together()), (1, it.alone())]);
-        let rest = weave([
+        // The fields of JSON that is no Kubernetes object have plain words for names.
+        let names_share = if base.mutator.server.is_some() { 1 } else { 8 };
+        let rest = shared([
             (2, keys.alone()),
             (2, fields.in_parts()),
-            (2, keys.with_each_word()),
-            (2, weave(unlikely)),
-            (names_share, weave([(1, names.together()), (1, names.alone())])),
+            (2, shared(unlikely)),
+            (3, keys.with_each_word()),
+            (names_share, shared([(1, names.together()), (1, names.alone())])),
             (1, fields.with_keys(&keys)),
             (1, fields.alone()),
         ]);
-        let lanes =
-            [(2, fields.suggested()), (2, keys.together()), (3, fields.together()), (2, rest)];
-        // A plan with nothing to set does not use up its lane's turn.
-        weave(lanes.map(|(share, plans)| (share, lane(|| plans.filter(|it| !it.is_empty())))))
+        // One plan tries every key, but only one word in the fields, so those get the most turns.
+        let fields_share = if fields.has_close() { 5 } else { 1 };
+        shared([
+            (1, fields.suggested()),
+            (3, keys.together()),
+            (fields_share, fields.together()),
+            (2, rest),
+        ])
     })
 }
 
-/// Plans that put words in plain string fields.
-#[derive(Clone)]
-struct Fields {
-    base: Arc<Base>,
-    vocabulary: Arc<Vocabulary>,
-}
-
-impl Fields {
-    fn tiers(&self) -> &[Vec<Field>] {
-        &self.base.mutator.slots().fields
-    }
-
-    /// The kind's own fields that the sample has or could have beside them, or else all there are.
-    fn closest(&self) -> impl Iterator<Item = &Field> {
-        let (close, far) = self.tiers().split_at(2);
-        if close.iter().all(Vec::is_empty) { far } else { close }.iter().flatten()
-    }
-
-    fn word(&self, nth: usize) -> &str {
-        self.vocabulary.text(self.vocabulary.words[nth])
-    }
-
-    fn fill<'a>(&self, fields: impl IntoIterator<Item = &'a Field>, word: &str) -> Plan {
-        fields.into_iter().filter_map(|it| in_field(&self.base, &it.path, word.into())).collect()
-    }
-
-    /// The words that a field's description lists, and those that follow its name in the program:
-    /// first in all such fields at once, and then in each alone.
-    fn suggested(&self) -> Lane {
-        let terms = self.vocabulary.by_group(false).concat();
-        let lists = self.tiers().iter().flatten().map(|field| {
-            let name = field.path.last_key().unwrap_or_default();
-            let named =
-                terms.iter().filter(|at| self.vocabulary.text(**at).eq_ignore_ascii_case(name));
-            let following = named.take(2).flat_map(|at| self.vocabulary.beside(*at).take(2));
-            let words = field.described.iter().map(String::as_str).chain(following);
-            words.flat_map(|word| self.fill([field], word)).collect::<Vec<_>>()
-        });
-        let lists: Vec<_> = lists.collect();
-        let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
-        let rounds =
-            (0..longest).map(|nth| lists.iter().filter_map(|it| it.get(nth)).cloned().collect());
-        let rounds: Vec<Plan> = rounds.collect();
-        let alone: Vec<_> = rounds.iter().flatten().map(|change| vec![change.clone()]).collect();
-        lane(|| rounds.into_iter().chain(alone))
-    }
-
-    fn together(&self) -> Lane {
-        let fields = self.clone();
-        let words = 0..self.vocabulary.words.len();
-        Box::new(words.map(move |nth| fields.fill(fields.closest(), fields.word(nth))))
-    }
-
-    /// Each list of fields apart, since a word in one field may get the whole object refused.
-    fn in_parts(&self) -> Lane {
-        let fields = self.clone();
-        let order = [1, 2, 0, 3].into_iter().filter(|tier| !self.tiers()[*tier].is_empty());
-        let order: Vec<_> = order.collect();
-        let parts = diagonal(self.vocabulary.words.len(), order.len());
-        Box::new(
-            parts.map(move |(nth, part)| {
-                fields.fill(&fields.tiers()[order[part]], fields.word(nth))
-            }),
-        )
-    }
-
-    fn alone(&self) -> Lane {
-        let fields = self.clone();
-        let count = self.tiers().iter().map(Vec::len).sum();
-        let all = diagonal(self.vocabulary.words.len().min(WORDS_ALONE_MAX), count);
-        Box::new(all.map(move |(nth, index)| {
-            fields.fill(fields.tiers().iter().flatten().nth(index), fields.word(nth))
-        }))
-    }
-
-    /// One condition may test a key and a field, and then neither alone reaches anything new.
-    fn with_keys(&self, keys: &Keys) -> Lane {
-        let (fields, keys) = (self.clone(), keys.clone());
-        let with_keys = self.vocabulary.by_group(true).into_iter().take(MIXED_GROUPS_MAX);
-        let words = with_keys.enumerate().flat_map(|(nth, terms)| {
-            let of_group = self.vocabulary.words.iter().filter(move |at| at.0 == terms[0].0);
-            of_group.map(move |at| (nth, *at))
-        });
-        Box::new(words.collect::<Vec<_>>().into_iter().map(move |(group, word)| {
-            let word = fields.vocabulary.text(word);
-            [keys.of_group(group, 0), fields.fill(fields.closest(), word)].concat()
-        }))
-    }
+/// A plan with nothing to set does not use up its lane's turn.
+fn shared(lanes: impl IntoIterator<Item = (usize, Lane)>) -> Lane {
+    let lanes = lanes.into_iter();
+    weave(lanes.map(|(share, plans)| (share, lane(|| plans.filter(|it| !it.is_empty())))))
 }

@@ -30,8 +30,10 @@ pub(super) const GENERIC: [&str; 16] = [
 ];
 
 const TERMS_MAX: usize = 2048;
-/// This many words after a key may be what it is compared with.
-pub(super) const FOLLOWERS_MAX: usize = 3;
+/// This many words after a key may be what it is compared with, as in the cases of a switch.
+pub(super) const FOLLOWERS_MAX: usize = 8;
+/// The word before a key is a likelier value than all but this many of those after it.
+const CLOSE_FOLLOWERS_MAX: usize = 3;
 /// A function with more words than this is a table, and its later words wait.
 const GROUP_WORDS_MAX: usize = 16;
 
@@ -85,11 +87,13 @@ impl Vocabulary {
         groups.filter(|terms| !terms.is_empty()).collect()
     }
 
-    /// The words that follow a term in its group, and then the one before it.
+    /// The words that follow a term in its group, and the one before it, likeliest first.
     pub(super) fn beside(&self, (group, position): At) -> impl Iterator<Item = &str> {
         let (before, rest) = self.groups[group].split_at(position);
         let after = rest[1..].iter().filter(|it| !it.is_key()).take(FOLLOWERS_MAX);
-        after.chain(before.iter().rfind(|it| !it.is_key())).map(Term::text)
+        let (close, far) =
+            (after.clone().take(CLOSE_FOLLOWERS_MAX), after.skip(CLOSE_FOLLOWERS_MAX));
+        close.chain(before.iter().rfind(|it| !it.is_key())).chain(far).map(Term::text)
     }
 }
 
