@@ -9,6 +9,7 @@ use crashloop_apiserver::InvariantRecord;
 use crashloop_core::{
     Cutoff, Finding, Origin, Outcome, Replay, ReplayError, Search, Trouble, lock,
 };
+use crashloop_guidance::{Guidance, Guided};
 use crashloop_program::{
     Endpoints, Environment, Launch, LaunchError, Role, Supervisor, Unserved, UpstreamError,
     Upstreams, calibrate_where_it_works,
@@ -72,6 +73,7 @@ impl Hook {
         origin: &Origin,
         jobs: usize,
     ) -> Result<Outcome, HookError> {
+        let guidance = Guidance::new(search, origin, &self.launch)?;
         let (first, environment) = self.calibrated(search)?;
         let jobs = if environment.allows_copies(&self.launch) { jobs } else { 1 };
         let first = Mutex::new(Some(first));
@@ -82,7 +84,8 @@ impl Hook {
                 Some(first) => first,
                 None => self.calibrate_in(&environment.another()?, search)?,
             };
-            let outcome = search.explore(origin, &mut subject, &mut HookStrategy::new(profiles))?;
+            let mut strategy = Guided::new(HookStrategy::new(profiles), &guidance, search);
+            let outcome = search.explore(origin, &mut subject, &mut strategy)?;
             lock(&invariants).merge(std::mem::take(&mut subject.invariants));
             Ok(outcome)
         })?;
@@ -91,6 +94,7 @@ impl Hook {
             invariants.doubts().iter().for_each(|doubt| outcome.doubt(doubt));
             invariants.notes().into_iter().for_each(|note| search.notes.note(note));
         }
+        guidance.finish();
         search.account_for_calibration(&mut outcome);
         Ok(outcome)
     }
@@ -158,6 +162,7 @@ impl Hook {
             }
             Err(cause) => client.give_up(format!("nothing was tested: {cause}")),
         }
-        Ok(HookSubject::new(&self.manifests, client, self.settle.unwrap_or(SETTLE_DEFAULT)))
+        let finalize_wait = self.settle.unwrap_or(SETTLE_DEFAULT);
+        Ok(HookSubject::new(&self.manifests, client, finalize_wait, &self.launch.coverage))
     }
 }

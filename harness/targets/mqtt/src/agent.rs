@@ -13,6 +13,7 @@ use crate::{Fact, Input, Recorder, Setup, Step, checks};
 use crashloop_core::{
     Case, Check, Cutoff, Exhibit, History, Judgement, Notes, Purpose, Subject, Trouble,
 };
+use crashloop_guidance::{Reached, Reaching};
 use crashloop_program::{CleanRun, Environment};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ pub struct Agent {
     earlier_steps: Vec<Step>,
     /// For each signature, those steps and the case in which it first showed.
     leading_cases: BTreeMap<String, Case<Step>>,
+    reached: Option<Reached>,
 }
 
 impl Agent {
@@ -46,6 +48,7 @@ impl Agent {
             profile: None,
             earlier_steps: Vec::new(),
             leading_cases: BTreeMap::new(),
+            reached: None,
         })
     }
 
@@ -62,7 +65,7 @@ impl Agent {
     }
 
     fn run_steps(&mut self, steps: &[Step], history: &mut History<Fact>, began: Instant) -> Flow {
-        let profile = match &mut self.profile {
+        let profile: &Profile = match &mut self.profile {
             Some(profile) => profile,
             unknown => {
                 let empty = Profile::default();
@@ -74,6 +77,9 @@ impl Agent {
         let mut run = CaseRun::new(&mut self.testbed, history, profile, began);
         let flow = run.run_steps(steps);
         run.heal();
+        // An agent that a message tells to exit would have to be started again for each variation.
+        let has_failed = flow.is_err() || !(run.testbed.process.is_running || profile.is_brief);
+        self.reached = run.testbed.watch.end(&mut run.testbed.supervisor, has_failed);
         if run.has_bug() {
             run.testbed.stop();
         }
@@ -100,6 +106,16 @@ impl Agent {
     }
 }
 
+impl Reaching for Agent {
+    fn reached(&self) -> &[Reached] {
+        self.reached.as_slice()
+    }
+
+    fn can_go_on(&self) -> bool {
+        self.testbed.supervisor.down_reason().is_none()
+    }
+}
+
 impl Subject for Agent {
     type Step = Step;
     type Fact = Fact;
@@ -110,6 +126,7 @@ impl Subject for Agent {
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
         let began = self.testbed.clock.now();
+        self.reached = None;
         self.testbed.supervisor.begin_case();
         self.testbed.broker.forget_drops();
         let mut flow = self.run_steps(&case.steps, history, began);

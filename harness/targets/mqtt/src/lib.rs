@@ -18,6 +18,7 @@
 //! ```
 
 mod agent;
+mod body;
 mod broker;
 mod calibrate;
 mod cases;

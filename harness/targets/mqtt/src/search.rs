@@ -6,6 +6,7 @@ use crashloop_core::{
     Case, Cutoff, Finding, History, Notes, Origin, Outcome, Replay, ReplayError, Search, Subject,
     Trouble, lock,
 };
+use crashloop_guidance::{Guidance, Guided};
 use crashloop_program::{Environment, calibrate_where_it_works};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
@@ -18,6 +19,7 @@ pub fn search(
     origin: &Origin,
     jobs: usize,
 ) -> Result<Outcome, Trouble> {
+    let guidance = Guidance::new(search, origin, &setup.launch)?;
     let run_clean = |environment: &Environment, job: &Search| {
         let mut agent =
             Agent::new(setup.clone(), environment, recorder, job.notes.clone(), job.cutoff())?;
@@ -43,8 +45,10 @@ pub fn search(
             Some(first) => first,
             None => run_clean(&environment.another()?, job)?,
         };
-        job.explore(origin, &mut agent, &mut AgentStrategy::new(clean_run))
+        let mut strategy = Guided::new(AgentStrategy::new(clean_run), &guidance, job);
+        job.explore(origin, &mut agent, &mut strategy)
     })?;
+    guidance.finish();
     search.account_for_calibration(&mut outcome);
     Ok(outcome)
 }

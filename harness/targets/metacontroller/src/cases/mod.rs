@@ -1,5 +1,6 @@
 //! The cases: each sample's lifecycle, then every single variation, then random combinations.
 
+mod inputs;
 mod lifecycle;
 mod lives;
 mod random;

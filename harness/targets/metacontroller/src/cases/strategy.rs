@@ -15,8 +15,8 @@ const LISTED_ONLY_CASES: u64 = 1000;
 const RANDOM_PERIOD: u64 = 4;
 
 pub(crate) struct HookStrategy<'a> {
-    profiles: Vec<Profile<'a>>,
-    faults: Vec<MockFault>,
+    pub(super) profiles: Vec<Profile<'a>>,
+    pub(super) faults: Vec<MockFault>,
     agenda: Agenda<'a, Step>,
 }
 
@@ -26,7 +26,7 @@ impl<'a> HookStrategy<'a> {
     }
 
     /// Variations can show nothing if the hook declines every sample, or hangs on it.
-    fn is_worth_varying(&self) -> bool {
+    pub(super) fn is_worth_varying(&self) -> bool {
         self.profiles.iter().any(|profile| profile.refusal.is_none() && !profile.has_timed_out)
     }
 

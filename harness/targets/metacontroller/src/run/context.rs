@@ -1,6 +1,7 @@
 //! What the parts of a running case share.
 
 use super::api::Api;
+use super::behaviour::Watch;
 use super::client::HookClient;
 use super::cluster::Cluster;
 use super::excuses::InputChanges;
@@ -29,11 +30,18 @@ pub(super) struct Context<'a> {
     pub template: &'a Api,
     /// How many parents have been created for comparison.
     pub references: u64,
+    /// Set in a case of the search.
+    pub watch: Option<Watch<'a>>,
 }
 
 impl Context<'_> {
     pub fn site(&self, role: Role) -> Site {
         Site { controller: self.cluster.declaration.name().to_owned(), role }
+    }
+
+    /// Tells guidance that variations of this case would only fail again.
+    pub fn watch_failure(&mut self) {
+        self.watch.iter_mut().for_each(Watch::failed);
     }
 
     /// Ends the case, which has just failed `check`, unless the user skips that check.

@@ -37,6 +37,9 @@ pub(super) fn exchange(
     }
 
     let upstream_calls = context.client.supervisor.upstreams().take_calls();
+    if let Some(watch) = &mut context.watch {
+        watch.exchanged(&site, &delivery, &upstream_calls);
+    }
     let has_met_fault = upstream_calls.iter().any(|call| call.is_faulted);
     if has_met_fault {
         context.changes.meet_fault();
@@ -50,6 +53,7 @@ pub(super) fn exchange(
     context.recorder.program_events(&lane, events);
     if has_crashed {
         context.summary.has_crashed = true;
+        context.watch_failure();
         context.end_unless_skipped(NoCrash::INFO.name)?;
     }
 
@@ -73,6 +77,7 @@ pub(super) fn exchange(
         }
         Delivery::TimedOut => {
             context.summary.has_timed_out = true;
+            context.watch_failure();
             context.recorder.fact(&lane, Fact::TimedOut { site, after: endpoint.timeout });
             context.end_unless_skipped(TIMELY_REPLY.info.name)?;
         }
@@ -83,6 +88,7 @@ pub(super) fn exchange(
                 context.recorder.history.tag("the hook hangs up after a request of its own fails");
             }
             None => {
+                context.watch_failure();
                 context.recorder.fact(&lane, Fact::Dropped { site, cause });
                 context.end_unless_skipped(VALID_REPLY.info.name)?;
             }
@@ -126,7 +132,11 @@ pub(super) fn reject(
     body: &[u8],
 ) -> Result<(), Halt> {
     let check = check_of(flaw.harm);
-    if record_flaw(context, role, flaw, body) { context.end_unless_skipped(check) } else { Ok(()) }
+    if !record_flaw(context, role, flaw, body) {
+        return Ok(());
+    }
+    context.watch_failure();
+    context.end_unless_skipped(check)
 }
 
 /// Holds `flaw` against the hook and returns true, unless a changed input excuses it.

@@ -16,19 +16,19 @@ const COUNTS_TRIED: [usize; 2] = [10, 30];
 /// Two small versions of a case that sets a large number.
 pub(super) struct SizeProbe {
     pub cases: [Vec<Step>; 2],
-    /// The steps, without the values that they set. Cases of one shape get the same result.
+    /// The steps, whatever their large numbers are. Cases of one shape get the same result.
     pub shape: Vec<String>,
 }
 
 impl SizeProbe {
     pub fn of(steps: &[Step]) -> Option<Self> {
         let cases = [with_count(steps, COUNTS_TRIED[0])?, with_count(steps, COUNTS_TRIED[1])?];
-        // Another step may keep the hook from the branch that uses the number.
-        let shape = steps.iter().map(|step| match step.mutant() {
-            Some(it) => format!("{} {:?}", title_of(&it.sample), Vec::from_iter(it.fields())),
+        // Another step, or another value, may keep the hook from the branch that uses the number.
+        let shape = cases[0].iter().map(|step| match step.mutant() {
+            Some(it) => format!("{} {:?}", title_of(&it.sample), it.edits),
             None => step.to_string(),
         });
-        Some(Self { cases, shape: shape.collect() })
+        Some(Self { shape: shape.collect(), cases })
     }
 
     /// Takes the size of the largest response in each of its cases.
@@ -55,4 +55,23 @@ fn with_count(steps: &[Step], count: usize) -> Option<Vec<Step>> {
         });
     }
     is_changed.then_some(steps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crashloop_manifest::Mutant;
+    use serde_json::json;
+
+    #[test]
+    fn a_number_that_is_safe_in_one_mode_is_probed_again_in_another() {
+        let shape = |mode: &str, size: u32| {
+            let set = |path: &str, value| Edit::Set { path: path.into(), value };
+            let edits = vec![set("mode", mode.into()), set("size", size.into())];
+            let steps = [Step::Related(Mutant { sample: json!({}).into(), edits })];
+            SizeProbe::of(&steps).unwrap().shape
+        };
+        assert_eq!(shape("single", 1000), shape("single", 2_000_000_000));
+        assert_ne!(shape("single", 1000), shape("sharded", 1000));
+    }
 }

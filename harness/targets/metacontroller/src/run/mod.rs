@@ -1,6 +1,7 @@
 //! Running one case: metacontroller's loop, between the hook and the model of the API server.
 
 mod api;
+mod behaviour;
 mod case;
 mod children;
 mod client;

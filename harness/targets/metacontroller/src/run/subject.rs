@@ -1,6 +1,7 @@
 //! A hook as the driver's subject.
 
 use super::api::Api;
+use super::behaviour::Watch;
 use super::case::run_steps;
 use super::client::HookClient;
 use super::cluster::Cluster;
@@ -15,7 +16,10 @@ use crate::input::Manifests;
 use crate::object::{masked, title_of};
 use crate::step::Step;
 use crashloop_apiserver::{InvariantMonitor, InvariantRecord, Object, skip_uids};
-use crashloop_core::{Case, Check, Exhibit, History, Judgement, Purpose, Subject, Trouble, text};
+use crashloop_core::{
+    Case, Check, Coverage, Exhibit, History, Judgement, Purpose, Subject, Trouble, text,
+};
+use crashloop_guidance::{Observer, Reached, Reaching};
 use crashloop_manifest::to_yaml;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,10 +43,17 @@ pub(crate) struct HookSubject<'a> {
     failures_seen: BTreeSet<(&'static str, String)>,
     /// The last case that failed, in words, and its last request.
     last_failure: (Vec<String>, Vec<u8>),
+    observer: Observer,
+    reached: Option<Reached>,
 }
 
 impl<'a> HookSubject<'a> {
-    pub fn new(manifests: &'a Manifests, client: HookClient, finalize_wait: Duration) -> Self {
+    pub fn new(
+        manifests: &'a Manifests,
+        client: HookClient,
+        finalize_wait: Duration,
+        coverage: &Coverage,
+    ) -> Self {
         Self {
             manifests,
             client,
@@ -53,6 +64,8 @@ impl<'a> HookSubject<'a> {
             growth: BTreeMap::new(),
             failures_seen: BTreeSet::new(),
             last_failure: Default::default(),
+            observer: Observer::new(coverage),
+            reached: None,
         }
     }
 
@@ -65,7 +78,7 @@ impl<'a> HookSubject<'a> {
         let mut checks = self.checks();
         // An invariant counts as evaluated only in a case that is judged.
         checks.retain(|check| in_use(check.info().name) && check.info() != INVARIANT.info);
-        let summary = self.run_case(steps, &mut History::new(checks))?;
+        let summary = self.run_case(steps, &mut History::new(checks), false)?;
         // Some crashes come only once in a process's life, and must not be spent here.
         if summary.has_crashed {
             self.client.supervisor.mark_for_restart();
@@ -77,6 +90,7 @@ impl<'a> HookSubject<'a> {
         &mut self,
         steps: &[Step],
         history: &mut History<Fact>,
+        is_watched: bool,
     ) -> Result<Summary, Trouble> {
         let controller = steps.iter().find_map(|step| match step {
             Step::Apply { controller, .. } => Some(controller),
@@ -112,6 +126,8 @@ impl<'a> HookSubject<'a> {
             let examples = template.server.objects().filter(is_example);
             InvariantMonitor::new(&manifests.invariants).without(examples)
         });
+        let supervisor = &mut self.client.supervisor;
+        let watch = is_watched.then(|| Watch::begin(&mut self.observer, supervisor, steps));
         let mut context = Context {
             client: &mut self.client,
             cluster: Cluster::new(manifests, declaration, template.clone()),
@@ -124,10 +140,12 @@ impl<'a> HookSubject<'a> {
             has_upstream_fault: false,
             template,
             references: 0,
+            watch,
         };
         let ending = run_steps(&mut context, steps);
         context.client.supervisor.upstreams().inject(None);
-        let Context { cluster, mut summary, monitor, .. } = context;
+        let Context { cluster, mut summary, monitor, watch, client, .. } = context;
+        self.reached = watch.map(|watch| watch.end(&mut client.supervisor, steps));
         self.invariants.merge(monitor.map(|it| it.record().clone()).unwrap_or_default());
         // No two cases share a uid, so nothing that a hook remembers of one affects the next.
         let changes = cluster.api.server.revision() - cluster.first_revision;
@@ -170,6 +188,16 @@ impl<'a> HookSubject<'a> {
     }
 }
 
+impl Reaching for HookSubject<'_> {
+    fn reached(&self) -> &[Reached] {
+        self.reached.as_slice()
+    }
+
+    fn can_go_on(&self) -> bool {
+        self.client.supervisor.down_reason().is_none()
+    }
+}
+
 impl Subject for HookSubject<'_> {
     type Step = Step;
     type Fact = Fact;
@@ -186,11 +214,13 @@ impl Subject for HookSubject<'_> {
         if let Purpose::Shrink { check, signature } = history.purpose() {
             self.waits.confirmed.insert((check.clone(), signature.clone()));
         }
+        self.reached = None;
         if self.would_swell(&case.steps, history)? {
             history.tag("not sent: a large number with which the response grows");
             return Ok(());
         }
-        let summary = self.run_case(&case.steps, history)?;
+        let is_search = *history.purpose() == Purpose::Search;
+        let summary = self.run_case(&case.steps, history, is_search)?;
         history.changed(case.steps.iter().filter_map(Step::mutant).flat_map(|it| it.fields()));
         if let Some(reason) = self.client.supervisor.down_reason() {
             history.doubt(reason);

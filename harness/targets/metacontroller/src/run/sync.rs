@@ -131,6 +131,10 @@ impl Syncer {
             return Err(Halt::Over);
         }
 
+        let site = context.site(role);
+        if let Some(watch) = &mut context.watch {
+            watch.answered(&site, &response, desired.values());
+        }
         answer.children.clone_from(&desired);
         let mut applied = Applied::default();
         let finalizer = declaration.finalizer();
@@ -219,6 +223,10 @@ impl Syncer {
             }
             history.tag("cut short: the customize hook asks for an unknown resource");
             return Err(Halt::Over);
+        }
+        let site = context.site(Role::Customize);
+        if let Some(watch) = &mut context.watch {
+            watch.customized(&site, &rules);
         }
         self.related_rules = rules;
         self.asked_for = version;

@@ -1,5 +1,6 @@
 //! The cases for an agent, and their order.
 
+mod inputs;
 mod mutations;
 mod plan;
 mod strategy;

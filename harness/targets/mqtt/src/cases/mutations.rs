@@ -35,17 +35,17 @@ type Kinded = (String, Input);
 /// The mutations of one good message.
 #[derive(Clone)]
 pub(super) struct Mutations {
-    good: GoodMessage,
+    pub good: GoodMessage,
     /// Whether the agent gets properties at all.
     v5: bool,
     /// The body, if it is JSON.
     json: Option<Written>,
-    mutator: Option<Mutator>,
+    pub mutator: Option<Mutator>,
 }
 
 impl Mutations {
     pub fn of(good: GoodMessage, v5: bool) -> Self {
-        let text = str::from_utf8(body(&good)).ok();
+        let text = str::from_utf8(good.body()).ok();
         let json = text.and_then(Written::from_json);
         let value = json.as_ref().map(Written::to_value).or_else(|| text.map(Value::from));
         Self { good, v5, json, mutator: value.map(Mutator::json) }
@@ -74,7 +74,7 @@ impl Mutations {
     }
 
     fn of_body(&self) -> Vec<Kinded> {
-        let own = body(&self.good);
+        let own = self.good.body();
         let fixed = BODIES.map(|(kind, body)| (kind, Bytes::from_static(body)));
         let bodies = fixed.into_iter().chain([("cut in half", own.slice(..own.len() / 2))]);
         let mut inputs = Vec::new();
@@ -149,7 +149,7 @@ impl Mutations {
         inputs
     }
 
-    fn with_edits(&self, mutant: &Mutant) -> Option<Input> {
+    pub fn with_edits(&self, mutant: &Mutant) -> Option<Input> {
         let text = match &self.json {
             Some(json) => json.edited(&mutant.edits).to_json(),
             None => match mutant.value() {
@@ -157,7 +157,7 @@ impl Mutations {
                 value => value.to_string(),
             },
         };
-        let fits = text.len() <= GROWN_BYTES_MAX.max(body(&self.good).len() + 256);
+        let fits = text.len() <= GROWN_BYTES_MAX.max(self.good.body().len() + 256);
         fits.then(|| self.with_body(mutant.to_string(), text.into()))
     }
 
@@ -186,8 +186,4 @@ impl Mutations {
 fn changed(mut input: Input, description: String) -> Input {
     input.change = Some(description);
     input
-}
-
-fn body(good: &GoodMessage) -> &Bytes {
-    good.event.as_ref().map_or(&good.base.payload, |(event, _)| &event.data)
 }

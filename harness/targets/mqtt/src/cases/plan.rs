@@ -20,11 +20,11 @@ type Steps = Vec<Step>;
 
 pub(super) struct Plan {
     /// Every good message, in every mode.
-    good: Vec<Input>,
+    pub good: Vec<Input>,
     /// The one that faults are tried with.
     usual: Option<Input>,
-    mutations: Vec<Mutations>,
-    mock_faults: Vec<MockFault>,
+    pub mutations: Vec<Mutations>,
+    pub mock_faults: Vec<MockFault>,
     starts: u32,
     /// Long enough for one of the agent's own messages.
     period_ms: u32,
@@ -76,7 +76,7 @@ impl Plan {
         agenda
     }
 
-    fn upstream_case(&self, fault: &MockFault) -> Steps {
+    pub fn upstream_case(&self, fault: &MockFault) -> Steps {
         let mut steps = vec![Step::Upstream(fault.clone().into()), self.traffic(1)];
         // An agent that polls its upstream needs time to do so.
         if self.period_ms > 0 {
@@ -163,7 +163,7 @@ impl Plan {
     }
 }
 
-fn send(input: &Input, times: u16) -> Step {
+pub(super) fn send(input: &Input, times: u16) -> Step {
     Step::Send { input: input.clone().into(), times }
 }
 

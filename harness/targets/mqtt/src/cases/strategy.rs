@@ -14,7 +14,7 @@ const RECALIBRATIONS_MAX: usize = 3;
 pub(crate) struct AgentStrategy {
     clean_run: Outcome,
     /// `None` if there is nothing to try after the clean run.
-    plan: Option<Plan>,
+    pub(super) plan: Option<Plan>,
     agenda: Agenda<'static, Step>,
 }
 

@@ -80,3 +80,35 @@ fn a_sample_in_an_older_finding_sends_what_it_sent_then() {
     let good = GoodMessage::of_sample(1, &sample.unwrap(), true).remove(0);
     assert_eq!(good.message().payload, r#"{"true":20,"x":10}"#);
 }
+
+#[test]
+fn the_edits_of_a_body_are_worked_out_from_a_saved_message_in_each_form() {
+    let event = format!("event: {EVENT}");
+    for body in
+        ["payload: {z: 1, list: [a, b]}", "payload: ON", &event, &format!("mode: binary\n{event}")]
+    {
+        let good = good(&format!("topic: a\n{body}"));
+        let mutations = Mutations::of(good.clone(), true);
+        assert!(good.edited_into(&good.input()).unwrap().edits.is_empty());
+        let mutants = mutations.mutator.as_ref().unwrap().sweep();
+        // Text stays text whatever is put there, and an event's own decoding rewrites bare data.
+        let mutants = mutants
+            .filter(|(it, value)| value.is_object() || value.is_string() && it.sample.is_string());
+        let mut count = 0;
+        for (mutant, value) in mutants {
+            let Some(input) = mutations.with_edits(&mutant) else { continue };
+            let saved = serde_json::from_value(json!(input)).unwrap();
+            assert_eq!(good.edited_into(&saved).map(|it| it.value()), Some(value), "{input}");
+            count += 1;
+        }
+        assert!(count > 3, "{body}");
+    }
+}
+
+#[test]
+fn a_message_with_another_attribute_is_no_edit_of_its_body() {
+    let good = good(&format!("topic: a\nevent: {EVENT}"));
+    let (common, _) = Mutations::of(good.clone(), true).sweep();
+    let (_, input) = common.iter().find(|(kind, _)| kind == "an odd type").unwrap();
+    assert!(good.edited_into(input).is_none());
+}

@@ -281,7 +281,7 @@ impl<'a> CaseRun<'a> {
     }
 
     fn track(&mut self, fact: &Fact, now: Instant) {
-        let Testbed { process, broker, observed, .. } = &mut *self.testbed;
+        let Testbed { process, broker, observed, watch, .. } = &mut *self.testbed;
         match fact {
             Fact::Connected { .. } => {
                 observed.has_connected = true;
@@ -291,6 +291,7 @@ impl<'a> CaseRun<'a> {
             Fact::Published { message, event, .. } => {
                 process.published += 1;
                 process.last_published = Some(now);
+                watch.published(message, event.as_ref().ok(), self.profile);
                 if let Ok(event) = event {
                     process.transcript.published(event);
                 }

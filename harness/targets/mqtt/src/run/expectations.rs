@@ -252,6 +252,7 @@ impl CaseRun<'_> {
                 self.history.tag("changed upstream response");
             }
             self.note("upstream", &request);
+            self.testbed.watch.called(&request);
             self.testbed.observed.upstreams.insert(request.name);
         }
     }

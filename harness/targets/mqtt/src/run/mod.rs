@@ -1,5 +1,6 @@
 //! Running one case: the agent's process, its broker, the steps, and the waits that follow them.
 
+mod behaviour;
 mod case_run;
 mod expectations;
 mod metrics;

@@ -42,6 +42,10 @@ impl CaseRun<'_> {
             Some(probe) => self.response_to_expect(steps, probe)?,
             None => None,
         };
+        // Only now, so that no case gets the credit for a start.
+        if *self.history.purpose() == Purpose::Search && !steps.is_empty() {
+            self.testbed.watch.begin(&mut self.testbed.supervisor, steps, profile);
+        }
         for step in steps {
             self.run_step(step)?;
         }

@@ -1,5 +1,6 @@
 //! An agent's process with its broker and its mocks, which last from case to case.
 
+use super::behaviour::Watch;
 use super::metrics::Metrics;
 use super::process::Process;
 use crate::fault_broker::FaultBroker;
@@ -20,6 +21,7 @@ pub(crate) struct Testbed {
     pub metrics: Metrics,
     pub notes: Notes,
     pub observed: Observed,
+    pub watch: Watch,
 }
 
 /// What any process of the agent has been seen to do.
@@ -65,6 +67,7 @@ impl Testbed {
             Supervisor::new(&setup.launch, Role::Client, endpoints, Arc::new(upstreams), cutoff)
                 .map_err(|cause| Trouble::new("start the agent", cause))?;
         Ok(Self {
+            watch: Watch::new(&setup.launch.coverage),
             setup,
             supervisor,
             clock: environment.clock.clone(),

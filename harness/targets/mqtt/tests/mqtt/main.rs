@@ -4,6 +4,7 @@ mod broker;
 mod cloudevents;
 mod correct_agents;
 mod faulty_agents;
+mod guidance;
 mod recorder;
 mod samples;
 mod support;
