@@ -133,8 +133,11 @@ def mirror(request: Json) -> Reply:
     return {"status": {"copies": len(request["children"]["Secret.v1"])}, "children": copies}
 
 
-def quota(_: Json) -> Reply:
+def quota(request: Json) -> Reply:
     """Asks another service, and stamps each status, which its declaration allows."""
+    # ignoreStatusChanges does not hold for an object that is being deleted.
+    if "deletionTimestamp" in request["object"]["metadata"]:
+        return {}
     try:
         with urllib.request.urlopen(os.environ["CRASHLOOP_UPSTREAM_QUOTA"], timeout=0.2) as reply:
             limit = int(json.load(reply)["limit"])

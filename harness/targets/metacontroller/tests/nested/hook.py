@@ -9,27 +9,14 @@ from typing import Any
 Json = dict[str, Any]
 
 
-# Each condition has a function of its own, since the strings of one function are also tried together.
-def cache(notes: Json, settings: Json) -> None:
-    if notes.get("example.com/edge-cache") == "regional":
-        settings["cache"] = "on"
-        schedule(notes, settings)
-
-
-def schedule(notes: Json, settings: Json) -> None:
-    if notes.get("example.com/purge-policy") == "staggered":
-        print("purges are spread over the regions", flush=True)
-        purge(notes, settings)
-
-
-def purge(notes: Json, settings: Json) -> None:
-    if notes.get("example.com/purge-scope") == "wildcard":
-        settings["purge"] = "all" if "--fixed" in sys.argv else settings["prefix"]
-
-
 def sync(site: Json) -> Json:
-    settings = {"theme": "plain"}
-    cache(site["metadata"].get("annotations", {}), settings)
+    spec, settings = site.get("spec", {}), {"theme": "plain"}
+    if site["metadata"].get("annotations", {}).get("example.com/edge-cache") == "regional":
+        settings["cache"] = "on"
+        if spec.get("purge") == "staggered":
+            print("purges are spread over the regions", flush=True)
+            if spec.get("scope") == "wildcard":
+                settings["purged"] = "all" if "--fixed" in sys.argv else settings["prefix"]
     name = {"name": site["metadata"]["name"]}
     child = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": name, "data": settings}
     return {"status": {}, "children": [child]}

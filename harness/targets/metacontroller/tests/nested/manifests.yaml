@@ -19,7 +19,8 @@ spec:
             type: object
             properties:
               host: {type: string}
-              replicas: {type: integer}
+              purge: {type: string}
+              scope: {type: string}
           status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 ---
 apiVersion: metacontroller.k8s.io/v1alpha1
@@ -39,4 +40,4 @@ apiVersion: example.com/v1
 kind: Site
 metadata:
   name: shop
-spec: {host: shop.example.com, replicas: 2}
+spec: {host: shop.example.com}
