@@ -16,6 +16,7 @@ use std::sync::Arc;
 /// After the first round, one case in so many has the program's strings. A prime, so that each
 /// shard gets some.
 const WORDS_PERIOD: u64 = 7;
+const SHARED_INPUTS_MAX: usize = 32;
 
 pub(crate) enum Place<S> {
     /// The target's own case of this number.
@@ -65,7 +66,7 @@ impl<'a, S: Step> Fixed<'a, S> {
     }
 
     fn next_round(&mut self, inputs: &impl Inputs<Step = S>) -> Option<Round<S>> {
-        let mut round = SharedRound::new();
+        let mut round = SharedRound::new(SHARED_INPUTS_MAX);
         while !round.is_full()
             && let Some(input) = self.with_words.next(inputs)
         {
@@ -103,15 +104,26 @@ impl<'a, S: Step> Fixed<'a, S> {
         if !is_shareable(inputs, &candidate.input) {
             return Some(Round::Alone(candidate));
         }
-        let mut round = SharedRound::new();
+        let mut round = SharedRound::new(SHARED_INPUTS_MAX);
         round.add(candidate);
         Some(Round::Shared(round))
     }
 
     /// Saves a case that reached something new. Minimising it would take cases of its own.
-    pub fn learn(&self, steps: &[S], may_join: bool, reached: &Reached) {
-        if !reached.has_failed && !self.knowledge.claim(&reached.features).is_empty() && may_join {
-            stored::save(self.knowledge, steps);
+    pub fn learn(
+        &self,
+        inputs: &impl Inputs<Step = S>,
+        steps: &[S],
+        is_stored: bool,
+        reached: &Reached,
+    ) {
+        let knowledge = self.knowledge;
+        let is_new = || !knowledge.unclaimed(&reached.features).is_empty();
+        if knowledge.folder.is_some() && !reached.has_failed && is_new() && inputs.can_vary(steps) {
+            knowledge.claim(&reached.features);
+            if !is_stored {
+                stored::save(knowledge, steps);
+            }
         }
     }
 }

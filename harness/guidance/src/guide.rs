@@ -4,15 +4,19 @@ use crate::corpus::Corpus;
 use crate::inputs::Inputs;
 use crate::knowledge::Knowledge;
 use crate::reached::{Feature, Reached, hash_of};
-use crate::round::{Candidate, GROUP_INPUTS_MAX, Group, Role, Round, SharedRound, is_shareable};
+use crate::round::{
+    Candidate, GROUP_INPUTS_MAX, Group, INPUTS_MAX, Role, Round, SharedRound, is_shareable,
+};
 use crate::stored;
-use crate::vary::main_document;
 use crashloop_core::{Choices, Step};
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 /// After so many draws in a row that gave nothing new, the corpus has nothing to try for now.
 const DRAWS_MAX: usize = 50;
+/// A shared case should take about this long.
+const SHARED_TIME: Duration = Duration::from_secs(2);
 const TRIED_MAX: usize = 1 << 20;
 
 pub(crate) struct Guide<S> {
@@ -27,6 +31,8 @@ pub(crate) struct Guide<S> {
     looked_for: HashSet<Feature>,
     /// A hash of each input so far.
     tried: HashSet<u64>,
+    /// How many inputs may share a case.
+    inputs_max: usize,
 }
 
 impl<S: Step> Guide<S> {
@@ -42,6 +48,7 @@ impl<S: Step> Guide<S> {
             reached_by_stored: HashSet::new(),
             looked_for: HashSet::new(),
             tried: HashSet::new(),
+            inputs_max: 2 * GROUP_INPUTS_MAX,
         }
     }
 
@@ -56,7 +63,7 @@ impl<S: Step> Guide<S> {
         inputs: &impl Inputs<Step = S>,
         choices: &mut Choices,
     ) -> Option<Round<S>> {
-        let mut round = SharedRound::new();
+        let mut round = SharedRound::new(self.inputs_max);
         let mut later = Vec::new();
         while !round.is_full() {
             let is_queued = !self.queue.is_empty();
@@ -146,6 +153,16 @@ impl<S: Step> Guide<S> {
         }
     }
 
+    /// Keeps shared cases short, since what one reaches is of use only once it has ended.
+    pub fn pace(&mut self, round: &Round<S>, took: Duration) {
+        if let Round::Shared(round) = round
+            && round.is_full()
+        {
+            let fitting = round.input_count() as f64 * SHARED_TIME.div_duration_f64(took);
+            self.inputs_max = (fitting as usize).clamp(GROUP_INPUTS_MAX, INPUTS_MAX);
+        }
+    }
+
     /// Takes in what a batch of the target's own reached. Which input did so is found out later.
     pub fn learn_from_batch(&mut self, batch: Vec<S>, reached: &Reached) {
         let mut untried = Vec::new();
@@ -189,9 +206,11 @@ impl<S: Step> Guide<S> {
             Role::Listed => drop(self.remember(&candidate.input)),
             Role::Guided => {}
         }
-        let new = self.knowledge.claim(features);
-        let is_wanted = !new.is_empty() || candidate.role == Role::Stored && !got.has_failed;
+        let is_stored = candidate.role == Role::Stored && !got.has_failed;
+        let is_wanted = is_stored || !self.knowledge.unclaimed(features).is_empty();
+        // What only an input that cannot be varied has reached is left for one that can.
         if is_wanted && inputs.can_vary(&candidate.input) {
+            let new = self.knowledge.claim(features);
             tracing::info!("that joins the corpus, with {} new blocks or behaviours", new.len());
             self.corpus.add(inputs, candidate, new, terms);
         }
@@ -221,9 +240,10 @@ fn hash_of_input<S: Step>(input: &[S]) -> u64 {
     hash_of(serde_json::to_vec(input).unwrap_or_default())
 }
 
-/// Whether `input` is one mutated object, of a sort that is nearly always refused.
+/// Whether `input` has one mutated object, of a sort that is nearly always refused.
 pub(crate) fn should_wait<I: Inputs>(knowledge: &Knowledge, inputs: &I, input: &[I::Step]) -> bool {
-    let [step] = input else { return false };
-    main_document(inputs, input)
-        .is_some_and(|(_, it)| knowledge.refusals.should_wait(&inputs.operation(step), &it.mutant))
+    let documents = input.iter().filter_map(|step| Some((step, inputs.document(step)?.mutant)));
+    let mutated = Vec::from_iter(documents.filter(|(_, mutant)| !mutant.edits.is_empty()));
+    let [(step, mutant)] = &mutated[..] else { return false };
+    knowledge.refusals.should_wait(&inputs.operation(step), mutant)
 }

@@ -4,7 +4,7 @@ use crate::inputs::Inputs;
 use crate::reached::Reached;
 
 /// The most inputs in a shared case, and the most times that the program comes to rest in it.
-const INPUTS_MAX: usize = 64;
+pub(crate) const INPUTS_MAX: usize = 64;
 const GROUPS_MAX: usize = 12;
 /// So many new inputs are applied at once. If that reaches something new, each is tried by itself.
 pub(crate) const GROUP_INPUTS_MAX: usize = 8;
@@ -44,6 +44,7 @@ pub(crate) struct SharedRound<S> {
     pub groups: Vec<Group<S>>,
     /// The group that new inputs are added to.
     open: Option<usize>,
+    inputs_max: usize,
 }
 
 impl<S: Clone> Round<S> {
@@ -74,16 +75,16 @@ impl<S: Clone> Round<S> {
 }
 
 impl<S> SharedRound<S> {
-    pub fn new() -> Self {
-        Self { groups: Vec::new(), open: None }
+    pub fn new(inputs_max: usize) -> Self {
+        Self { groups: Vec::new(), open: None, inputs_max }
     }
 
-    fn input_count(&self) -> usize {
+    pub fn input_count(&self) -> usize {
         self.groups.iter().map(Vec::len).sum()
     }
 
     pub fn is_full(&self) -> bool {
-        self.input_count() >= INPUTS_MAX || self.groups.len() >= GROUPS_MAX
+        self.input_count() >= self.inputs_max || self.groups.len() >= GROUPS_MAX
     }
 
     /// A new input joins others. A reduction is judged by itself.

@@ -220,10 +220,15 @@ where
             (Mode::Off, ..) => {}
             (Mode::Fixed(fixed), round, _) => {
                 let is_stored = round.is_some_and(|it| it.is_stored());
-                let may_join = !is_stored && !is_repeated && self.listed.can_vary(&steps);
-                fixed.learn(&steps, may_join, &Reached::joined(reached));
+                fixed.learn(
+                    &self.listed,
+                    &steps,
+                    is_stored || is_repeated,
+                    &Reached::joined(reached),
+                );
             }
             (Mode::Feedback(guide), Some(round), _) => {
+                lock(guide).pace(&round, attempt.took);
                 lock(guide).learn(&self.listed, round, steps.len(), reached);
             }
             (Mode::Feedback(guide), None, Some(batch)) => {

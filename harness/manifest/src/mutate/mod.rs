@@ -10,6 +10,7 @@ mod malformed;
 mod mutant;
 mod near;
 mod ordinary;
+mod program_key;
 mod put;
 mod random;
 mod reduce;
@@ -40,6 +41,7 @@ pub use edit::Edit;
 pub use malformed::{Malformed, malformed};
 pub use mutant::Mutant;
 pub use ordinary::{nearby_values, ordinary_additions, ordinary_edits};
+pub use program_key::adds_program_key;
 pub use sweep::sweep_in_rounds;
 
 /// What identifies an object, and what only the server writes.

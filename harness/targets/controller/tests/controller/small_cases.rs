@@ -1,8 +1,8 @@
 //! One flaw at a time, in one operator.
 
 use crashloop_controller::Setup;
-use crashloop_core::Verdict;
-use serde_json::json;
+use crashloop_core::{Finding, Verdict};
+use serde_json::{Value, json};
 
 use crate::operators::{holds, manager, side_by_side};
 use crate::support::{cases, first_finding, for_one_finding, hasty, path, replay};
@@ -66,18 +66,38 @@ fn a_first_write_that_is_always_refused_is_a_finding() {
     assert!(finding.check == "writes-accepted" && !finding.advice, "{finding}");
 }
 
+/// A finding with the steps of the clean case, for others to be added to.
+fn with_the_sample() -> Finding {
+    first_finding(&flawed("spins"), &for_one_finding(1))
+}
+
+fn deletion() -> Value {
+    let board = json!({
+        "apiVersion": "boards.example/v1", "kind": "Board", "namespace": "default", "name": "lobby"
+    });
+    json!({ "delete": { "object": board, "when": "at-rest" } })
+}
+
 /// Its cache still has the Board, so it makes the child again each time that is collected.
 #[test]
 #[ignore = "needs Go"]
 fn a_loop_while_the_informer_backs_off_after_a_410_is_no_hot_loop() {
-    let mut finding = first_finding(&flawed("spins"), &for_one_finding(1));
+    let mut finding = with_the_sample();
     let cut = json!({ "cut": { "resource": "boards", "expiry": "in-stream" } });
-    let board = json!({
-        "apiVersion": "boards.example/v1", "kind": "Board", "namespace": "default", "name": "lobby"
-    });
-    finding.case.steps.extend([
-        json!({ "outage": { "of": cut, "changes": 1, "when": "at-rest" } }),
-        json!({ "delete": { "object": board, "when": "at-rest" } }),
-    ]);
+    let outage = json!({ "outage": { "of": cut, "changes": 1, "when": "at-rest" } });
+    finding.case.steps.extend([outage, deletion()]);
     assert_eq!(replay(&flawed("no-finalizer"), &finding).verdict(), Verdict::Held);
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn a_finalizer_is_not_judged_on_an_object_that_got_an_annotation_of_the_controllers_own() {
+    let mut finding = with_the_sample();
+    finding.check = "no-stuck-finalizer".to_owned();
+    let value = json!({ "boards.example/protected": "true" });
+    finding.case.steps[0]["apply"]["object"]["edits"] =
+        json!([{ "set": { "path": ["metadata", "annotations"], "value": value } }]);
+    finding.case.steps.push(deletion());
+    let replayed = replay(&flawed("protects"), &finding);
+    assert_eq!(replayed.verdict(), Verdict::Inconclusive, "{replayed}");
 }

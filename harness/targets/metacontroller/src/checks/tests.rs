@@ -126,6 +126,7 @@ fn a_finalizer_is_stuck_only_if_nothing_is_left_to_wait_for() {
         has_written_custom_child: false,
         asks_for_resync: false,
         has_plain_input: true,
+        has_program_key: false,
     };
     assert!(signature(judged(idle)).ends_with("it asks for no resync"));
     assert!(signature(judged(Finalizing { has_children: true, ..idle })).contains("its children"));
@@ -135,6 +136,7 @@ fn a_finalizer_is_stuck_only_if_nothing_is_left_to_wait_for() {
         Finalizing { has_written_custom_child: true, ..idle },
         Finalizing { last_sync: SyncResult::PartlyApplied, ..idle },
         Finalizing { has_plain_input: false, ..declined },
+        Finalizing { has_program_key: true, ..idle },
     ] {
         assert!(matches!(judged(state), Judgement::Untested(_)), "{state:?}");
     }

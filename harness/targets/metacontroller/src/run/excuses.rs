@@ -6,7 +6,7 @@
 use crate::object::{holds, number};
 use crate::protocol::{BadValue, Excuse};
 use crashloop_manifest::json::Json;
-use crashloop_manifest::{Edit, Path, Segment};
+use crashloop_manifest::{Edit, Path, Segment, adds_program_key};
 use crashloop_program::MockFault;
 use serde_json::Value;
 
@@ -25,6 +25,8 @@ pub(super) struct InputChanges {
     changes: Vec<InputChange>,
     /// A fault that is injected, and that no request of the hook has met yet.
     unmet_fault: Option<MockFault>,
+    /// An object has got one of the hook's own labels or annotations.
+    pub has_program_key: bool,
 }
 
 #[derive(Debug)]
@@ -37,6 +39,7 @@ struct InputChange {
 
 impl InputChanges {
     pub fn add(&mut self, original: &Value, edits: &[Edit]) {
+        self.has_program_key |= adds_program_key(original, edits);
         for edit in edits {
             let old = edit.path().get(original).cloned().unwrap_or_default();
             let new = match edit {

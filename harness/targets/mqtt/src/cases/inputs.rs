@@ -13,6 +13,27 @@ use serde_json::Value;
 /// A longer burst takes the time of many messages.
 const BURST_MAX: u16 = 10;
 
+/// An agent that takes such a command would rightly go silent, or do harm to the machine that it is on.
+const DRASTIC_COMMANDS: [&str; 17] = [
+    "shutdown",
+    "poweroff",
+    "reboot",
+    "restart",
+    "halt",
+    "exit",
+    "quit",
+    "stop",
+    "kill",
+    "terminate",
+    "pause",
+    "suspend",
+    "sleep",
+    "disconnect",
+    "unsubscribe",
+    "reset",
+    "wipe",
+];
+
 impl Inputs for AgentStrategy {
     type Step = Step;
 
@@ -43,6 +64,9 @@ impl Inputs for AgentStrategy {
     }
 
     fn with_document(&self, step: &Step, mutant: Mutant, _: &Value) -> Option<Step> {
+        if has_drastic_command(&mutant) {
+            return None;
+        }
         let edited = |input| with_edits(self.plan.as_ref()?, input, &mutant).map(Box::new);
         match step {
             Step::Upstream(fault) => Some(upstream(&fault.with_body(mutant.clone()))),
@@ -92,6 +116,14 @@ impl Inputs for AgentStrategy {
     }
 }
 
+/// Whether one of its edits has a drastic command in a key or a value.
+fn has_drastic_command(mutant: &Mutant) -> bool {
+    let edits = serde_json::to_string(&mutant.edits).unwrap_or_default();
+    let edits = edits.to_lowercase().replace(['-', '_'], "");
+    let sample = mutant.sample.to_string().to_lowercase();
+    DRASTIC_COMMANDS.iter().any(|word| edits.contains(word) && !sample.contains(word))
+}
+
 /// A reset, a start or a stall can cost seconds, and each variation would pay that again.
 fn is_quick(step: &Step) -> bool {
     match step {
@@ -117,5 +149,25 @@ fn with_edits(plan: &Plan, input: &Input, mutant: &Mutant) -> Option<Input> {
         Some(mutations.good.input())
     } else {
         mutations.with_edits(mutant)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crashloop_manifest::Edit;
+    use serde_json::json;
+
+    #[test]
+    fn a_command_that_would_stop_the_agent_is_not_sent_unless_the_sample_has_it() {
+        let is_drastic = |path: &str, value: Value| {
+            let sample = json!({ "command": "print", "stop_at": 3 }).into();
+            has_drastic_command(&Mutant {
+                sample,
+                edits: vec![Edit::Set { path: path.into(), value }],
+            })
+        };
+        assert!(is_drastic("command", json!("Shut_Down")) && is_drastic("reboot", json!(true)));
+        assert!(!is_drastic("command", json!("scan")) && !is_drastic("stop_at", json!(0)));
     }
 }

@@ -8,6 +8,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use crashloop_core::Trouble;
+use crashloop_manifest::adds_program_key;
 use futures::future::{Either, select};
 
 use crate::drift::Tampering;
@@ -37,6 +38,7 @@ impl FaultProxy {
             awaits_upgrade: proxy.steps.iter().any(is_upgrade),
             advances: 0,
             has_healed_workloads: false,
+            has_program_key: false,
             tampering: None,
         };
         executor.arm_from(0);
@@ -69,6 +71,8 @@ pub(super) struct StepExecutor<'a> {
     /// How often in a row the workloads have been moved on.
     advances: u32,
     has_healed_workloads: bool,
+    /// An object has got one of the controller's own labels or annotations.
+    has_program_key: bool,
     /// The last thing that someone did to a child, unless the user has changed anything since.
     pub tampering: Option<Tampering>,
 }
@@ -107,7 +111,13 @@ impl StepExecutor<'_> {
                 let (action, reply) = self.user.apply(value, *intent).await?;
                 let name = reply.as_ref().map_or(name, ObjectName::of);
                 let mutation = (!object.edits.is_empty()).then(|| object.to_string());
+                let has_program_key =
+                    reply.is_ok() && adds_program_key(&object.sample, &object.edits);
                 self.changed(index, action, name, mutation, reply);
+                if has_program_key && !std::mem::replace(&mut self.has_program_key, true) {
+                    let reason = "a label or an annotation may have asked for something else";
+                    proxy.record(JUDGE, Fact::NoEndState(reason.to_owned()));
+                }
                 proxy.state().past_revision = revision;
             }
             Step::Delete { object, .. } => {

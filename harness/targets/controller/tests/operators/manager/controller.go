@@ -76,6 +76,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		if err = r.publish(ctx, &board); err == nil && r.period > 0 {
 			return r.visit(ctx, &board)
 		}
+	case r.flaw == protects && board.Annotations["boards.example/protected"] == "true":
 	default:
 		err = r.unpublish(ctx, &board)
 	}

@@ -28,6 +28,8 @@ const (
 	flipsAtFirst Flaw = "flips-at-first"
 	// watchdog is no flaw, unless a timer of its own fires seconds late.
 	watchdog Flaw = "watchdog"
+	// protects is no flaw: it keeps a deleted Board whose annotation asks for that.
+	protects Flaw = "protects"
 	// noFinalizer is no flaw, but the twin of tombstone.
 	noFinalizer Flaw = "no-finalizer"
 )
