@@ -23,6 +23,8 @@ struct Said {
     notes: Vec<String>,
     figures: Vec<Figure>,
     plan: Option<String>,
+    /// What else decides the cases.
+    plan_basis: Option<String>,
     calibration_crashes: Vec<Crash>,
 }
 
@@ -118,15 +120,22 @@ impl Notes {
     /// Records which cases the shards are to try, when that depends on each shard's own
     /// calibration.
     pub fn planned(&self, cases: impl IntoIterator<Item = String>) {
-        let mut digest = Sha256::new();
-        cases.into_iter().for_each(|case| digest.update(case + "\n"));
-        let bytes = digest.finalize().into_iter().take(8);
-        lock(&self.said).plan = Some(bytes.map(|byte| format!("{byte:02x}")).collect());
+        lock(&self.said).plan = Some(digest_of(cases));
+    }
+
+    /// Records what else shards must agree on, such as the program's strings.
+    #[doc(hidden)]
+    pub fn planned_with(&self, basis: impl IntoIterator<Item = String>) {
+        lock(&self.said).plan_basis = Some(digest_of(basis));
     }
 
     /// A digest of the planned cases, if they were recorded.
     pub fn plan(&self) -> Option<String> {
-        lock(&self.said).plan.clone()
+        let Said { plan, plan_basis, .. } = &*lock(&self.said);
+        match plan_basis {
+            Some(basis) => Some(digest_of(plan.iter().chain([basis]).cloned())),
+            None => plan.clone(),
+        }
     }
 
     /// Records the crashes that calibration met, for which the run has to account at its end.
@@ -154,6 +163,12 @@ impl Notes {
             listener(line);
         }
     }
+}
+
+fn digest_of(lines: impl IntoIterator<Item = String>) -> String {
+    let mut digest = Sha256::new();
+    lines.into_iter().for_each(|line| digest.update(line + "\n"));
+    digest.finalize().into_iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl fmt::Debug for Notes {

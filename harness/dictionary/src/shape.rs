@@ -97,3 +97,11 @@ fn looks_random(text: &str) -> bool {
     let (digits, capitals) = (changes(u8::is_ascii_digit), changes(u8::is_ascii_uppercase));
     text.len() >= 10 && (digits >= 5 || (digits + capitals) * 2 > text.len())
 }
+
+/// Whether a name or a sentence, in lower case, suggests that a secret stands beside it. `_key` alone
+/// does not, since that is also what the constant for an annotation is called.
+pub(crate) fn names_a_secret(text: &str) -> bool {
+    let words =
+        "access_key admin_key apikey api_key auth credential dsn pass private_key pwd secret token";
+    words.split(' ').any(|word| text.contains(word))
+}

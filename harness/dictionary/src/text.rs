@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::domains::{Domains, is_common};
-use crate::shape::{among, domain_of_key, is_file, is_word, may_be_key};
+use crate::shape::{among, domain_of_key, is_file, is_word, may_be_key, names_a_secret};
 
 const TEXT_BYTES_MAX: usize = 4096;
 const TERMS_MAX: usize = 24;
@@ -50,6 +50,9 @@ pub(crate) fn terms(text: &str, domains: &[String]) -> Vec<Term> {
             }
         }
         _ => read(&text.replace("\\\"", "\""), domains, &mut found),
+    }
+    if names_a_secret(&text.to_lowercase()) {
+        found.retain(|term| matches!(term, Term::Key(_)));
     }
     let mut terms = Vec::new();
     for term in found {

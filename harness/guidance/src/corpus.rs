@@ -79,8 +79,12 @@ impl<S: Clone> Corpus<S> {
         self.push(if role == Role::Stored { entry.stored() } else { entry });
     }
 
+    pub fn is_full(&self) -> bool {
+        self.entries.len() == ENTRIES_MAX
+    }
+
     fn push(&mut self, mut entry: Entry<S>) {
-        if self.entries.len() < ENTRIES_MAX {
+        if !self.is_full() {
             entry.weigh(&self.coverage);
             self.entries.push(entry);
         }
@@ -88,7 +92,7 @@ impl<S: Clone> Corpus<S> {
 
     /// Takes in what a reduction of the entry `at` reached, and says whether it is kept.
     pub fn reduced(&mut self, at: usize, version: u32, smaller: &[S], reached: &[Feature]) -> bool {
-        let has_room = self.entries.len() < ENTRIES_MAX;
+        let has_room = !self.is_full();
         match self.entries[at].reduced(smaller, version, reached, has_room) {
             Reduced::Useless => return false,
             Reduced::Replaced => {}

@@ -3,13 +3,13 @@
 //! The samples with the program's strings get fixed places among the target's own cases, since they
 //! follow from its files alone. The stored corpus is run after all of those, on top of the budget.
 
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, hash_of_input};
 use crate::knowledge::Knowledge;
 use crate::reached::Reached;
 use crate::round::{Candidate, Role, Round, SharedRound, is_shareable};
 use crate::stored;
 use crate::vary::{self, Sweeps};
-use crashloop_core::{Choices, Step};
+use crashloop_core::{Choices, Shard, Step};
 use crashloop_manifest::Dictionary;
 use std::sync::Arc;
 
@@ -30,20 +30,22 @@ pub(crate) struct Fixed<'a, S> {
     with_words: Sweeps<S>,
     /// How many cases have been made of those, by any shard.
     rounds: u64,
+    /// This job's part of the stored corpus, and the distance between its indices.
     stored: Vec<Vec<S>>,
+    stride: u64,
 }
 
 impl<'a, S: Step> Fixed<'a, S> {
-    pub fn new(knowledge: &'a Knowledge, inputs: &impl Inputs<Step = S>) -> Self {
+    pub fn new(knowledge: &'a Knowledge, inputs: &impl Inputs<Step = S>, shard: Shard) -> Self {
         let dictionary = knowledge.dictionary(inputs);
-        let with_words = Sweeps::with_words(inputs, &dictionary);
-        Self {
-            knowledge,
-            dictionary,
-            with_words,
-            rounds: 0,
-            stored: stored::load(knowledge, inputs),
+        if !dictionary.groups.is_empty() {
+            knowledge.notes.planned_with(dictionary.groups.iter().map(|it| format!("{it:?}")));
         }
+        let with_words = Sweeps::with_words(inputs, &dictionary);
+        // By content, since a shard that starts late may see what another has added to the folder.
+        let mut stored = stored::load(knowledge, inputs);
+        stored.retain(|input| shard.holds(hash_of_input(input)));
+        Self { knowledge, dictionary, with_words, rounds: 0, stored, stride: shard.count }
     }
 
     /// What case `index` is. Indices must rise.
@@ -81,7 +83,7 @@ impl<'a, S: Step> Fixed<'a, S> {
 
     /// Each stored entry is run as it is, and once more with a variation.
     pub fn extra_cases(&self) -> u64 {
-        2 * self.stored.len() as u64
+        2 * self.stored.len() as u64 * self.stride
     }
 
     /// The extra case of this number.
@@ -91,6 +93,7 @@ impl<'a, S: Step> Fixed<'a, S> {
         number: u64,
         choices: &mut Choices,
     ) -> Option<Round<S>> {
+        let number = number / self.stride;
         let is_first_pass = number < self.stored.len() as u64;
         let entry = self.stored.get(number as usize % self.stored.len().max(1))?;
         let variation = if is_first_pass {

@@ -1,9 +1,10 @@
 //! Makes the guided cases of all jobs, and gives each input the credit for what it reached.
 
 use crate::corpus::Corpus;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, hash_of_input};
 use crate::knowledge::Knowledge;
-use crate::reached::{Feature, Reached, hash_of};
+use crate::reached::{Feature, Reached};
+use crate::refusals::{POSTPONED_MAX, POSTPONED_PERIOD};
 use crate::round::{
     Candidate, GROUP_INPUTS_MAX, Group, INPUTS_MAX, Role, Round, SharedRound, is_shareable,
 };
@@ -24,6 +25,8 @@ pub(crate) struct Guide<S> {
     corpus: Corpus<S>,
     /// What is tried before any new input.
     queue: VecDeque<Group<S>>,
+    /// The inputs that are likely to be refused.
+    postponed: VecDeque<Candidate<S>>,
     /// How many stored entries have not been run yet, and what the others reached.
     stored_left: usize,
     reached_by_stored: HashSet<Feature>,
@@ -45,6 +48,7 @@ impl<S: Step> Guide<S> {
             corpus: Corpus::new(inputs, knowledge.dictionary(inputs), &knowledge.coverage),
             stored_left: queue.len(),
             queue,
+            postponed: VecDeque::new(),
             reached_by_stored: HashSet::new(),
             looked_for: HashSet::new(),
             tried: HashSet::new(),
@@ -94,16 +98,24 @@ impl<S: Step> Guide<S> {
         inputs: &impl Inputs<Step = S>,
         choices: &mut Choices,
     ) -> Option<Candidate<S>> {
+        if !self.postponed.is_empty() && choices.one_in(POSTPONED_PERIOD as usize) {
+            return self.postponed.pop_front();
+        }
         for _ in 0..DRAWS_MAX {
             let Some(candidate) = self.corpus.draw(inputs, choices) else { continue };
-            let is_worth_it = candidate.role != Role::Guided
-                || !should_wait(&self.knowledge, inputs, &candidate.input)
-                    && self.remember(&candidate.input);
-            if is_worth_it {
+            if candidate.role != Role::Guided {
                 return Some(candidate);
             }
+            if !self.remember(&candidate.input) {
+                continue;
+            }
+            let has_room = self.postponed.len() < POSTPONED_MAX;
+            if !has_room || !should_wait(&self.knowledge, inputs, &candidate.input) {
+                return Some(candidate);
+            }
+            self.postponed.push_back(candidate);
         }
-        None
+        self.postponed.pop_front()
     }
 
     /// Says whether `input` is new.
@@ -206,13 +218,15 @@ impl<S: Step> Guide<S> {
             Role::Listed => drop(self.remember(&candidate.input)),
             Role::Guided => {}
         }
-        let is_stored = candidate.role == Role::Stored && !got.has_failed;
-        let is_wanted = is_stored || !self.knowledge.unclaimed(features).is_empty();
+        let is_wanted = !self.knowledge.unclaimed(features).is_empty();
         // What only an input that cannot be varied has reached is left for one that can.
         if is_wanted && inputs.can_vary(&candidate.input) {
             let new = self.knowledge.claim(features);
             tracing::info!("that joins the corpus, with {} new blocks or behaviours", new.len());
             self.corpus.add(inputs, candidate, new, terms);
+            if self.corpus.is_full() {
+                self.knowledge.notes.note("the corpus is full, so no later input joins it");
+            }
         }
     }
 
@@ -234,10 +248,6 @@ impl<S: Step> Guide<S> {
     pub fn entry_count(&self) -> u64 {
         self.corpus.entries.len() as u64
     }
-}
-
-fn hash_of_input<S: Step>(input: &[S]) -> u64 {
-    hash_of(serde_json::to_vec(input).unwrap_or_default())
 }
 
 /// Whether `input` has one mutated object, of a sort that is nearly always refused.

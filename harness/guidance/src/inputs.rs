@@ -1,6 +1,7 @@
 //! What guidance needs to know of a target's cases.
 
-use crashloop_core::{Choices, Step};
+use crate::reached::hash_of;
+use crashloop_core::{Attempt, Choices, Step};
 use crashloop_manifest::{Mutant, Mutator};
 use serde_json::Value;
 
@@ -75,8 +76,15 @@ pub trait Inputs {
         groups.iter().flatten().map(|&step| step.clone()).collect()
     }
 
+    /// Takes in the result of a case that the target's own strategy has not just chosen.
+    fn learn_from_other(&mut self, _attempt: &Attempt) {}
+
     /// If the target's last case was a batch, the inputs that it tried at once.
     fn last_batch(&self) -> Option<Vec<Self::Step>> {
         None
     }
+}
+
+pub(crate) fn hash_of_input<S: Step>(input: &[S]) -> u64 {
+    hash_of(serde_json::to_vec(input).unwrap_or_default())
 }

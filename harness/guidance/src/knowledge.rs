@@ -4,7 +4,7 @@ use crate::inputs::Inputs;
 use crate::reached::Feature;
 use crate::refusals::Refusals;
 use crate::vary::main_document;
-use crashloop_core::{Coverage, Notes, Origin, Search, Trouble, corpus_file, lock};
+use crashloop_core::{Coverage, Notes, Origin, Search, Trouble, corpus_file, lock, secrets};
 use crashloop_manifest::{Dictionary, Term};
 use crashloop_program::Launch;
 use std::collections::{BTreeSet, HashSet};
@@ -54,8 +54,11 @@ impl Knowledge {
     pub fn dictionary(&self, inputs: &impl Inputs) -> Arc<Dictionary> {
         let read = || {
             let Launch { command, folder, .. } = &self.launch;
-            let dictionary =
+            let mut dictionary =
                 crashloop_dictionary::of_program(command, folder.as_deref(), &domains(inputs));
+            let is_public =
+                |(Term::Key(text) | Term::Word(text)): &Term| secrets::mask(text) == *text;
+            dictionary.groups.iter_mut().for_each(|group| group.retain(is_public));
             let terms: BTreeSet<&Term> = dictionary.groups.iter().flatten().collect();
             if !terms.is_empty() {
                 self.notes.count("strings taken from the program", terms.len() as u64);

@@ -2,7 +2,7 @@
 
 use crashloop_core::{lock, text};
 use crashloop_manifest::{Mutant, Segment};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use crate::reached::hash_of;
@@ -13,6 +13,9 @@ const OBJECTS_MIN: u64 = 30;
 const STREAK_MIN: u32 = 8;
 /// One in so many changes in such a place is still tried in its turn.
 const TRIED_ANYWAY_PERIOD: u64 = 8;
+/// One turn in so many goes to an input that has had to wait.
+pub(crate) const POSTPONED_PERIOD: u64 = 16;
+pub(crate) const POSTPONED_MAX: usize = 50_000;
 const REASONS_MAX: usize = 1000;
 const REASONS_SHOWN: usize = 3;
 const REASON_CHARS_MAX: usize = 160;
@@ -62,7 +65,7 @@ impl Refusals {
                 *record.reasons.entry(reason.clone()).or_default() += 1;
             }
         }
-        for place in places(operation, mutant) {
+        for place in BTreeSet::from_iter(places(operation, mutant)) {
             let streak = record.streaks.entry(place).or_default();
             *streak = if is_known_refusal { *streak + 1 } else { 0 };
         }

@@ -5,6 +5,7 @@ use crate::guidance::Guidance;
 use crate::guide::{Guide, should_wait};
 use crate::inputs::Inputs;
 use crate::reached::{Reached, Reaching};
+use crate::refusals::{POSTPONED_MAX, POSTPONED_PERIOD};
 use crate::round::{Candidate, Role, Round};
 use crashloop_core::{
     Attempt, Choices, Outcome, Planned, Search, StageTally, Strategy, Subject, Trouble, lock,
@@ -19,9 +20,6 @@ pub const STAGE: &str = "guided inputs";
 /// After the first round, guided cases get as much time as the target's own. While the stored
 /// corpus is being run, they get so many times as much.
 const CATCHING_UP_FACTOR: u32 = 3;
-/// Of the target's turns, one in so many goes to a case that was likely to be refused.
-const POSTPONED_PERIOD: u64 = 16;
-const POSTPONED_MAX: usize = 50_000;
 const POSTPONED_AT_ONCE_MAX: usize = 100;
 
 /// One for each job. The target's first round comes first, as without guidance.
@@ -155,7 +153,7 @@ where
             self.mode = Mode::Feedback(guide.get_or_init(new));
             return Ok(());
         }
-        self.mode = Mode::Fixed(Fixed::new(knowledge, &self.listed));
+        self.mode = Mode::Fixed(Fixed::new(knowledge, &self.listed, search.shard));
         if search.corpus.is_some() || search.coverage.has_counters() {
             search.notes.note(
                 "under --cases the seed decides every case, so what one reaches does not guide \
@@ -215,6 +213,8 @@ where
         let batch = if is_targets { self.listed.last_batch() } else { None };
         if is_targets {
             self.listed.learn(subject, attempt);
+        } else {
+            self.listed.learn_from_other(attempt);
         }
         match (&mut self.mode, round, batch) {
             (Mode::Off, ..) => {}

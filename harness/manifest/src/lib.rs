@@ -29,7 +29,9 @@ pub use field_error::{Cause, FieldError};
 pub use invariant::{DeclaredInvariant, Invariant, InvariantError, Ruling};
 pub use kind::{CrdError, Kind, Refusal, Scale, Stage, excusing_errors_of};
 pub use mutate::{Dictionary, Edit, Malformed, Mutant, Mutator, Term, malformed, sweep_in_rounds};
-pub use mutate::{adds_program_key, nearby_values, ordinary_additions, ordinary_edits};
+pub use mutate::{
+    adds_program_key, asks_to_keep, nearby_values, ordinary_additions, ordinary_edits,
+};
 pub use path::{Path, Segment};
 pub use quantity::{quantity_in_units, same_quantity};
 pub use read::{

@@ -13,10 +13,12 @@ impl Report {
         for finding in self.findings() {
             finding.save(to.folder.join(FINDINGS_FOLDER))?;
         }
-        match self.coverage.profile() {
-            Some(profile) => store::write(&to.folder.join(PROFILE), profile.as_bytes())?,
-            None if has_our_profile(&to.folder) => store::remove(&to.folder.join(PROFILE))?,
-            None => {}
+        let path = to.folder.join(PROFILE);
+        match (self.coverage.profile(), has_our_profile(&to.folder)) {
+            (Some(profile), true) => store::write(&path, profile.as_bytes())?,
+            (Some(profile), false) => store::write_keeping_earlier(&path, profile.as_bytes())?,
+            (None, true) => store::remove(&path)?,
+            (None, false) => {}
         }
         store::write(&to.folder.join("junit.xml"), junit::render(self, to).as_bytes())?;
         store::write(&to.folder.join("report.html"), html::render(self, to).as_bytes())?;

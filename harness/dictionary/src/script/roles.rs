@@ -2,6 +2,7 @@
 
 use super::tokens::{Kind, Token};
 use crate::rank::Role;
+use crate::shape::names_a_secret;
 
 const EQUALS: &str = "== != === !== case when";
 const SEARCHES: &str = "Contains EqualFold HasPrefix HasSuffix TrimPrefix endsWith endswith includes \
@@ -10,8 +11,6 @@ const LOOKUPS: &str = "fetch get has hasOwn hasOwnProperty pop";
 const REPORTS: &str = "Error Errorf Info Printf Println add_argument console debug environ error \
     exception getenv import info log logger logging print raise require send_header setHeader throw \
     warn warning";
-const SECRETS: [&str; 8] =
-    ["apikey", "api_key", "auth", "credential", "pass", "pwd", "secret", "token"];
 
 /// The role of the string, or the constant, that stands between `before` and `after`.
 pub(super) fn role(before: &[Token], after: &[Token]) -> Role {
@@ -92,6 +91,6 @@ pub(super) fn may_be_secret(statement: &[Token], at: usize) -> bool {
         // A string is a name where it is a key, as in `"password": ...` or `get("TOKEN", ...)`.
         let is_key = other < at && statement[other + 1].is(": , ] )") && !text.contains('/');
         let name = text.to_ascii_lowercase();
-        (kind == Kind::Name || is_key) && SECRETS.iter().any(|secret| name.contains(secret))
+        (kind == Kind::Name || is_key) && names_a_secret(&name)
     })
 }

@@ -37,6 +37,8 @@ fn ordinary_output_gives_nothing() {
         "github.com/acme/app/internal.Run(0xc000123456)",
         "replicas must be greater than zero, and the name should be reviewed by someone",
         "expected 3f2b8c1e-9a4d-4c6b-8e2f-1a2b3c4d5e6f",
+        "admin password set to hunter2abc",
+        r#"bad token, expected "letmein""#,
         r#"{"broken": "#,
         "\"",
         &"é".repeat(5000),

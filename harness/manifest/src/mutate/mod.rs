@@ -41,7 +41,7 @@ pub use edit::Edit;
 pub use malformed::{Malformed, malformed};
 pub use mutant::Mutant;
 pub use ordinary::{nearby_values, ordinary_additions, ordinary_edits};
-pub use program_key::adds_program_key;
+pub use program_key::{adds_program_key, asks_to_keep};
 pub use sweep::sweep_in_rounds;
 
 /// What identifies an object, and what only the server writes.

@@ -96,9 +96,13 @@ impl MockFault {
         Self { change: Change::Body(body), ..self.clone() }
     }
 
-    /// Whether `other` is a fault of the same route of the same mock.
+    /// Whether `other` is a fault of the same route of the same mock, and if it edits the body, of the
+    /// same body.
     pub fn has_route_of(&self, other: &Self) -> bool {
+        let is_same_body =
+            |theirs: &Mutant| self.mutant().is_some_and(|it| it.sample == theirs.sample);
         (&self.upstream, &self.route) == (&other.upstream, &other.route)
+            && other.mutant().is_none_or(is_same_body)
     }
 
     /// Whether the request itself fails, so that a subject is right to report an error.

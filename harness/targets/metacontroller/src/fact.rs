@@ -108,8 +108,8 @@ pub(crate) struct Finalizing {
     pub asks_for_resync: bool,
     /// Whether all of the hook's inputs are the samples.
     pub has_plain_input: bool,
-    /// Whether the case has added one of the hook's own labels or annotations.
-    pub has_program_key: bool,
+    /// Whether the case may have asked the hook to keep the parent.
+    pub may_be_protected: bool,
 }
 
 impl fmt::Display for Fact {

@@ -5,7 +5,7 @@ use crate::manifests::{Manifests, Sample};
 use crate::step::{Admission, Conversion, Step};
 use crate::strategy::WebhookStrategy;
 use crashloop_apiserver::review::Operation;
-use crashloop_core::Choices;
+use crashloop_core::{Attempt, Choices};
 use crashloop_guidance::{Document, Inputs};
 use crashloop_manifest::{Mutant, Path};
 use serde_json::Value;
@@ -99,6 +99,10 @@ impl Inputs for WebhookStrategy<'_> {
             Step::Admit(it) => format!("{} {} {:?}", it.operation, it.subresource, it.side),
             _ => String::new(),
         }
+    }
+
+    fn learn_from_other(&mut self, attempt: &Attempt) {
+        self.count_hang(attempt);
     }
 
     fn domains(&self) -> Vec<String> {

@@ -86,6 +86,14 @@ impl<'a> WebhookStrategy<'a> {
             start_failures: StartFailures::new(),
         }
     }
+
+    pub fn count_hang(&mut self, attempt: &Attempt) {
+        if let Some(left) = &mut self.hangs_left
+            && attempt.violations().any(|(check, _)| check == NO_HANG.info.name)
+        {
+            *left = left.saturating_sub(1);
+        }
+    }
 }
 
 impl<'a> Strategy<WebhookRunner<'a>> for WebhookStrategy<'a> {
@@ -137,11 +145,7 @@ impl<'a> Strategy<WebhookRunner<'a>> for WebhookStrategy<'a> {
                 *self.start_failures.entry(cause).or_default() += 1;
             }
         }
-        if let Some(left) = &mut self.hangs_left
-            && attempt.violations().any(|(check, _)| check == NO_HANG.info.name)
-        {
-            *left -= 1;
-        }
+        self.count_hang(attempt);
     }
 
     fn first_round(&self) -> u64 {

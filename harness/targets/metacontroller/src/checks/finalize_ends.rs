@@ -19,8 +19,8 @@ pub(crate) static FINALIZE_ENDS: Rule<Fact> = Rule {
 pub(crate) fn stuck_cause(state: &Finalizing) -> Result<&'static str, &'static str> {
     if state.has_written_custom_child {
         Err("it may wait for the status of a custom resource")
-    } else if state.has_program_key {
-        Err("a label or an annotation may protect the parent")
+    } else if state.may_be_protected {
+        Err("the case may have asked it to keep the parent")
     } else if state.last_sync == SyncResult::Declined && state.has_plain_input {
         Ok("it declines every call")
     } else if state.last_sync != SyncResult::Applied {

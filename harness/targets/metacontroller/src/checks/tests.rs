@@ -126,7 +126,7 @@ fn a_finalizer_is_stuck_only_if_nothing_is_left_to_wait_for() {
         has_written_custom_child: false,
         asks_for_resync: false,
         has_plain_input: true,
-        has_program_key: false,
+        may_be_protected: false,
     };
     assert!(signature(judged(idle)).ends_with("it asks for no resync"));
     assert!(signature(judged(Finalizing { has_children: true, ..idle })).contains("its children"));
@@ -136,7 +136,7 @@ fn a_finalizer_is_stuck_only_if_nothing_is_left_to_wait_for() {
         Finalizing { has_written_custom_child: true, ..idle },
         Finalizing { last_sync: SyncResult::PartlyApplied, ..idle },
         Finalizing { has_plain_input: false, ..declined },
-        Finalizing { has_program_key: true, ..idle },
+        Finalizing { may_be_protected: true, ..idle },
     ] {
         assert!(matches!(judged(state), Judgement::Untested(_)), "{state:?}");
     }

@@ -6,7 +6,7 @@
 use crate::object::{holds, number};
 use crate::protocol::{BadValue, Excuse};
 use crashloop_manifest::json::Json;
-use crashloop_manifest::{Edit, Path, Segment, adds_program_key};
+use crashloop_manifest::{Edit, Path, Segment, adds_program_key, asks_to_keep};
 use crashloop_program::MockFault;
 use serde_json::Value;
 
@@ -27,6 +27,8 @@ pub(super) struct InputChanges {
     unmet_fault: Option<MockFault>,
     /// An object has got one of the hook's own labels or annotations.
     pub has_program_key: bool,
+    /// An object has got a value such as `Retain`.
+    pub asks_to_keep: bool,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,7 @@ struct InputChange {
 impl InputChanges {
     pub fn add(&mut self, original: &Value, edits: &[Edit]) {
         self.has_program_key |= adds_program_key(original, edits);
+        self.asks_to_keep |= asks_to_keep(edits);
         for edit in edits {
             let old = edit.path().get(original).cloned().unwrap_or_default();
             let new = match edit {

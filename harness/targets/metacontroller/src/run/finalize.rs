@@ -70,7 +70,7 @@ impl FinalizeWait {
                 .any(|(kind, it)| !kind.is_builtin() && self.written.contains(&identity_of(it))),
             asks_for_resync,
             has_plain_input: context.changes.is_plain(),
-            has_program_key: context.changes.has_program_key,
+            may_be_protected: context.changes.has_program_key || context.changes.asks_to_keep,
         };
         if let Err(reason) = stuck_cause(&state) {
             context.recorder.history.tag(format!("finalize is not judged: {reason}"));

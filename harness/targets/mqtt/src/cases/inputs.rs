@@ -9,12 +9,13 @@ use crashloop_guidance::{Document, Inputs};
 use crashloop_manifest::Mutant;
 use crashloop_program::MockFault;
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 /// A longer burst takes the time of many messages.
 const BURST_MAX: u16 = 10;
 
 /// An agent that takes such a command would rightly go silent, or do harm to the machine that it is on.
-const DRASTIC_COMMANDS: [&str; 17] = [
+const DRASTIC_COMMANDS: [&str; 20] = [
     "shutdown",
     "poweroff",
     "reboot",
@@ -32,6 +33,9 @@ const DRASTIC_COMMANDS: [&str; 17] = [
     "unsubscribe",
     "reset",
     "wipe",
+    "disable",
+    "mute",
+    "standby",
 ];
 
 impl Inputs for AgentStrategy {
@@ -116,12 +120,24 @@ impl Inputs for AgentStrategy {
     }
 }
 
-/// Whether one of its edits has a drastic command in a key or a value.
+/// Whether its edits bring a key or a value with a drastic command in it.
 fn has_drastic_command(mutant: &Mutant) -> bool {
-    let edits = serde_json::to_string(&mutant.edits).unwrap_or_default();
-    let edits = edits.to_lowercase().replace(['-', '_'], "");
-    let sample = mutant.sample.to_string().to_lowercase();
-    DRASTIC_COMMANDS.iter().any(|word| edits.contains(word) && !sample.contains(word))
+    let (own, all) = (strings_in(&mutant.sample), strings_in(&mutant.value()));
+    all.difference(&own).any(|text| {
+        let text = text.to_lowercase().replace(['-', '_'], "");
+        DRASTIC_COMMANDS.iter().any(|command| text.contains(command))
+    })
+}
+
+fn strings_in(value: &Value) -> BTreeSet<String> {
+    match value {
+        Value::String(text) => BTreeSet::from([text.clone()]),
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        Value::Object(fields) => {
+            fields.values().flat_map(strings_in).chain(fields.keys().cloned()).collect()
+        }
+        _ => BTreeSet::new(),
+    }
 }
 
 /// A reset, a start or a stall can cost seconds, and each variation would pay that again.
@@ -168,6 +184,7 @@ mod tests {
             })
         };
         assert!(is_drastic("command", json!("Shut_Down")) && is_drastic("reboot", json!(true)));
+        assert!(is_drastic("command", json!("stop")));
         assert!(!is_drastic("command", json!("scan")) && !is_drastic("stop_at", json!(0)));
     }
 }

@@ -8,7 +8,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use crashloop_core::Trouble;
-use crashloop_manifest::adds_program_key;
+use crashloop_manifest::{Mutant, adds_program_key, asks_to_keep};
 use futures::future::{Either, select};
 
 use crate::drift::Tampering;
@@ -16,7 +16,9 @@ use crate::lease::Standing;
 use crate::overrun::is_overrun;
 use crate::state::{Active, CONTROLLER, FAULT, JUDGE, Life, Shared, State, USER};
 use crate::user::{Reply, User, is_terminating};
-use crate::{Action, Changed, Disturbance, Fact, FaultProxy, ObjectName, Outage, Step, When};
+use crate::{
+    Action, Changed, Disturbance, Fact, FaultProxy, Intent, ObjectName, Outage, Step, When,
+};
 
 /// This many exits with no step or failed request in between count as a crash loop.
 const EXITS_MAX: u32 = 3;
@@ -38,7 +40,7 @@ impl FaultProxy {
             awaits_upgrade: proxy.steps.iter().any(is_upgrade),
             advances: 0,
             has_healed_workloads: false,
-            has_program_key: false,
+            has_instruction: false,
             tampering: None,
         };
         executor.arm_from(0);
@@ -71,8 +73,8 @@ pub(super) struct StepExecutor<'a> {
     /// How often in a row the workloads have been moved on.
     advances: u32,
     has_healed_workloads: bool,
-    /// An object has got one of the controller's own labels or annotations.
-    has_program_key: bool,
+    /// Whether an object may have asked to be paused or kept.
+    has_instruction: bool,
     /// The last thing that someone did to a child, unless the user has changed anything since.
     pub tampering: Option<Tampering>,
 }
@@ -111,13 +113,10 @@ impl StepExecutor<'_> {
                 let (action, reply) = self.user.apply(value, *intent).await?;
                 let name = reply.as_ref().map_or(name, ObjectName::of);
                 let mutation = (!object.edits.is_empty()).then(|| object.to_string());
-                let has_program_key =
-                    reply.is_ok() && adds_program_key(&object.sample, &object.edits);
-                self.changed(index, action, name, mutation, reply);
-                if has_program_key && !std::mem::replace(&mut self.has_program_key, true) {
-                    let reason = "a label or an annotation may have asked for something else";
-                    proxy.record(JUDGE, Fact::NoEndState(reason.to_owned()));
+                if reply.is_ok() && *intent == Intent::Apply {
+                    self.note_instruction(object);
                 }
+                self.changed(index, action, name, mutation, reply);
                 proxy.state().past_revision = revision;
             }
             Step::Delete { object, .. } => {
@@ -138,6 +137,17 @@ impl StepExecutor<'_> {
             Step::Fault { .. } => {}
         }
         Ok(())
+    }
+
+    /// An object that asks to be paused or kept has no end state that we could expect.
+    fn note_instruction(&mut self, object: &Mutant) {
+        let has_deletion = || self.proxy.steps.iter().any(|it| matches!(it, Step::Delete { .. }));
+        let is_instruction = adds_program_key(&object.sample, &object.edits)
+            || asks_to_keep(&object.edits) && has_deletion();
+        if is_instruction && !std::mem::replace(&mut self.has_instruction, true) {
+            let reason = "an edit may have asked the controller to pause, or to keep something";
+            self.proxy.record(JUDGE, Fact::NoEndState(reason.to_owned()));
+        }
     }
 
     fn changed(

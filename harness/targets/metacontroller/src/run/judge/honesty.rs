@@ -24,6 +24,10 @@ pub(super) fn judge(
     if !context.recorder.history.has_check(check) || answer.report["status"].is_null() {
         return Ok(());
     }
+    // One of the hook's own annotations may have paused it.
+    if context.changes.has_program_key {
+        return Ok(());
+    }
     let has_failed_job = answer.has_failed_job;
     let is_ailing = context.cluster.is_struck() && context.cluster.has_ailing_child();
     let suspect = if is_ailing { false_claim } else { lag };

@@ -34,8 +34,12 @@ pub(super) fn conclude(context: &mut Context, syncer: &mut Syncer) -> Result<(),
     Ok(())
 }
 
-/// A hook can mend nothing for a parent that it declines, nor a child that it is not shown.
+/// A hook can mend nothing for a parent that it declines, nor a child that it is not shown. And one
+/// of its own annotations may have asked it to leave the parent alone.
 fn can_be_judged(context: &Context) -> bool {
+    if context.changes.has_program_key {
+        return false;
+    }
     let cluster = &context.cluster;
     cluster.parent().is_none()
         || context.answer.as_ref().is_some_and(|it| it.is_applied)
