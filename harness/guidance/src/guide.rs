@@ -150,7 +150,6 @@ impl<S: Step> Guide<S> {
                         self.queue.push_back(group);
                         continue;
                     }
-                    let reached = reached.unwrap_or_default();
                     is_spoilt = reached.has_failed;
                     if group.len() == 1 {
                         self.credit(inputs, group.remove(0), &reached);

@@ -102,12 +102,12 @@ impl<S> SharedRound<S> {
     }
 
     /// Splits what a case of `step_count` steps reached: what came before the first group, and then
-    /// each group with its own part. A group that the case never got to has none.
+    /// each group with its own part. A group that the case never got to has reached nothing.
     pub fn credit(
         self,
         step_count: usize,
         reached: &[Reached],
-    ) -> (Reached, Vec<(Group<S>, Option<Reached>)>) {
+    ) -> (Reached, Vec<(Group<S>, Reached)>) {
         let mut start = step_count - self.input_count();
         let before = Reached::joined(reached.iter().filter(|it| it.step < Some(start)));
         let mut credited = Vec::new();
@@ -115,8 +115,7 @@ impl<S> SharedRound<S> {
             let steps = start..start + group.len();
             start = steps.end;
             let is_own = |it: &&Reached| it.step.is_some_and(|step| steps.contains(&step));
-            let own: Vec<&Reached> = reached.iter().filter(is_own).collect();
-            credited.push((group, (!own.is_empty()).then(|| Reached::joined(own))));
+            credited.push((group, Reached::joined(reached.iter().filter(is_own))));
         }
         (before, credited)
     }
