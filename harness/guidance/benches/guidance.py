@@ -1,14 +1,16 @@
 """Runs guided and unguided searches beside each other, and prints the medians of five seeds.
 
-Usage: guidance.py PATH_TO_CRASHLOOP [FOLDER ARGUMENTS]...
+Usage: guidance.py PATH_TO_CRASHLOOP [nested NAME | crashes|statements|reading FOLDER ARGUMENTS]
 
-With no more arguments, it counts the cases to the crashes of our own Go programs. Otherwise it measures the
-statements that are reached in a minute, and what reading the counters costs. ARGUMENTS is one word with crashloop's
-arguments, which are run in FOLDER: 'controller -f config -- ./manager'. The program must be built with -cover.
+With no more arguments it counts the cases to the crashes of our own programs; NAME is `webhook` or `controller`.
+For any other program, ARGUMENTS are crashloop's own, run in FOLDER: controller -f config -- ./manager
+
+  crashes     the cases to each crash, in the default budget
+  statements  the share that is reached in a minute; the program must be built with -cover
+  reading     what reading the counters of such a program costs
 """
 
 import json
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, TypeVar
 
 TARGETS = Path(__file__).resolve().parents[2] / "targets"
 NESTED = {
@@ -30,8 +32,13 @@ NESTED = {
 SEEDS = range(1, 6)
 UNGUIDED = ["--guidance", "off"]
 # The unguided search gets so many times the cases that the guided one needed.
-FACTOR = 12
+FACTOR = 10
+RATE_CASES = {"controller": 15, "webhook": 5000}
 Json = dict[str, Any]
+# A report, and its findings.
+Run = tuple[Json, list[Json]]
+T = TypeVar("T")
+NEVER = float("inf")
 
 
 @dataclass
@@ -41,10 +48,10 @@ class Subject:
     flags: list[str]
     command: list[str]
 
-    def search(
-        self, seed: int, *flags: str, command: list[str] | None = None
-    ) -> tuple[Json, list[Json]]:
-        """The report and the findings."""
+    def name(self) -> str:
+        return f"{self.folder.name} {self.flags[0]}"
+
+    def search(self, seed: int, *flags: str, command: list[str] | None = None) -> Run:
         with tempfile.TemporaryDirectory() as out:
             words = [str(self.crashloop), *self.flags, "--seed", str(seed), "--out", out, *flags]
             words += ["--", *(command or self.command)]
@@ -57,24 +64,42 @@ class Subject:
             return json.loads(Path(out, "report.json").read_text()), findings
 
 
-def side_by_side(
-    one: Callable[[int], float], other: Callable[[int], float]
-) -> tuple[list[float], list[float]]:
+def side_by_side(one: Callable[[int], T], other: Callable[[int], T]) -> tuple[list[T], list[T]]:
     """For each seed, both at once, so that they have the same machine."""
+    ones, others = [], []
     with ThreadPoolExecutor(2) as pool:
-        pairs = [list(pool.map(lambda it, seed=seed: it(seed), [one, other])) for seed in SEEDS]  # type: ignore[misc]
-    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        for seed in SEEDS:
+            first, second = pool.submit(one, seed), pool.submit(other, seed)
+            ones.append(first.result())
+            others.append(second.result())
+    return ones, others
 
 
 def shown(values: list[float]) -> str:
     return f"{median(values):g} ({', '.join(f'{value:g}' for value in values)})"
 
 
+def cases_to_each_crash(run: Run) -> dict[str, float]:
+    return {it["signature"]: it["first_case"] + 1 for it in run[1] if it["check"] == "no-crash"}
+
+
 def cases_to_crash(subject: Subject, seed: int, *flags: str) -> float:
-    """Infinite if the search ends without the crash."""
-    _, findings = subject.search(seed, *flags)
-    return min(
-        (it["first_case"] + 1 for it in findings if it["check"] == "no-crash"), default=float("inf")
+    return min(cases_to_each_crash(subject.search(seed, *flags)).values(), default=NEVER)
+
+
+def print_crashes(subject: Subject, *both: list[Run]) -> None:
+    found = [[cases_to_each_crash(run) for run in runs] for runs in both]
+    for crash in sorted({crash for runs in found for run in runs for crash in run}):
+        guided, unguided = (shown([run.get(crash, NEVER) for run in runs]) for runs in found)
+        print(
+            f"{subject.name()}, cases to {crash!r}: guided {guided}, unguided {unguided}",
+            flush=True,
+        )
+
+
+def crashes(subject: Subject) -> None:
+    print_crashes(
+        subject, *side_by_side(subject.search, lambda seed: subject.search(seed, *UNGUIDED))
     )
 
 
@@ -90,7 +115,7 @@ def nested(crashloop: Path, name: str) -> None:
         with ThreadPoolExecutor(2) as pool:
             guided = list(pool.map(lambda seed: cases_to_crash(subject, seed), SEEDS))
         print(f"{name}, guided, default budget: {shown(guided)} cases to the crash", flush=True)
-        if median(guided) == float("inf"):
+        if median(guided) == NEVER:
             return
         # A budget in cases does not depend on the machine, so these may all run at once.
         budget = int(FACTOR * median(guided))
@@ -100,10 +125,9 @@ def nested(crashloop: Path, name: str) -> None:
         print(f"{name}, unguided, {budget} cases: {shown(unguided)} cases to the crash", flush=True)
 
 
-def reached_in_a_minute(subject: Subject, seed: int, *flags: str) -> float:
-    report, _ = subject.search(seed, "--time", "60s", "--deadline", "65s", *flags)
+def reached_in_a_minute(run: Run) -> float:
     return float(
-        max(percent for seconds, percent in report["coverage"]["over_time"][0] if seconds <= 60)
+        max(percent for seconds, percent in run[0]["coverage"]["over_time"][0] if seconds <= 60)
     )
 
 
@@ -115,15 +139,21 @@ def case_rate(subject: Subject, seed: int, command: list[str]) -> float:
     return round(float(report["cases"] / report["seconds"]), 3)
 
 
-def public(subject: Subject) -> None:
-    name = f"{subject.folder.name} {subject.flags[0]}"
-    guided, unguided = side_by_side(
-        lambda seed: reached_in_a_minute(subject, seed),
-        lambda seed: reached_in_a_minute(subject, seed, *UNGUIDED),
-    )
+def statements(subject: Subject) -> None:
+    """One run at a time, in turns, since each takes both cores."""
+    minute = ["--time", "60s", "--deadline", "64s"]
+    guided, unguided = [], []
+    for seed in SEEDS:
+        guided.append(subject.search(seed, *minute))
+        unguided.append(subject.search(seed, *minute, *UNGUIDED))
+    shares = [shown([reached_in_a_minute(run) for run in runs]) for runs in (guided, unguided)]
     print(
-        f"{name}, % of statements: guided {shown(guided)}, unguided {shown(unguided)}", flush=True
+        f"{subject.name()}, % of statements: guided {shares[0]}, unguided {shares[1]}", flush=True
     )
+    print_crashes(subject, guided, unguided)
+
+
+def reading(subject: Subject) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # It counts as before, but without its symbols the counters cannot be found.
         stripped = [f"{folder}/stripped", *subject.command[1:]]
@@ -134,26 +164,30 @@ def public(subject: Subject) -> None:
             lambda seed: case_rate(subject, seed, subject.command),
             lambda seed: case_rate(subject, seed, stripped),
         )
-    ratio = median(read) / median(unread)
+    rates = f"counters read {shown(read)}, not read {shown(unread)}"
     print(
-        f"{name}, cases a second: counters read {shown(read)}, not read {shown(unread)}: {ratio:.3f}",
+        f"{subject.name()}, cases a second: {rates}: {median(read) / median(unread):.3f}",
         flush=True,
     )
 
 
 def main() -> None:
-    crashloop, *others = sys.argv[1:]
-    if not others:
+    crashloop, words = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    if not words:
         for name in NESTED:
-            nested(Path(crashloop).resolve(), name)
-    for folder, arguments in zip(others[::2], others[1::2], strict=True):
-        words = shlex.split(arguments)
-        split = words.index("--")
-        public(
+            nested(crashloop, name)
+        command = ["python3", "tunnel.py", "route-without-port"]
+        crashes(
             Subject(
-                Path(crashloop).resolve(), Path(folder).resolve(), words[:split], words[split + 1 :]
+                crashloop, TARGETS / "webhook/tests/tunnel", ["webhook", "-ftunnel.yaml"], command
             )
         )
+    elif words[0] == "nested":
+        nested(crashloop, words[1])
+    else:
+        measure = {"crashes": crashes, "statements": statements, "reading": reading}[words[0]]
+        split = words.index("--")
+        measure(Subject(crashloop, Path(words[1]).resolve(), words[2:split], words[split + 1 :]))
 
 
 if __name__ == "__main__":

@@ -92,8 +92,9 @@ fn the_edits_of_a_body_are_worked_out_from_a_saved_message_in_each_form() {
         assert!(good.edited_into(&good.input()).unwrap().edits.is_empty());
         let mutants = mutations.mutator.as_ref().unwrap().sweep();
         // Text stays text whatever is put there, and an event's own decoding rewrites bare data.
-        let mutants = mutants
-            .filter(|(it, value)| value.is_object() || value.is_string() && it.sample.is_string());
+        let mutants = mutants.filter(|(it, value)| {
+            if it.sample.is_string() { value.is_string() } else { value.is_object() }
+        });
         let mut count = 0;
         for (mutant, value) in mutants {
             let Some(input) = mutations.with_edits(&mutant) else { continue };
