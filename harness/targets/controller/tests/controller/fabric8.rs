@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use crashloop_controller::Setup;
 use crashloop_core::Search;
 
-use crate::operators::{holds_on, is_full};
-use crate::support::{figure, for_one_finding, hasty, path, run, setup};
+use crate::operators::holds_on;
+use crate::support::{figure, for_one_finding, hasty, is_full, path, run, setup};
 
 /// The class path of the operator, once it is built.
 static CLASS_PATH: LazyLock<String> = LazyLock::new(|| {

@@ -6,10 +6,9 @@ use crashloop_controller::Setup;
 use crashloop_core::{Finding, Outcome, Search, Verdict};
 use crashloop_program::Mode;
 
-use crate::operators::is_full;
 use crate::searches::only;
 use crate::support::{
-    cases, first_finding, for_one_finding, hasty, path, replay, run, setup, try_run,
+    cases, first_finding, for_one_finding, hasty, is_full, path, replay, run, setup, try_run,
 };
 
 fn command(script: &str, mode: &str) -> Vec<String> {

@@ -7,13 +7,11 @@ use std::time::Duration;
 use crashloop_controller::Setup;
 use crashloop_core::{Search, Shard, Verdict};
 
-use crate::support::{figure, first_finding, for_one_finding, go, hasty, path, replay, run, setup};
+use crate::support::{
+    figure, first_finding, for_one_finding, go, hasty, is_full, path, replay, run, setup,
+};
 
 const SIDE_BY_SIDE_MAX: usize = 10;
-
-pub fn is_full() -> bool {
-    std::env::var_os("CRASHLOOP_FULL").is_some()
-}
 
 /// Most of a run is waiting, and what is not makes the machine slow for the others.
 pub fn side_by_side<T: Send>(items: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {

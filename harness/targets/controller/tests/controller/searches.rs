@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use crashloop_controller::{Setup, checks};
 use crashloop_core::{Outcome, Search, Shard, Verdict};
 
-use crate::operators::{holds_on, is_full};
-use crate::support::{cases, first_finding, for_one_finding, replay, run, small, try_run};
+use crate::operators::holds_on;
+use crate::support::{cases, first_finding, for_one_finding, is_full, replay, run, small, try_run};
 
 /// For a controller that never pauses for longer than this.
 fn pausing(mut setup: Setup, seconds: u64) -> Setup {

@@ -50,8 +50,15 @@ pub fn small(arguments: &[&str]) -> Setup {
     setup(&command, &[path("examples/small-controller/sample.yaml")])
 }
 
+/// Whether to run the full counts, not the few that CI has time for.
+pub fn is_full() -> bool {
+    std::env::var_os("CRASHLOOP_FULL").is_some()
+}
+
+/// A case with the program's strings has many objects and is slow, so CI leaves those to `guided.rs`.
 pub fn cases(seed: u64, cases: u64) -> Search {
     let mut search = Search::new(seed);
+    search.is_guided = is_full();
     search.cases_max = Some(cases);
     search
 }

@@ -6,8 +6,8 @@ use crashloop_controller::Setup;
 use crashloop_core::{Search, Verdict};
 use crashloop_program::Mode;
 
-use crate::operators::{holds_on, is_full, manager, side_by_side};
-use crate::support::{cases, figure, first_finding, for_one_finding, replay, try_run};
+use crate::operators::{holds_on, manager, side_by_side};
+use crate::support::{cases, figure, first_finding, for_one_finding, is_full, replay, try_run};
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// Enough for the first round, and so for the case in which the samples age.
