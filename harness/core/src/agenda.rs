@@ -141,3 +141,17 @@ pub fn first_of_each<T, K: Ord>(
     let mut rounds = rounds.into_iter();
     (rounds.next().unwrap_or_default(), rounds.flatten().collect())
 }
+
+/// One item of each list, then the next of each, until all have ended.
+pub fn in_turn<L: IntoIterator>(lists: Vec<L>) -> impl Iterator<Item = L::Item> {
+    let mut lists: VecDeque<_> = lists.into_iter().map(L::into_iter).collect();
+    std::iter::from_fn(move || {
+        loop {
+            let mut list = lists.pop_front()?;
+            if let Some(item) = list.next() {
+                lists.push_back(list);
+                return Some(item);
+            }
+        }
+    })
+}

@@ -16,7 +16,7 @@ use std::time::Duration;
 const COPIES_MAX: usize = 4;
 /// An inconclusive run decides nothing, so it is tried up to this many times.
 const TRIES_MAX: usize = 3;
-const POLL: Duration = Duration::from_millis(20);
+pub(crate) const POLL: Duration = Duration::from_millis(20);
 
 /// The tentative violations of one case.
 #[derive(Clone)]

@@ -25,7 +25,7 @@ impl Search {
         strategy.calibrate(subject, self)?;
         let mut clock = Clock::start();
         let mut outcome = std::thread::scope(|scope| {
-            let mut findings = Findings::new(self, origin, scope);
+            let mut findings = Findings::new(self, origin, subject, scope);
             self.run_cases(subject, strategy, &mut findings, &mut clock)?;
             findings.finish(subject)
         })?;

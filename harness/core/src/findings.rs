@@ -3,9 +3,11 @@
 use crate::confirm::{self, Background, Confirmation, Suspicion};
 use crate::finding::Unconfirmed;
 use crate::refine::Refiner;
+use crate::shared_findings::SharedFindings;
 use crate::subject::Cause;
 use crate::{
-    Attempt, FailedRun, Figure, Judgement, Origin, Outcome, Planned, Search, Subject, Trouble,
+    Attempt, FailedRun, Figure, Finding, Judgement, Origin, Outcome, Planned, Search, Subject,
+    Trouble,
 };
 use std::collections::BTreeSet;
 use std::thread::Scope;
@@ -16,12 +18,40 @@ pub(crate) struct Findings<'s, 'e, S: Subject> {
     origin: &'e Origin,
     pub outcome: Outcome,
     background: Background<'s, 'e, S>,
+    shared: SharedFindings,
+    /// How many of the shared findings it has taken.
+    shared_seen: usize,
+    /// Failures whose cause another job is making a finding of.
+    waiting: Vec<Failure<S::Step>>,
+}
+
+/// A failed run of case `index` that needs no confirmation.
+struct Failure<S> {
+    index: u64,
+    run: FailedRun<S>,
+    is_refined: bool,
+    /// How many later cases have failed in this way.
+    repeats: u64,
 }
 
 impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
-    pub fn new(search: &'e Search, origin: &'e Origin, scope: &'s Scope<'s, 'e>) -> Self {
-        let background = Background::new(search, origin, scope);
-        Self { search, origin, outcome: Outcome::default(), background }
+    pub fn new(
+        search: &'e Search,
+        origin: &'e Origin,
+        subject: &S,
+        scope: &'s Scope<'s, 'e>,
+    ) -> Self {
+        // For a deterministic subject, the finding must not depend on which job is faster.
+        let shared = search.shared_findings.clone().filter(|_| !subject.is_exact());
+        Self {
+            search,
+            origin,
+            outcome: Outcome::default(),
+            background: Background::new(search, origin, scope),
+            shared: shared.unwrap_or_default(),
+            shared_seen: 0,
+            waiting: Vec::new(),
+        }
     }
 
     /// Takes in the first run of case `index`.
@@ -32,6 +62,7 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
         planned: &Planned<S::Step>,
         mut attempt: Attempt,
     ) -> Result<(), Trouble> {
+        self.tend_waiting(subject)?;
         let mut certain = Vec::new();
         let mut suspicions = Vec::new();
         for run in attempt.failures(&planned.case) {
@@ -54,7 +85,8 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
             self.outcome.count_tried(stage, planned.items);
         }
         for run in certain {
-            self.make_finding(subject, index, run, !planned.is_repeated)?;
+            let is_refined = !planned.is_repeated;
+            self.take_failure(subject, Failure { index, run, is_refined, repeats: 0 })?;
         }
         if !suspicions.is_empty() {
             let suspicion = Suspicion {
@@ -86,6 +118,10 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
     pub fn finish(mut self, subject: &mut S) -> Result<Outcome, Trouble> {
         self.settle_suspicions(subject)?;
         self.take_incidental_failures(subject, self.search.shard.index)?;
+        while !self.waiting.is_empty() {
+            std::thread::sleep(confirm::POLL);
+            self.tend_waiting(subject)?;
+        }
         self.outcome.findings.iter_mut().for_each(|finding| finding.seal());
         Ok(self.outcome)
     }
@@ -97,18 +133,45 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
         Refiner::new(self.search, self.origin, subject, self.search.cutoff(), self.known())
     }
 
+    /// The causes that have a finding.
     fn known(&self) -> BTreeSet<(String, String)> {
         let confirmed = self.outcome.findings.iter().filter(|it| it.unconfirmed.is_none());
         confirmed.map(|it| (it.check.clone(), it.signature.clone())).collect()
     }
 
-    fn make_finding(
-        &mut self,
-        subject: &mut S,
-        index: u64,
-        run: FailedRun<S::Step>,
-        is_refined: bool,
-    ) -> Result<(), Trouble> {
+    /// Makes a finding of `failure`, unless another job does so.
+    fn take_failure(&mut self, subject: &mut S, failure: Failure<S::Step>) -> Result<(), Trouble> {
+        let cause = failure.run.cause();
+        // It may have shown while another failure of the same case was being shrunk.
+        if self.outcome.knows(&cause) {
+            return Ok(());
+        }
+        if let Some(earlier) = self.waiting.iter_mut().find(|it| it.run.cause() == cause) {
+            earlier.repeats += 1;
+        } else if let Some(_claim) = self.shared.claim(cause) {
+            self.make_finding(subject, failure)?;
+        } else {
+            self.waiting.push(failure);
+        }
+        Ok(())
+    }
+
+    /// Takes the findings of other jobs. If one could not confirm a cause, this job tries its own case.
+    fn tend_waiting(&mut self, subject: &mut S) -> Result<(), Trouble> {
+        for finding in self.shared.after(self.shared_seen) {
+            self.shared_seen += 1;
+            self.outcome.add_finding(finding);
+        }
+        for failure in std::mem::take(&mut self.waiting) {
+            if !self.outcome.count_more(&failure.run.cause(), 1 + failure.repeats) {
+                self.take_failure(subject, failure)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn make_finding(&mut self, subject: &mut S, failure: Failure<S::Step>) -> Result<(), Trouble> {
+        let Failure { index, run, is_refined, repeats } = failure;
         if !subject.is_exact() {
             let after = self.search.began.elapsed().as_secs_f64();
             self.search.notes.measured(Figure::new("first violation after", after, "s"));
@@ -120,20 +183,27 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
         } else {
             vec![refiner.as_found(index, &run)?]
         };
-        for finding in findings {
-            if (finding.check.as_str(), &finding.signature) != (cause.0, &cause.1) {
+        for mut finding in findings {
+            if (finding.check.as_str(), &finding.signature) == (cause.0, &cause.1) {
+                finding.count += repeats;
+            } else {
                 self.outcome.count_check(&finding.check, false);
             }
-            self.outcome.add_finding(finding);
+            self.add_finding(finding);
         }
         Ok(())
+    }
+
+    fn add_finding(&mut self, finding: Finding) {
+        self.shared.add(&finding);
+        self.outcome.add_finding(finding);
     }
 
     fn take_incidental_failures(&mut self, subject: &mut S, index: u64) -> Result<(), Trouble> {
         while let Some(run) = subject.take_incidental_failure() {
             if !self.search.skips(run.check) && !self.outcome.knows(&run.cause()) {
                 self.outcome.count_check(run.check, false);
-                self.make_finding(subject, index, run, false)?;
+                self.take_failure(subject, Failure { index, run, is_refined: false, repeats: 0 })?;
             }
         }
         Ok(())
@@ -157,6 +227,7 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
         for (suspicion, confirmation) in self.background.take_ended()? {
             self.count_confirmation(subject, suspicion, confirmation)?;
         }
+        self.tend_waiting(subject)?;
         let outcome = &self.outcome;
         for suspicion in self.background.take_moot(|cause| outcome.knows(cause)) {
             self.count_confirmation(subject, suspicion, Confirmation::Failed(Vec::new()))?;
@@ -210,7 +281,7 @@ impl<'s, 'e, S: Subject + 's> Findings<'s, 'e, S> {
                 }
                 for finding in findings {
                     self.outcome.count_check(&finding.check, false);
-                    self.outcome.add_finding(finding);
+                    self.add_finding(finding);
                 }
             }
             Confirmation::Unsettled => {

@@ -43,6 +43,7 @@ mod scenario;
 mod search;
 pub mod secrets;
 mod shard;
+mod shared_findings;
 mod shrink;
 mod store;
 mod strategy;
@@ -51,7 +52,7 @@ mod tally;
 pub mod text;
 mod trouble;
 
-pub use agenda::{Agenda, first_of_each};
+pub use agenda::{Agenda, first_of_each, in_turn};
 pub use attempt::Attempt;
 pub use case::{Case, Schedule, Step, Turn};
 pub use check::{Check, CheckInfo, Judgement, Verdict, Violation};

@@ -227,8 +227,13 @@ impl Outcome {
 
     /// Counts one more case for a confirmed finding of this cause, and says whether there is one.
     pub(crate) fn count_again(&mut self, cause: &Cause) -> bool {
+        self.count_more(cause, 1)
+    }
+
+    /// The same for several cases.
+    pub(crate) fn count_more(&mut self, cause: &Cause, cases: u64) -> bool {
         let Some(position) = self.position_of(cause) else { return false };
-        self.findings[position].count += 1;
+        self.findings[position].count += cases;
         true
     }
 

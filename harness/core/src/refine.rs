@@ -132,6 +132,11 @@ impl<'a, S: Subject> Refiner<'a, S> {
         run: FailedRun<S::Step>,
         finding: &mut Finding,
     ) -> Result<Case<S::Step>, Trouble> {
+        if let Some(part) = self.subject.likely_part(&run)
+            && let Some(shrunk) = self.refine_part(part, finding)?
+        {
+            return Ok(shrunk);
+        }
         let mut case = run.case;
         let began = Instant::now();
         self.measure(&case, finding, &self.within(self.unsteady_time() / 4))?;
@@ -164,32 +169,68 @@ impl<'a, S: Subject> Refiner<'a, S> {
         let mut time = self.unsteady_time() / 2;
         let mut candidate_tries = (2 * tries).div_ceil(reproduced).min(CANDIDATE_TRIES_MAX);
         if reproduced == tries {
-            time = (began.elapsed() / tries * STEADY_RUNS).max(UNSTEADY_TIME_MAX);
+            time = steady_time(began.elapsed() / tries);
             candidate_tries = 1;
         }
         let cutoff = self.within(time);
         let shrunk = self.shrink(case.clone(), finding, candidate_tries, &cutoff)?;
+        self.note_if_cut_short(&cutoff, &shrunk, finding);
+        if digest(&shrunk) == digest(&case) {
+            return Ok(case);
+        }
+        let Some(refined) = self.finding_of_shrunk(&shrunk, finding)? else { return Ok(case) };
+        *finding = refined;
+        Ok(shrunk)
+    }
+
+    /// Shrinks `part` in place of the whole case. `None` unless it fails every time.
+    fn refine_part(
+        &mut self,
+        part: Case<S::Step>,
+        finding: &mut Finding,
+    ) -> Result<Option<Case<S::Step>>, Trouble> {
+        let attempt = self.run_again(&part, finding, true)?;
+        if attempt.violation(&finding.check, &finding.signature).is_none() {
+            return Ok(None);
+        }
+        let cutoff = self.within(steady_time(attempt.took));
+        let shrunk = self.shrink(part, finding, 1, &cutoff)?;
+        let Some(refined) = self.finding_of_shrunk(&shrunk, finding)? else { return Ok(None) };
+        if !matches!(refined.reproduction, Reproduction::Rate { reproduced, tries } if reproduced == tries)
+        {
+            return Ok(None);
+        }
+        self.note_if_cut_short(&cutoff, &shrunk, finding);
+        *finding = refined;
+        Ok(Some(shrunk))
+    }
+
+    fn note_if_cut_short(&self, cutoff: &Cutoff, shrunk: &Case<S::Step>, finding: &Finding) {
         if cutoff.has_come() && shrunk.steps.len() > 1 {
             let check = &finding.check;
             self.search.notes.note(format!(
                 "there was no time to shrink a {check} finding in full: some steps may not matter"
             ));
         }
-        if digest(&shrunk) == digest(&case) {
-            return Ok(case);
-        }
+    }
+
+    /// `finding` as `shrunk` shows it. `None` if that failed only once by luck, and so is worth less
+    /// than the case that it came from.
+    fn finding_of_shrunk(
+        &mut self,
+        shrunk: &Case<S::Step>,
+        finding: &Finding,
+    ) -> Result<Option<Finding>, Trouble> {
         let mut refined = finding.clone();
         refined.reproduction = Reproduction::Once;
-        self.measure(&shrunk, &mut refined, &self.within(self.unsteady_time() / 4))?;
+        self.measure(shrunk, &mut refined, &self.within(self.unsteady_time() / 4))?;
         let is_wary = self.is_wary || self.subject.confirms_shrunk_cases();
-        // A shrunk case that failed once by luck is worth less than the case that it came from.
         if !matches!(refined.reproduction, Reproduction::Rate { reproduced: 1.., .. })
-            || is_wary && !self.confirm(&shrunk, &mut refined)?
+            || is_wary && !self.confirm(shrunk, &mut refined)?
         {
-            return Ok(case);
+            return Ok(None);
         }
-        *finding = refined;
-        Ok(shrunk)
+        Ok(Some(refined))
     }
 
     /// Says whether `case` still fails with long waits. If so, `finding` shows that run.
@@ -326,6 +367,11 @@ impl<'a, S: Subject> Refiner<'a, S> {
         }
         Ok(())
     }
+}
+
+/// How long a case that always fails may be shrunk, if one run takes `run_time`.
+fn steady_time(run_time: Duration) -> Duration {
+    (run_time * STEADY_RUNS).max(UNSTEADY_TIME_MAX)
 }
 
 /// Steps need not be comparable, but they can all be saved.

@@ -1,5 +1,6 @@
 //! A search's settings, and its one budget.
 
+use crate::shared_findings::SharedFindings;
 use crate::{Coverage, Cutoff, History, Notes, Outcome, Purpose, Shard, Subject};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -46,6 +47,8 @@ pub struct Search {
     /// What the program has reached.
     #[doc(hidden)]
     pub coverage: Coverage,
+    /// Set for the jobs of a search in which time decides the cases.
+    pub(crate) shared_findings: Option<SharedFindings>,
 }
 
 impl Search {
@@ -68,6 +71,7 @@ impl Search {
             is_guided: true,
             corpus: None,
             coverage: Coverage::default(),
+            shared_findings: None,
         }
     }
 
@@ -88,7 +92,10 @@ impl Search {
         job: impl Fn(&Search) -> Result<Outcome, E> + Sync,
     ) -> Result<Outcome, E> {
         let jobs = jobs.max(1) as u64;
-        let slice = |part| Self { shard: self.shard.part(part, jobs), ..self.clone() };
+        // Under a budget in cases, a finding is that of the first case to show it, in any job.
+        let shared_findings = (jobs > 1 && self.cases_max.is_none()).then(SharedFindings::default);
+        let whole = Self { shared_findings, ..self.clone() };
+        let slice = |part| Self { shard: self.shard.part(part, jobs), ..whole.clone() };
         let job = &job;
         std::thread::scope(|scope| {
             let others: Vec<_> = (1..jobs).map(|n| scope.spawn(move || job(&slice(n)))).collect();

@@ -59,6 +59,13 @@ pub trait Subject {
         None
     }
 
+    /// The part of a long case that probably caused its failure, if the violation says which. A
+    /// nondeterministic subject's shrinking begins there.
+    #[doc(hidden)]
+    fn likely_part(&self, _run: &FailedRun<Self::Step>) -> Option<Case<Self::Step>> {
+        None
+    }
+
     /// For a failure that its own case does not reproduce: a case that also includes the steps that
     /// the same process ran earlier.
     fn case_leading_to(&mut self, _signature: &str) -> Option<Case<Self::Step>> {

@@ -155,6 +155,12 @@ impl<S: Clone> Corpus<S> {
                 main_document(inputs, &entry.input).map_or(0, |it| it.1.mutant.edits.len());
             entry.weigh(&self.coverage);
         }
+        // Code that handles a field on creation often has a twin that handles a change to it.
+        if entry.variations == 1
+            && let Some(input) = inputs.as_update(&entry.input)
+        {
+            return Some(input);
+        }
         let is_shared = is_shareable(inputs, &entry.input);
         let fault_period = if is_shared { SHARED_FAULT_PERIOD } else { FAULT_PERIOD };
         if entry.variations.is_multiple_of(fault_period) {

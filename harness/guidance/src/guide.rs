@@ -9,6 +9,7 @@ use crate::round::{
     Candidate, GROUP_INPUTS_MAX, Group, INPUTS_MAX, Role, Round, SharedRound, is_shareable,
 };
 use crate::stored;
+use crate::vary::Sweeps;
 use crashloop_core::{Choices, Step};
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
@@ -18,6 +19,11 @@ use std::time::Duration;
 const DRAWS_MAX: usize = 50;
 /// A shared case should take about this long.
 const SHARED_TIME: Duration = Duration::from_secs(2);
+/// A kind may have hundreds of fields, which must not hold up the corpus. The lists try the others.
+const WITH_NEW_FIELDS_MAX: usize = 64;
+/// A race in a large batch often reaches something that none of its inputs does. So running those
+/// again gets one input in so many.
+const BATCH_PERIOD: usize = 5;
 const TRIED_MAX: usize = 1 << 20;
 
 pub(crate) struct Guide<S> {
@@ -25,6 +31,10 @@ pub(crate) struct Guide<S> {
     corpus: Corpus<S>,
     /// What is tried before any new input.
     queue: VecDeque<Group<S>>,
+    /// The parts of the target's own batches that reached something new.
+    from_batches: VecDeque<Group<S>>,
+    /// How many other inputs have been drawn since the last of those parts.
+    drawn: usize,
     /// The inputs that are likely to be refused.
     postponed: VecDeque<Candidate<S>>,
     /// How many stored entries have not been run yet, and what the others reached.
@@ -40,14 +50,21 @@ pub(crate) struct Guide<S> {
 
 impl<S: Step> Guide<S> {
     pub fn new(knowledge: &Arc<Knowledge>, inputs: &impl Inputs<Step = S>) -> Self {
-        let stored = stored::load(knowledge, inputs).into_iter();
-        let queue =
-            VecDeque::from_iter(stored.map(|input| vec![Candidate { input, role: Role::Stored }]));
+        let stored = stored::load(knowledge, inputs);
+        let stored_left = stored.len();
+        let mut queue = VecDeque::new();
+        queue.extend(stored.into_iter().map(|input| vec![Candidate { input, role: Role::Stored }]));
+        // These reach the most for their time, and so each is worth a group of its own.
+        let mut sweeps = Sweeps::with_new_fields(inputs);
+        let with_new_fields = std::iter::from_fn(|| sweeps.next(inputs)).take(WITH_NEW_FIELDS_MAX);
+        queue.extend(with_new_fields.map(|input| vec![Candidate { input, role: Role::Guided }]));
         Self {
             knowledge: Arc::clone(knowledge),
             corpus: Corpus::new(inputs, knowledge.dictionary(inputs), &knowledge.coverage),
-            stored_left: queue.len(),
+            stored_left,
             queue,
+            from_batches: VecDeque::new(),
+            drawn: 0,
             postponed: VecDeque::new(),
             reached_by_stored: HashSet::new(),
             looked_for: HashSet::new(),
@@ -70,9 +87,17 @@ impl<S: Step> Guide<S> {
         let mut round = SharedRound::new(self.inputs_max);
         let mut later = Vec::new();
         while !round.is_full() {
+            if self.drawn >= GROUP_INPUTS_MAX * (BATCH_PERIOD - 1) {
+                self.queue_from_batches();
+            }
             let is_queued = !self.queue.is_empty();
             let next = self.queue.pop_front().or_else(|| Some(vec![self.draw(inputs, choices)?]));
-            let Some(mut group) = next else { break };
+            let Some(mut group) = next else {
+                if self.queue_from_batches() {
+                    continue;
+                }
+                break;
+            };
             if group[0].role == Role::Stored && self.has_tried(&group[0].input) {
                 self.stored_left -= 1;
             } else if !is_shareable(inputs, &group[0].input) {
@@ -93,11 +118,20 @@ impl<S: Step> Guide<S> {
         (!round.groups.is_empty()).then_some(Round::Shared(round))
     }
 
+    /// Says whether there was a part of a batch to queue.
+    fn queue_from_batches(&mut self) -> bool {
+        let Some(group) = self.from_batches.pop_front() else { return false };
+        self.queue.push_back(group);
+        self.drawn = 0;
+        true
+    }
+
     fn draw(
         &mut self,
         inputs: &impl Inputs<Step = S>,
         choices: &mut Choices,
     ) -> Option<Candidate<S>> {
+        self.drawn += 1;
         if !self.postponed.is_empty() && choices.one_in(POSTPONED_PERIOD as usize) {
             return self.postponed.pop_front();
         }
@@ -183,7 +217,7 @@ impl<S: Step> Guide<S> {
         }
         for inputs in untried.chunks(GROUP_INPUTS_MAX) {
             let candidate = |input: &Vec<S>| Candidate { input: input.clone(), role: Role::Listed };
-            self.queue.push_back(inputs.iter().map(candidate).collect());
+            self.from_batches.push_back(inputs.iter().map(candidate).collect());
         }
     }
 

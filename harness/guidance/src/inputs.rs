@@ -43,6 +43,11 @@ pub trait Inputs {
     /// `input` with one more fault, or sent in another way.
     fn disturbed(&self, input: &[Self::Step], choices: &mut Choices) -> Option<Vec<Self::Step>>;
 
+    /// If `input` creates an object with edits, a case that makes those edits to a live one.
+    fn as_update(&self, _input: &[Self::Step]) -> Option<Vec<Self::Step>> {
+        None
+    }
+
     /// Whether today's manifests and mocks still have what a stored step acts on.
     fn is_current(&self, step: &Self::Step) -> bool;
 

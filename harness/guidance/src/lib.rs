@@ -28,4 +28,4 @@ pub use inputs::{Document, Inputs};
 pub use observer::Observer;
 pub use reached::{Reached, Reaching};
 pub use refusals::Refusals;
-pub use strategy::{Guided, STAGE};
+pub use strategy::Guided;

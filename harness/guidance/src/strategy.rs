@@ -15,7 +15,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// The stage that counts the inputs of guided cases.
-pub const STAGE: &str = "guided inputs";
+const STAGE: &str = "guided inputs";
 
 /// After the first round, guided cases get as much time as the target's own. While the stored
 /// corpus is being run, they get so many times as much.
@@ -228,8 +228,9 @@ where
                 );
             }
             (Mode::Feedback(guide), Some(round), _) => {
-                lock(guide).pace(&round, attempt.took);
-                lock(guide).learn(&self.listed, round, steps.len(), reached);
+                let mut guide = lock(guide);
+                guide.pace(&round, attempt.took);
+                guide.learn(&self.listed, round, steps.len(), reached);
             }
             (Mode::Feedback(guide), None, Some(batch)) => {
                 lock(guide).learn_from_batch(batch, &Reached::joined(reached));

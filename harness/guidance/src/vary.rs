@@ -117,6 +117,12 @@ impl<S> Sweeps<S> {
         Self(inputs.samples().into_iter().filter_map(sweep).collect())
     }
 
+    /// The samples, with fields that they lack.
+    pub fn with_new_fields<I: Inputs<Step = S>>(inputs: &I) -> Self {
+        let sweep = |sample| Sweep::new(inputs, sample, |it| it.mutator.with_new_fields());
+        Self(inputs.samples().into_iter().filter_map(sweep).collect())
+    }
+
     pub fn next<I: Inputs<Step = S>>(&mut self, inputs: &I) -> Option<Vec<S>> {
         loop {
             let mut sweep = self.0.pop_front()?;

@@ -5,6 +5,7 @@ mod coverage;
 mod driver;
 mod files;
 #[cfg(feature = "report")]
+mod jobs;
 mod reports;
 mod search;
 mod secrets;

@@ -9,6 +9,7 @@ mod lanes;
 mod malformed;
 mod mutant;
 mod near;
+mod new_fields;
 mod ordinary;
 mod program_key;
 mod put;

@@ -93,7 +93,7 @@ fn nearby_text(text: &str) -> String {
     format!("{}{}{}", &text[..at], char::from(next), &text[at + 1..])
 }
 
-fn is_spec(path: &Path) -> bool {
+pub(super) fn is_spec(path: &Path) -> bool {
     matches!(path.segments().first(), Some(Segment::Key(key)) if key != "metadata" && key != "status")
 }
 

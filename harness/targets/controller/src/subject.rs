@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crashloop_core::{
-    Case, Check, Copier, Cutoff, Event, Exhibit, Happening, History, NoCrash, Purpose, Subject,
-    Trouble, lock,
+    Case, Check, Copier, Cutoff, Event, Exhibit, FailedRun, Happening, History, NoCrash, Purpose,
+    Subject, Trouble, lock,
 };
 use crashloop_guidance::{Reached, Reaching};
 use crashloop_program::Environment;
@@ -16,6 +16,7 @@ use crashloop_reconcile::{
 use serde_json::Value;
 
 use crate::Error;
+use crate::cases::part_named_in;
 use crate::rbac::{self, RbacAllows};
 use crate::run::{IdleThresholds, LateWrite, Observed, ProcessRunner, Profile, RunOptions, Shared};
 use crate::step::{Split, Step};
@@ -376,6 +377,10 @@ impl Subject for Controller {
 
     fn context(&self, _: &Case<Step>) -> Option<Value> {
         self.copies.shared.setup.manifests.to_context()
+    }
+
+    fn likely_part(&self, run: &FailedRun<Step>) -> Option<Case<Step>> {
+        part_named_in(&run.case, &run.violation.summary)
     }
 
     fn is_slow_to_confirm(&self) -> bool {

@@ -1,9 +1,8 @@
 //! Making cases from samples: the workloads.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crashloop_core::Case;
+use crashloop_core::{Case, in_turn};
 use crashloop_manifest::{
     Kind, Mutant, Mutator, Refusal, Stage, excusing_errors_of, sweep_in_rounds,
 };
@@ -147,20 +146,6 @@ impl Plan {
         }
         mutant
     }
-}
-
-/// One item of each list, then the next of each, and so on.
-pub(super) fn in_turn<L: IntoIterator>(lists: Vec<L>) -> impl Iterator<Item = L::Item> {
-    let mut lists: VecDeque<_> = lists.into_iter().map(L::into_iter).collect();
-    std::iter::from_fn(move || {
-        loop {
-            let mut list = lists.pop_front()?;
-            if let Some(item) = list.next() {
-                lists.push_back(list);
-                return Some(item);
-            }
-        }
-    })
 }
 
 impl Sample {

@@ -160,7 +160,8 @@ impl Step {
     }
 
     /// The object that it applies or deletes.
-    pub(super) fn target(&self) -> Option<ObjectName> {
+    #[doc(hidden)]
+    pub fn target(&self) -> Option<ObjectName> {
         match self {
             Self::Apply { object, .. } => Some(ObjectName::of(&object.value())),
             Self::Delete { object, .. } => Some(object.clone()),

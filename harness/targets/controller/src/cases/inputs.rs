@@ -71,6 +71,13 @@ impl Inputs for Cases<'_> {
         Some(steps)
     }
 
+    fn as_update(&self, input: &[Step]) -> Option<Vec<Step>> {
+        let [step] = input else { return None };
+        let object = applied(step).filter(|it| !it.edits.is_empty())?;
+        let [_, _, edited] = self.plan.mutated(object.clone());
+        Some(Step::case(edited).steps)
+    }
+
     fn is_current(&self, step: &Step) -> bool {
         match step {
             Step::Upstream(fault) => self.mock_faults.iter().any(|(it, _)| it.has_route_of(fault)),

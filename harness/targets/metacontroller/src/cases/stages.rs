@@ -5,10 +5,9 @@ use super::lives::{likely_edits, neighbours, there_and_back, workload_faults};
 use crate::calibrate::Profile;
 use crate::object::{identity_of, namespace_of};
 use crate::step::{Change, Step};
-use crashloop_core::{Agenda, first_of_each};
+use crashloop_core::{Agenda, first_of_each, in_turn};
 use crashloop_manifest::{Edit, Mutant, Mutator, sweep_in_rounds};
 use crashloop_program::MockFault;
-use std::collections::VecDeque;
 
 const LIFECYCLES: &str = "lifecycles of the samples";
 const UNDONE_IN_FIRST_ROUND: usize = 6;
@@ -153,7 +152,7 @@ fn child_cases(profile: &Profile) -> (Vec<Vec<Step>>, Vec<Vec<Step>>) {
 struct Stage<'a> {
     first_round: Vec<Vec<Step>>,
     /// These lists take turns.
-    rest: VecDeque<Cases<'a>>,
+    rest: Vec<Cases<'a>>,
 }
 
 impl<'a> Stage<'a> {
@@ -167,7 +166,7 @@ impl<'a> Stage<'a> {
         if leads {
             self.first_round.append(&mut first);
         }
-        self.rest.push_back(Box::new(first.into_iter().chain(rest)));
+        self.rest.push(Box::new(first.into_iter().chain(rest)));
     }
 
     fn add_mutations(
@@ -181,16 +180,6 @@ impl<'a> Stage<'a> {
     }
 
     fn put_on(self, agenda: &mut Agenda<'a, Step>, name: &'static str, share: usize) {
-        let mut lists = self.rest;
-        let in_turn = std::iter::from_fn(move || {
-            loop {
-                let mut list = lists.pop_front()?;
-                if let Some(case) = list.next() {
-                    lists.push_back(list);
-                    return Some(case);
-                }
-            }
-        });
-        agenda.add(name, self.first_round, in_turn, share);
+        agenda.add(name, self.first_round, in_turn(self.rest), share);
     }
 }

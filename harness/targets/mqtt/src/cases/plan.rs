@@ -3,7 +3,7 @@
 use super::mutations::Mutations;
 use crate::profile::Profile;
 use crate::{Input, Step};
-use crashloop_core::{Agenda, Choices, first_of_each};
+use crashloop_core::{Agenda, Choices, first_of_each, in_turn};
 use crashloop_program::MockFault;
 
 /// How many cases a stage gets in each turn. A reset costs a second, and a message milliseconds.
@@ -62,7 +62,7 @@ impl Plan {
             self.mutations.iter().map(Mutations::sweep).unzip();
         let (first, again) = first_of_each(common.into_iter().flatten(), |(kind, _)| kind.clone());
         let first = first.into_iter().map(|(_, input)| once(input));
-        let rest = again.into_iter().map(|(_, input)| input).chain(in_turns(uncommon));
+        let rest = again.into_iter().map(|(_, input)| input).chain(in_turn(uncommon));
         agenda.add("mutations", first, rest.map(once), MUTATIONS_SHARE);
 
         let (first, rest) = first_of_each(&self.mock_faults, |fault| fault.kind());
@@ -165,18 +165,4 @@ impl Plan {
 
 pub(super) fn send(input: &Input, times: u16) -> Step {
     Step::Send { input: input.clone().into(), times }
-}
-
-/// One item from each, round and round, until all have ended.
-fn in_turns<I: Iterator>(sources: Vec<I>) -> impl Iterator<Item = I::Item> {
-    let mut sources = std::collections::VecDeque::from(sources);
-    std::iter::from_fn(move || {
-        loop {
-            let mut source = sources.pop_front()?;
-            if let Some(item) = source.next() {
-                sources.push_back(source);
-                return Some(item);
-            }
-        }
-    })
 }

@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
-use crashloop_core::first_of_each;
+use crashloop_core::{first_of_each, in_turn};
 use crashloop_manifest::{Edit, Mutant, ordinary_additions, ordinary_edits};
 use serde_json::Value;
 
 use super::clean::CleanRun;
-use crate::plan::in_turn;
 use crate::step::Intent;
 use crate::{ObjectName, Plan, Step, together};
 

@@ -6,9 +6,9 @@ use super::conversion;
 use crate::checks::Scope;
 use crate::manifests::{Manifests, Sample};
 use crate::step::{Admission, Step};
-use crashloop_core::{Agenda, Choices, Planned, StageTally, first_of_each};
+use crashloop_core::{Agenda, Choices, Planned, StageTally, first_of_each, in_turn};
 use crashloop_program::MockFault;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 const PLAIN: &str = "plain requests";
@@ -264,18 +264,4 @@ fn distinct(steps: impl Iterator<Item = Step>) -> Vec<Step> {
 /// Each step as a case of its own.
 fn alone(steps: impl IntoIterator<Item = Step>) -> impl Iterator<Item = Vec<Step>> {
     steps.into_iter().map(|step| vec![step])
-}
-
-/// One step of each sweep, then the next of each, until all have ended.
-fn in_turn(sweeps: Vec<Sweep<'_>>) -> impl Iterator<Item = Step> {
-    let mut sweeps = VecDeque::from(sweeps);
-    std::iter::from_fn(move || {
-        loop {
-            let mut sweep = sweeps.pop_front()?;
-            if let Some(step) = sweep.next() {
-                sweeps.push_back(sweep);
-                return Some(step);
-            }
-        }
-    })
 }
