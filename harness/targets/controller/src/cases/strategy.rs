@@ -14,6 +14,7 @@ use crashloop_program::MockFault;
 use crashloop_reconcile::{self as reconcile, Plan, Stage, When};
 
 use super::batch::{Batch, Form};
+use super::waiting::WaitingBatches;
 use crate::manifests::redirects;
 use crate::step::Step;
 use crate::subject::Controller;
@@ -65,6 +66,8 @@ pub(crate) struct Cases<'a> {
     /// Set if the last case was a batch.
     pub(super) last_batch: Option<Batch>,
     halves: VecDeque<Batch>,
+    waiting: WaitingBatches<(Planned<Step>, Batch)>,
+    is_guided: bool,
     times: &'a StageTimes,
 }
 
@@ -129,6 +132,8 @@ impl<'a> Cases<'a> {
             last_stage: None,
             last_batch: None,
             halves: VecDeque::new(),
+            waiting: WaitingBatches::default(),
+            is_guided: search.is_guided,
             times,
         }
     }
@@ -173,11 +178,23 @@ impl Strategy<Controller> for Cases<'_> {
             (self.last_stage, self.last_batch) = (None, Some(half));
             return Some(case.into());
         }
-        self.planned += 1;
-        Some(self.case_at(self.shard.index + (self.planned - 1) * self.shard.count))
+        loop {
+            if let Some((planned, batch)) = self.waiting.take_due() {
+                (self.last_stage, self.last_batch) = (planned.stage, Some(batch));
+                return Some(planned);
+            }
+            let planned = self.case_at(self.shard.index + self.planned * self.shard.count);
+            self.planned += 1;
+            let may_wait = self.is_guided && index >= self.first_round();
+            match self.last_batch.take_if(|_| may_wait) {
+                Some(batch) => self.waiting.add((planned, batch)),
+                None => return Some(planned),
+            }
+        }
     }
 
     fn learn(&mut self, _: &Controller, attempt: &Attempt) {
+        self.waiting.count(self.last_batch.is_some(), attempt.took);
         if let Some(stage) = self.last_stage {
             *lock(self.times).entry(stage).or_default() += attempt.took;
         }
