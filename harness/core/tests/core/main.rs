@@ -4,8 +4,9 @@ mod baseline;
 mod coverage;
 mod driver;
 mod files;
-#[cfg(feature = "report")]
 mod jobs;
+mod likely_part;
+#[cfg(feature = "report")]
 mod reports;
 mod search;
 mod secrets;

@@ -42,7 +42,7 @@ pub fn crash(history: &mut History<String>, message: &str) {
 }
 
 /// Crashes with `message` on any number from 90 up.
-pub fn overflowing(message: &str) -> impl Subject<Step = Add> {
+pub fn overflowing(message: &str) -> impl Subject<Step = Add, Fact = String> {
     let message = message.to_owned();
     toy(move |number, history| {
         if number >= 90 {

@@ -2,6 +2,7 @@
 
 use crate::toy::{Program, Target, depth, explore, sample};
 use crashloop_core::{Search, Verdict};
+use crashloop_manifest::Mutant;
 
 #[test]
 fn nested_conditions_are_passed_one_at_a_time_whether_or_not_inputs_share_a_case() {
@@ -23,6 +24,27 @@ fn the_correct_twin_holds_with_its_deepest_code_reached() {
     let outcome = explore(&Search::new(1), Target::new(sample()), &mut program);
     assert_eq!(outcome.verdict(), Verdict::Held);
     assert!(program.cases.iter().flatten().any(|it| depth(&it.value()) == 3));
+}
+
+#[test]
+fn guided_cases_begin_with_the_fields_that_the_sample_lacks() {
+    let (mut program, mut target) = (Program::default(), Target::new(sample()));
+    target.guided_max = 1;
+    explore(&Search::new(1), target, &mut program);
+    let first_guided = program.cases.last().unwrap()[0].value();
+    assert!(first_guided["immutable"].is_boolean(), "{first_guided}");
+}
+
+#[test]
+fn an_edit_that_reaches_something_new_is_also_made_to_a_live_object() {
+    let (mut program, mut target) = (Program::default(), Target::new(sample()));
+    target.has_updates = true;
+    explore(&Search::new(1), target, &mut program);
+    let is_update = |case: &Vec<Mutant>| match &case[..] {
+        [before, after] => before.value() == sample() && depth(&after.value()) > 0,
+        _ => false,
+    };
+    assert!(program.cases.iter().any(is_update));
 }
 
 #[test]

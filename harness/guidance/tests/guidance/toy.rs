@@ -102,6 +102,8 @@ impl Reaching for Program {
 pub struct Target {
     mutator: Mutator,
     pub shares_cases: bool,
+    /// It can apply the sample first, and then the edited object.
+    pub has_updates: bool,
     /// The search ends after so many cases that are not the target's own, or so many that are.
     pub guided_max: usize,
     pub listed_max: usize,
@@ -114,7 +116,8 @@ impl Target {
         let kind = Kind::builtins().into_iter().find(|it| it.is("v1", "ConfigMap")).unwrap();
         let mutator = Mutator::new(&kind, sample, Stage::Stored).unwrap();
         let (guided_max, listed_max) = (1000, usize::MAX);
-        Self { mutator, shares_cases: false, guided_max, listed_max, listed: 0, learnt: 0 }
+        let (shares_cases, has_updates) = (false, false);
+        Self { mutator, shares_cases, has_updates, guided_max, listed_max, listed: 0, learnt: 0 }
     }
 }
 
@@ -155,6 +158,11 @@ impl Inputs for Target {
 
     fn disturbed(&self, _: &[Mutant], _: &mut Choices) -> Option<Vec<Mutant>> {
         None
+    }
+
+    fn as_update(&self, input: &[Mutant]) -> Option<Vec<Mutant>> {
+        let can_update = self.has_updates && input.len() == 1;
+        can_update.then(|| [&self.samples()[0], input].concat())
     }
 
     fn is_current(&self, step: &Mutant) -> bool {

@@ -144,6 +144,26 @@ fn near_a_mutant_its_values_its_siblings_and_the_sweep_are_tried() {
     assert!(near.iter().filter(is_grouped).any(|it| it["spec"].get("replicas").is_none()));
 }
 
+#[test]
+fn each_field_that_the_sample_lacks_is_set_once_beside_a_few_siblings() {
+    let fleet = fleet();
+    let objects: Vec<_> = fleet.with_new_fields().map(|it| it.1).collect();
+    let with = |place: &str| {
+        Vec::from_iter(objects.iter().filter(|it| Path::from(place).get(it).is_some()))
+    };
+    for siblings in [
+        ["spec.drain", "spec.pace", "spec.strategy"],
+        ["spec.groups.size", "spec.groups.spare", "spec.groups.zone"],
+    ] {
+        assert_eq!(with(siblings[0]).len(), 1, "{siblings:?}");
+        assert!(siblings.iter().all(|it| with(it) == with(siblings[0])), "{siblings:?}");
+    }
+    assert_ne!(with("spec.drain"), with("spec.groups"));
+    for place in ["metadata", "spec.replicas", "spec.owner"].map(Path::from) {
+        assert!(objects.iter().all(|it| place.get(it) == place.get(fleet.sample())), "{place}");
+    }
+}
+
 /// What each of the ways to use a dictionary gives, with no object twice in one stream.
 fn everything(mutator: &Mutator, words: &Arc<Dictionary>) -> Vec<(Mutant, Value)> {
     let first: Vec<_> = mutator.with_words(words).take(300).collect();
