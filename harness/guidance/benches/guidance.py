@@ -33,7 +33,6 @@ SEEDS = range(1, 6)
 UNGUIDED = ["--guidance", "off"]
 # The unguided search gets so many times the cases that the guided one needed.
 FACTOR = 10
-RATE_CASES = {"controller": 15, "webhook": 5000}
 Json = dict[str, Any]
 # A report, and its findings.
 Run = tuple[Json, list[Json]]
