@@ -58,7 +58,8 @@ impl Search {
         subject: &mut S,
         case: Case<S::Step>,
     ) -> Result<Outcome, Trouble> {
-        let alone = Self { shard: Shard::WHOLE, time_max: None, ..self.clone() };
+        let alone =
+            Self { shard: Shard::WHOLE, time_max: None, shared_findings: None, ..self.clone() };
         let mut case = Some(case);
         alone.run(origin, subject, |_, _| case.take())
     }

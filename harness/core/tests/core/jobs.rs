@@ -94,6 +94,30 @@ fn one_job_shrinks_a_cause_and_the_cases_of_both_are_counted() {
 }
 
 #[test]
+fn a_healthy_case_does_not_take_the_findings_of_another_job() {
+    let first_has_ended = Barrier::new(2);
+    let job = |slice: &Search| {
+        let is_first = slice.shard.index == 0;
+        let mut subject = Inexact(toy(|_, history: &mut History<String>| {
+            let fact = if is_first { "wrong" } else { "right" };
+            history.fact(Duration::ZERO, "toy", fact.to_owned());
+        }));
+        let case = Case::new(vec![Add(4)]);
+        if is_first {
+            let only_case = |index, _: &mut _| (index == 0).then(|| case.clone());
+            let outcome = slice.run(&origin(), &mut subject, only_case);
+            first_has_ended.wait();
+            return outcome;
+        }
+        first_has_ended.wait();
+        let healthy = slice.run_one(&origin(), &mut subject, case);
+        assert!(healthy.as_ref().unwrap().findings.is_empty());
+        healthy
+    };
+    assert_eq!(Search::new(1).in_parallel(2, job).unwrap().findings.len(), 1);
+}
+
+#[test]
 fn a_cause_that_one_job_cannot_confirm_is_tried_by_the_next() {
     let (outcome, _) = search(false);
     let [finding] = &outcome.findings[..] else { panic!("{outcome:?}") };
