@@ -79,7 +79,7 @@ def shown(values: list[float]) -> str:
 
 
 def cases_to_each_crash(run: Run) -> dict[str, float]:
-    return {it["signature"]: it["first_case"] + 1 for it in run[1] if it["check"] == "no-crash"}
+    return {it["signature"]: it["first_case"] for it in run[1] if it["check"] == "no-crash"}
 
 
 def cases_to_crash(subject: Subject, seed: int, *flags: str) -> float:
