@@ -21,7 +21,7 @@ const DRAWS_MAX: usize = 50;
 const SHARED_TIME: Duration = Duration::from_secs(2);
 /// A kind may have hundreds of fields, which must not hold up the corpus. The lists try the others.
 const WITH_NEW_FIELDS_MAX: usize = 64;
-/// A race in a large batch often reaches something that none of its inputs does. So running those
+/// A race in a large batch may reach something that none of its inputs does. So running those
 /// again gets one input in so many.
 const BATCH_PERIOD: usize = 5;
 const TRIED_MAX: usize = 1 << 20;
@@ -42,6 +42,8 @@ pub(crate) struct Guide<S> {
     reached_by_stored: HashSet<Feature>,
     /// What has caused a group to be split. If no input reaches it alone, it is not looked for again.
     looked_for: HashSet<Feature>,
+    /// The same for batches. It is kept apart, since their groups must still be split for it.
+    looked_for_in_batches: HashSet<Feature>,
     /// A hash of each input so far.
     tried: HashSet<u64>,
     /// How many inputs may share a case.
@@ -68,6 +70,7 @@ impl<S: Step> Guide<S> {
             postponed: VecDeque::new(),
             reached_by_stored: HashSet::new(),
             looked_for: HashSet::new(),
+            looked_for_in_batches: HashSet::new(),
             tried: HashSet::new(),
             inputs_max: 2 * GROUP_INPUTS_MAX,
         }
@@ -211,7 +214,7 @@ impl<S: Step> Guide<S> {
     /// Takes in what a batch of the target's own reached. Which input did so is found out later.
     pub fn learn_from_batch(&mut self, batch: Vec<S>, reached: &Reached) {
         let mut untried = Vec::new();
-        if self.is_worth_splitting(reached) {
+        if self.is_batch_worth_splitting(reached) {
             untried.extend(batch.into_iter().map(|step| vec![step]));
             untried.retain(|input| self.remember(input));
         }
@@ -232,6 +235,15 @@ impl<S: Step> Guide<S> {
         let known = self.looked_for.len();
         self.looked_for.extend(self.knowledge.unclaimed(&reached.features));
         self.looked_for.len() > known
+    }
+
+    fn is_batch_worth_splitting(&mut self, reached: &Reached) -> bool {
+        self.corpus.hear(&reached.new_messages);
+        let mut new = self.knowledge.unclaimed(&reached.features);
+        new.retain(|feature| !self.looked_for.contains(feature));
+        let known = self.looked_for_in_batches.len();
+        self.looked_for_in_batches.extend(new);
+        self.looked_for_in_batches.len() > known
     }
 
     fn credit(&mut self, inputs: &impl Inputs<Step = S>, candidate: Candidate<S>, got: &Reached) {

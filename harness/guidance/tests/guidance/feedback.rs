@@ -1,8 +1,8 @@
 //! What a case reaches decides the later ones.
 
-use crate::toy::{Program, Target, depth, explore, sample};
+use crate::toy::{Program, RARE_SIZE, Target, depth, explore, sample};
 use crashloop_core::{Search, Verdict};
-use crashloop_manifest::Mutant;
+use crashloop_manifest::{Edit, Mutant};
 
 #[test]
 fn nested_conditions_are_passed_one_at_a_time_whether_or_not_inputs_share_a_case() {
@@ -45,6 +45,20 @@ fn an_edit_that_reaches_something_new_is_also_made_to_a_live_object() {
         _ => false,
     };
     assert!(program.cases.iter().any(is_update));
+}
+
+#[test]
+fn the_object_of_a_listed_batch_that_reached_something_new_is_varied() {
+    let with_size = |size: &str| {
+        let edits = vec![Edit::Set { path: "data.size".into(), value: size.into() }];
+        Mutant { edits, ..Mutant::unchanged(sample()) }
+    };
+    let (mut program, mut target) = (Program::default(), Target::new(sample()));
+    (target.shares_cases, target.guided_max) = (true, 100);
+    target.batch = ["2", "3", RARE_SIZE, "4"].map(with_size).to_vec();
+    explore(&Search::new(1), target, &mut program);
+    let is_variation = |it: &Mutant| it.value()["data"]["size"] == RARE_SIZE && it.edits.len() > 1;
+    assert!(program.cases.iter().flatten().any(is_variation));
 }
 
 #[test]

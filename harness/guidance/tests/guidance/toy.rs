@@ -30,6 +30,9 @@ pub const CONDITIONS: [(&str, &str, &str); 3] = [
     ("annotations", "acme.example/zone", "west"),
 ];
 
+/// A size that has code of its own, and that the script does not name.
+pub const RARE_SIZE: &str = "enormous";
+
 pub fn sample() -> Value {
     let metadata = json!({ "name": "web", "namespace": "default" });
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": { "size": "1" } })
@@ -79,6 +82,9 @@ impl Subject for Program {
             history.fact(Duration::ZERO, "toy", step.to_string());
             reached.step = Some(index);
             reached.add_blocks(0..=depth(&object));
+            if object["data"]["size"] == RARE_SIZE {
+                reached.add_blocks([10]);
+            }
             if self.has_frozen_data && object["data"] != sample()["data"] {
                 reached.refusal = Some("data is immutable".to_owned());
             }
@@ -104,6 +110,8 @@ pub struct Target {
     pub shares_cases: bool,
     /// It can apply the sample first, and then the edited object.
     pub has_updates: bool,
+    /// If it has any objects, its first case applies them all at once.
+    pub batch: Vec<Mutant>,
     /// The search ends after so many cases that are not the target's own, or so many that are.
     pub guided_max: usize,
     pub listed_max: usize,
@@ -115,9 +123,16 @@ impl Target {
     pub fn new(sample: Value) -> Self {
         let kind = Kind::builtins().into_iter().find(|it| it.is("v1", "ConfigMap")).unwrap();
         let mutator = Mutator::new(&kind, sample, Stage::Stored).unwrap();
-        let (guided_max, listed_max) = (1000, usize::MAX);
-        let (shares_cases, has_updates) = (false, false);
-        Self { mutator, shares_cases, has_updates, guided_max, listed_max, listed: 0, learnt: 0 }
+        Self {
+            mutator,
+            shares_cases: false,
+            has_updates: false,
+            batch: Vec::new(),
+            guided_max: 1000,
+            listed_max: usize::MAX,
+            listed: 0,
+            learnt: 0,
+        }
     }
 }
 
@@ -127,6 +142,9 @@ impl Strategy<Program> for Target {
             return None;
         }
         self.listed += 1;
+        if let Some(batch) = self.last_batch() {
+            return Some(batch.into());
+        }
         let path = if index.is_multiple_of(4) { "metadata.name" } else { "data.size" };
         let edits = vec![Edit::Set { path: path.into(), value: format!("n{index}").into() }];
         Some(vec![Mutant { edits, ..self.samples().remove(0).remove(0) }].into())
@@ -167,6 +185,10 @@ impl Inputs for Target {
 
     fn is_current(&self, step: &Mutant) -> bool {
         step.sample["metadata"]["name"] == self.mutator.sample()["metadata"]["name"]
+    }
+
+    fn last_batch(&self) -> Option<Vec<Mutant>> {
+        (self.listed == 1 && !self.batch.is_empty()).then(|| self.batch.clone())
     }
 
     fn shares_cases(&self) -> bool {
