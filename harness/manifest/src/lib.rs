@@ -36,7 +36,7 @@ pub use path::{Path, Segment};
 pub use quantity::{quantity_in_units, same_quantity};
 pub use read::{
     Document, Problem, ReadError, Written, WrittenDocument, broken_link_notes, decode_text,
-    json_members, read_bytes, read_path, read_str,
+    json_members, read_bytes, read_each, read_path, read_str,
 };
 pub use schema::{ListType, Schema};
 pub use secrets::{Secrets, learn_secrets, mask_secrets};

@@ -65,7 +65,7 @@ fn reports(exception: &str, failure: Failure) -> bool {
         Failure::Status(status) => reports_status(exception, status),
         // A client gives up on a stall by closing, and notices a dead connection by a time-out.
         Failure::Connection | Failure::Stall => pattern!(
-            r"(?i)connect(ion|ed|or)?(\b|error|exception|reset|abort|closed|lost|fail)|broken ?pipe|\bE(PIPE|CONN[A-Z]+|TIMEDOUT)\b|EOF|ClosedChannel|socket|hang up|side closed|received no bytes|IncompleteRead|ProtocolError|ClientPayload|ClientOSError|ChunkedEncoding|premature close|abort|terminated|GOAWAY|RST_STREAM|stream.*(reset|closed|cancel)|time ?out|timed out"
+            r"(?i)connect(ion|ed|or)?(\b|error|exception|reset|abort|closed|lost|fail)|broken ?pipe|\bE(PIPE|CONN[A-Z]+|TIMEDOUT)\b|EOF|ClosedChannel|socket|hang up|side closed|received no bytes|IncompleteRead|ProtocolError|ClientPayload|ClientOSError|ChunkedEncoding|premature close|abort|terminated|GOAWAY|RST_STREAM|stream.*(reset|closed|cancel)|time ?out|timed out|server (unavailable|busy|shutting down)|taken over|keep.?alive|administrative action"
         )
         .is_match(exception),
         Failure::Garbled => pattern!(

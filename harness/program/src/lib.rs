@@ -44,20 +44,23 @@ mod ports;
 mod probe;
 mod program;
 mod sandbox;
+mod secret_volume;
 mod serving;
 mod shutdown;
+mod signals;
 mod sockets;
 mod supervisor;
 mod tcp_table;
 mod temporary;
 mod unreached;
 mod upstream;
+mod usage;
 mod work_dir;
 
 pub use blame::{Role, is_deliberate, is_excused};
 pub use clock::{Clock, Idle, Jump, Look, Obstacle};
 pub use crash::{
-    CrashKind, DetectedCrash, OutputRules, crashes_in, is_runtime_error, rediagnose,
+    CrashKind, DetectedCrash, Hang, OutputRules, crashes_in, is_runtime_error, rediagnose,
     runtime_error_in,
 };
 pub use endpoints::{ApiAccess, Endpoints};
@@ -76,3 +79,4 @@ pub use upstream::{
     FindPod, MockFault, PodPorts, RedisPods, Script, ScriptedReply, UpstreamCall, UpstreamError,
     Upstreams,
 };
+pub use usage::Usage;

@@ -66,7 +66,7 @@ pub fn broken_link_notes(path: &Path) -> Vec<String> {
 }
 
 /// What `read` makes of the name and the bytes of each file.
-pub(crate) fn read_each<T>(
+pub fn read_each<T>(
     path: &Path,
     mut read: impl FnMut(&str, &[u8]) -> Result<Vec<T>, ReadError>,
 ) -> Result<Vec<T>, ReadError> {

@@ -155,3 +155,12 @@ fn a_crash_on_a_command_that_we_do_not_serve_is_excused_unless_its_handler_has_a
     assert_eq!(blamed(&panic("ERR unknown command"), &[]).len(), 1);
     assert_eq!(blamed(&while_handling(&exception, "TypeError: not callable"), &[]).len(), 1);
 }
+
+#[test]
+fn a_broker_s_reason_is_excused_only_if_a_connection_was_lost() {
+    for reason in ["Server shutting down", "Session taken over", "Server unavailable"] {
+        let text = python(&format!("agent.BrokerError: {reason}"));
+        assert!(blamed(&text, &[Connection]).is_empty(), "{reason}");
+        assert_eq!(blamed(&text, &[Garbled]).len(), 1, "{reason}");
+    }
+}
