@@ -7,6 +7,10 @@ use crate::{Diagnosis, Finding, NoCrash, Origin, Violation, secrets, text};
 /// lines apart. Only the steps that lead to them can.
 pub const AMBIGUOUS: &str = " (ambiguous)";
 
+/// In the signature of a hang, this comes before the place. A release that could not tell the place
+/// saved only what comes before it.
+pub const BLOCKED_IN: &str = " is blocked in ";
+
 /// Gives a crash that an earlier release saved the signatures that it would get today. `diagnose`
 /// reads its summary and its trace. What the file says is left as it is.
 pub fn rediagnose(saved: &mut Finding, diagnose: impl Fn(&str, &str) -> Option<Diagnosis>) {
@@ -24,7 +28,7 @@ pub fn known_among(findings: &[&Finding], baseline: &[Finding]) -> Vec<bool> {
     let mut unclaimed: Vec<&Finding> = baseline.iter().filter(|saved| !is_found(saved)).collect();
     let mut known: Vec<bool> =
         findings.iter().map(|it| baseline.iter().any(|saved| is_unchanged(saved, it))).collect();
-    for rule in [has_moved, is_reworded] {
+    for rule in [has_moved, is_reworded, has_gained_a_place] {
         for (finding, is_known) in findings.iter().zip(&mut known) {
             let saved = unclaimed.iter().copied().find(|saved| rule(saved, finding));
             if let (false, Some(saved)) = (*is_known, saved) {
@@ -39,7 +43,9 @@ pub fn known_among(findings: &[&Finding], baseline: &[Finding]) -> Vec<bool> {
 /// Whether `violation`, in a run of the case of `saved`, is the failure that it holds.
 pub(crate) fn is_same_failure(saved: &Finding, violation: &Violation) -> bool {
     let Violation { signature, stable_signature, summary, .. } = violation;
-    has_signature(saved, signature) || reads_like(saved, signature, stable_signature, summary)
+    has_signature(saved, signature)
+        || reads_like(saved, signature, stable_signature, summary)
+        || lacks_only_the_place(saved, signature)
 }
 
 /// A subject that was given the stand-in for a secret prints the stand-in where it used to print
@@ -94,6 +100,16 @@ fn is_reworded(saved: &Finding, finding: &Finding) -> bool {
         && saved.steps == finding.steps
         && (reads_like(saved, signature, stable_signature, summary)
             || is_masked_form(summary, &saved.summary))
+}
+
+fn has_gained_a_place(saved: &Finding, finding: &Finding) -> bool {
+    is_comparable(saved, finding) && lacks_only_the_place(saved, &finding.signature)
+}
+
+fn lacks_only_the_place(saved: &Finding, signature: &str) -> bool {
+    // A hang that was saved with a stack is known to be somewhere else.
+    saved.detail.is_none()
+        && signature.split_once(BLOCKED_IN).is_some_and(|(before, _)| before == saved.signature)
 }
 
 fn reads_like(saved: &Finding, signature: &str, stable: &Option<String>, summary: &str) -> bool {

@@ -4,15 +4,17 @@ use crate::endpoints::ApiAccess;
 use crate::launch::{Launch, LaunchError, SERVICE_ACCOUNT};
 use crate::net::Certificates;
 use crate::sandbox::{MountPoint, PrivateFiles, Sandbox};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// Mounts the files of `launch` in `sandbox`. They are kept in `home`.
+/// Mounts the files of `launch` in `sandbox`. They are kept in `home`, and each folder there that
+/// gets certificates is added to `cert_dirs`.
 pub(crate) fn mount(
     sandbox: &Sandbox,
     home: &Path,
     launch: &Launch,
     api: Option<&ApiAccess>,
     certificates: &Certificates,
+    cert_dirs: &mut Vec<PathBuf>,
 ) -> Result<Vec<MountPoint>, LaunchError> {
     let working_folder = launch.folder.as_deref().unwrap_or(".".as_ref()).canonicalize();
     let mut files = PrivateFiles::new(home.to_owned(), working_folder.unwrap_or_default());
@@ -26,7 +28,11 @@ pub(crate) fn mount(
     }
     for folder in launch.cert_dir.iter().chain(&pod.cert_dirs) {
         let private = std::path::absolute(folder).and_then(|folder| files.folder(&folder));
-        private.and_then(|it| certificates.write_to(&it)).map_err(failed(folder))?;
+        let private = private.map_err(failed(folder))?;
+        certificates.write_to(&private).map_err(failed(folder))?;
+        if !cert_dirs.contains(&private) {
+            cert_dirs.push(private);
+        }
     }
     if let Some(api) = api {
         let ca_pem = api.ca_pem.as_deref().unwrap_or_default();

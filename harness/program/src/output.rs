@@ -12,10 +12,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
+/// Its place among the streams.
+const STDERR: usize = 1;
 /// The rest of a longer line is dropped. A JSON log line holds a whole trace.
 const LINE_BYTES_MAX: usize = 64 << 10;
 const TAIL_LINES_MAX: usize = 200;
 const TAIL_LINE_CHARS_MAX: usize = 500;
+/// Enough for the stacks of some thousands of goroutines.
+const DIVERTED_BYTES_MAX: usize = 16 << 20;
 const CRASHES_MAX: usize = 256;
 /// What a pipe holds. One read of this size sees all that was written before it.
 const READ_BYTES_MAX: usize = 64 << 10;
@@ -38,6 +42,8 @@ struct Shared {
     unreached: Arc<Mutex<Unreached>>,
     bytes: u64,
     lines: u64,
+    /// Once this is set, the standard error goes here and nowhere else.
+    diverted: Option<Vec<u8>>,
 }
 
 #[derive(Debug)]
@@ -70,6 +76,7 @@ impl Output {
             unreached: Arc::clone(unreached),
             bytes: 0,
             lines: 0,
+            diverted: None,
         })));
         for (index, pipe) in pipes.into_iter().enumerate() {
             let shared = Arc::downgrade(&output.0);
@@ -109,6 +116,15 @@ impl Output {
         lines[lines.len().saturating_sub(lines_max)..].join("\n")
     }
 
+    /// Sets aside all that comes on the standard error from now on.
+    pub fn divert(&self) {
+        self.caught_up().diverted = Some(Vec::new());
+    }
+
+    pub fn diverted(&self) -> String {
+        String::from_utf8_lossy(self.caught_up().diverted.as_deref().unwrap_or_default()).into()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.caught_up().bytes
     }
@@ -146,12 +162,16 @@ fn keep_drained(pipe: &PipeReader, index: usize, shared: &Weak<Mutex<Shared>>) {
 impl Shared {
     /// Takes in what is waiting, and says whether there was anything.
     fn read(&mut self, index: usize) -> bool {
-        let Self { streams, buffer, tail, crashes, unreached, bytes, lines } = self;
+        let Self { streams, buffer, tail, crashes, unreached, bytes, lines, diverted } = self;
         let Stream { pipe, line, scanner, heard } = &mut streams[index];
         let ready = pipe.as_deref().filter(|pipe| is_readable(pipe.as_fd(), Duration::ZERO));
         let Some(length) = ready.and_then(|mut pipe| pipe.read(buffer).ok()) else { return false };
         *heard = Instant::now();
         *bytes += length as u64;
+        if let Some(diverted) = diverted.as_mut().filter(|_| index == STDERR && length > 0) {
+            diverted.extend(&buffer[..length.min(DIVERTED_BYTES_MAX - diverted.len())]);
+            return true;
+        }
         let last: &[u8] = if line.is_empty() { b"" } else { b"\n" };
         let chunk = if length == 0 { last } else { &buffer[..length] };
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {

@@ -9,6 +9,7 @@ use crate::placeholders::Placeholders;
 use crate::ports::Port;
 use crate::probe::{self, Probe};
 use crate::sandbox::MountPoint;
+use crate::secret_volume::SecretVolumes;
 use crate::unreached::Unreached;
 use crate::work_dir::WorkDir;
 use crate::{DetectedCrash, Endpoints, Environment, Exit, Launch, LaunchError};
@@ -26,7 +27,7 @@ const DYING_TIME_MAX: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub struct Program {
     guardian: Option<Guardian>,
-    output: Option<Output>,
+    pub(crate) output: Option<Output>,
     /// What the guardian runs.
     command: Vec<String>,
     /// The command of the other release, if there are two.
@@ -35,12 +36,14 @@ pub struct Program {
     variables: Vec<(String, String)>,
     folder: Option<PathBuf>,
     certificates: Certificates,
+    /// `None` if the certificates are in a folder of the user's.
+    secret_volumes: Option<SecretVolumes>,
     port: Port,
     probe_port: Port,
     probe: Option<Probe>,
     placeholders: Placeholders,
     cutoff: Option<Cutoff>,
-    rules: Arc<OutputRules>,
+    pub(crate) rules: Arc<OutputRules>,
     unreached: Arc<Mutex<Unreached>>,
     environment: Environment,
     pub(crate) meter: Meter,
@@ -88,9 +91,11 @@ impl Program {
         let mut variables = pod.env.clone();
         variables.extend(placeholders.variables());
         let mut mount_points = Vec::new();
+        let mut cert_dirs = Vec::from_iter(work_dir.private_cert_dir());
         if let Some(sandbox) = environment.sandbox() {
             let home = work_dir.path().join(".sandbox");
-            mount_points = in_cluster::mount(sandbox, &home, launch, api, &certificates)?;
+            mount_points =
+                in_cluster::mount(sandbox, &home, launch, api, &certificates, &mut cert_dirs)?;
             variables.extend(api.into_iter().flat_map(in_cluster::variables));
         }
         variables.push(("TMPDIR".into(), work_dir.path().display().to_string()));
@@ -119,6 +124,7 @@ impl Program {
             variables,
             folder: launch.folder.clone(),
             certificates,
+            secret_volumes: (!cert_dirs.is_empty()).then(|| SecretVolumes::new(cert_dirs)),
             port,
             probe_port,
             probe,
@@ -342,6 +348,15 @@ impl Program {
     /// The certificates that it was given.
     pub fn certificates(&self) -> &Certificates {
         &self.certificates
+    }
+
+    /// Gives it a new serving certificate from the same CA, as the kubelet updates a Secret's volume.
+    /// The first call lays its folders out like such a volume, so make that one before it starts.
+    /// False, with nothing changed, if the folder is the user's own.
+    pub fn renew_certificate(&mut self) -> Result<bool, LaunchError> {
+        let Some(volumes) = &mut self.secret_volumes else { return Ok(false) };
+        self.certificates = self.certificates.renewed()?;
+        volumes.write(&self.certificates).map(|()| true)
     }
 
     /// Fills in the placeholders of `text`. `place` says where it came from, for the error.

@@ -28,6 +28,16 @@ pub(crate) fn listening_ports(root: u32, network: &Network) -> Vec<u16> {
     ports.into_iter().collect()
 }
 
+/// The descendants of `root` that listen on `port`, without those that inherited it from another.
+pub(crate) fn servers_of(root: u32, network: &Network, port: u16) -> Vec<u32> {
+    let listeners = listeners(root, network);
+    let mut servers = descendants(root);
+    servers.retain(|id| sockets_of(*id).iter().any(|(it, _)| listeners.contains(&(port, *it))));
+    let workers: Vec<u32> = servers.iter().copied().flat_map(descendants).collect();
+    servers.retain(|id| !workers.contains(id));
+    servers
+}
+
 /// The resident memory of the descendants of `root`. `None` where there is no `/proc`.
 pub(crate) fn resident_bytes(root: u32) -> Option<u64> {
     let kilobytes = descendants(root).into_iter().filter_map(|id| {
@@ -44,9 +54,14 @@ pub(crate) fn is_computing(root: u32) -> bool {
 }
 
 pub(crate) fn is_process_computing(id: u32) -> bool {
-    fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten().any(|thread| {
-        let stat = fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
-        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['R', 'D']))
+    computing_threads(id).next().is_some()
+}
+
+pub(crate) fn computing_threads(id: u32) -> impl Iterator<Item = u32> {
+    fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten().filter_map(|thread| {
+        let stat = fs::read_to_string(thread.path().join("stat")).ok()?;
+        let is_computing = stat.rsplit_once(") ")?.1.starts_with(['R', 'D']);
+        thread.file_name().to_str().filter(|_| is_computing)?.parse().ok()
     })
 }
 

@@ -1,7 +1,9 @@
 //! Starts, restarts and stops an outside program, and says which of its failures are its own fault.
 
 use crate::blame::{self, Role};
-use crate::crash::{CrashKind, DetectedCrash, OutputRules, Scanner, exit_as_crash, without_stacks};
+use crate::crash::{
+    CrashKind, DetectedCrash, Hang, OutputRules, Scanner, exit_as_crash, without_stacks,
+};
 use crate::endpoints::Endpoints;
 use crate::exit::Exit;
 use crate::failures::FailureLog;
@@ -44,7 +46,7 @@ pub struct Supervisor {
 #[derive(Debug, Default)]
 struct Health {
     is_up: bool,
-    /// Whether this process has been sent SIGTERM.
+    /// Whether this process has been sent SIGTERM, or given another reason to end.
     is_told_to_end: bool,
     starts: u64,
     /// Starts since it was last up.
@@ -156,6 +158,26 @@ impl Supervisor {
         let is_sent = self.program.send_sigterm();
         self.health.is_told_to_end |= is_sent;
         is_sent
+    }
+
+    /// The same for the process that listens on `port` alone, and not for a launcher around it.
+    pub fn send_sigterm_to_server(&mut self, port: u16) -> bool {
+        self.allow_exit();
+        self.program.terminate_server(port)
+    }
+
+    /// Says that this process has a reason to end, so that its exit is no crash. The next case gets
+    /// another.
+    pub fn allow_exit(&mut self) {
+        self.health.is_told_to_end = true;
+        self.mark_for_restart();
+    }
+
+    /// Kills a process that hangs. If a Go program listens on `port`, this says where it was stuck.
+    pub fn stop_hung(&mut self, port: u16) -> Option<Hang> {
+        let hang = self.program.quit_server(port);
+        self.stop();
+        hang
     }
 
     /// Kills the process. The next [`Supervisor::restart_if_needed`] starts another.

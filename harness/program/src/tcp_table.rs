@@ -23,6 +23,7 @@ const MESSAGE_BYTES: usize = 72;
 /// Offsets in `inet_diag_msg`.
 const PORTS_AT: usize = 4;
 const ADDRESSES_AT: usize = 8;
+const UNREAD_AT: usize = 56;
 const INODE_AT: usize = 68;
 /// Offsets in `tcp_info`.
 const RECEIVED_AT: usize = 128;
@@ -40,6 +41,8 @@ pub(crate) struct TcpSocket {
     pub written: u64,
     /// How many bytes have arrived at it.
     pub received: u64,
+    /// How many of those its owner has yet to read.
+    pub unread: u32,
 }
 
 #[derive(Debug)]
@@ -140,6 +143,7 @@ fn parse(message: &[u8]) -> Option<TcpSocket> {
         is_listening: state == LISTEN,
         written: count(SENT_AT).saturating_sub(count(RESENT_AT)) + u64::from(unsent),
         received: count(RECEIVED_AT),
+        unread: u32::from_ne_bytes(bytes_at(message, UNREAD_AT)?),
     })
 }
 

@@ -37,6 +37,11 @@ impl WorkDir {
         self.folder.path()
     }
 
+    /// Its own folder of certificates, unless the program reads them from one of the user's.
+    pub fn private_cert_dir(&self) -> Option<PathBuf> {
+        self.cert_dir.is_none().then(|| self.path().join(SERVING_CERTS))
+    }
+
     /// Returns the folder that `{cert_dir}` names.
     pub fn write_certificates(
         &mut self,

@@ -180,7 +180,7 @@ fn top_frame(lines: &[String], rules: &OutputRules) -> Option<Frame> {
     own_frame(frames.filter(|frame| frame.owner != Owner::Runtime), rules)
 }
 
-fn frame(call: &str, file_line: &str) -> Option<Frame> {
+pub(super) fn frame(call: &str, file_line: &str) -> Option<Frame> {
     let (path, line) = place(file_line)?;
     let arguments = pattern!(r"\([^()]*\)$").find(call);
     let function = &call[..arguments.map_or(call.len(), |it| it.start())];

@@ -37,6 +37,8 @@ pub struct Certificates {
     server: ServerConfig,
     x25519_server: ServerConfig,
     client: ClientConfig,
+    authority: Arc<CertifiedIssuer<'static, KeyPair>>,
+    names: Vec<String>,
 }
 
 impl Certificates {
@@ -49,7 +51,19 @@ impl Certificates {
         let authority = CertifiedIssuer::self_signed(authority, key_pair()?)?;
 
         let names = ["localhost", "127.0.0.1"].iter().chain(extra_names);
-        let mut leaf = CertificateParams::new(names.map(|n| n.to_string()).collect::<Vec<_>>())?;
+        Self::issue(Arc::new(authority), names.map(|name| name.to_string()).collect())
+    }
+
+    /// Another serving certificate and key, for the same names and from the same CA.
+    pub fn renewed(&self) -> Result<Self, CertificateError> {
+        Self::issue(Arc::clone(&self.authority), self.names.clone())
+    }
+
+    fn issue(
+        authority: Arc<CertifiedIssuer<'static, KeyPair>>,
+        names: Vec<String>,
+    ) -> Result<Self, CertificateError> {
+        let mut leaf = CertificateParams::new(names.clone())?;
         leaf.distinguished_name.push(DnType::CommonName, "localhost");
         leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
@@ -81,7 +95,7 @@ impl Certificates {
         let ca_pem = authority.pem();
         let cert_pem = leaf.pem();
         let key_pem = key.serialize_pem();
-        Ok(Self { ca_pem, cert_pem, key_pem, server, x25519_server, client })
+        Ok(Self { ca_pem, cert_pem, key_pem, server, x25519_server, client, authority, names })
     }
 
     /// The CA's certificate.

@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use crate::clock::Clock;
 use crate::net::connection::{Connection, Target};
 use crate::net::waiting::within;
-use crate::net::{Certificates, Network, Protocol, SendError, gzip, redirect};
+use crate::net::{Certificates, Network, Protocol, SendError, Trust, gzip, redirect};
 
 /// As in Go's client.
 const REQUESTS_MAX: usize = 10;
@@ -28,6 +28,9 @@ pub struct Client {
     follows_redirects: bool,
     connection: Option<Connection>,
     runtime: Option<Runtime>,
+    keeps_unanswered: bool,
+    /// It holds the connection of the last request, if that timed out.
+    unanswered: Option<Runtime>,
 }
 
 impl Client {
@@ -46,6 +49,8 @@ impl Client {
             follows_redirects: false,
             connection: None,
             runtime: None,
+            keeps_unanswered: false,
+            unanswered: None,
         }
     }
 
@@ -67,6 +72,20 @@ impl Client {
     pub fn tls(mut self, certificates: &Certificates) -> Self {
         self.target.tls = Some(certificates.client_config());
         self.connection = None;
+        self
+    }
+
+    /// Uses TLS, and accepts what `trust` does.
+    pub fn trusting(mut self, trust: &Trust) -> Self {
+        self.target.tls = Some(trust.client_config());
+        self.connection = None;
+        self
+    }
+
+    /// Leaves the connection of a request that timed out open until the next request, so that the
+    /// server can be caught where it is stuck.
+    pub fn keep_unanswered(mut self) -> Self {
+        self.keeps_unanswered = true;
         self
     }
 
@@ -130,6 +149,7 @@ impl Client {
         request: Request<Bytes>,
         timeout: Duration,
     ) -> Result<Response<Bytes>, SendError> {
+        self.unanswered = None;
         let runtime = match &mut self.runtime {
             Some(runtime) => runtime,
             none => none.insert(new_runtime()?),
@@ -167,7 +187,8 @@ impl Client {
         // closes the socket.
         if !matches!(result, Ok(_) | Err(SendError::Reset { .. })) {
             self.connection = None;
-            self.runtime = None;
+            let is_kept = self.keeps_unanswered && matches!(result, Err(SendError::TimedOut(_)));
+            self.unanswered = self.runtime.take().filter(|_| is_kept);
         }
         result
     }
@@ -242,7 +263,7 @@ async fn read_more(body: &mut Incoming, into: &mut BytesMut) -> Result<bool, Sen
     Ok(true)
 }
 
-fn new_runtime() -> Result<Runtime, SendError> {
+pub(super) fn new_runtime() -> Result<Runtime, SendError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| SendError::Local(error.to_string()))
 }

@@ -15,6 +15,7 @@ use socket2::{Domain, Type};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpSocket, TcpStream};
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 
 use crate::net::{Network, SendError};
 
@@ -39,12 +40,36 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    async fn connect(&self) -> std::io::Result<TcpStream> {
-        let socket = self.network.socket(Domain::IPV4, Type::STREAM, None)?;
-        socket.set_nonblocking(true)?;
-        TcpSocket::from_std_stream(socket.into())
-            .connect((Ipv4Addr::LOCALHOST, self.port).into())
+    pub async fn connect(&self) -> Result<TcpStream, SendError> {
+        let connect = async {
+            let socket = self.network.socket(Domain::IPV4, Type::STREAM, None)?;
+            socket.set_nonblocking(true)?;
+            let socket = TcpSocket::from_std_stream(socket.into());
+            socket.connect((Ipv4Addr::LOCALHOST, self.port).into()).await
+        };
+        let socket = connect.await.map_err(SendError::connecting)?;
+        // Polling a closed port can connect a socket to itself, when the kernel picks that port.
+        if socket.local_addr().is_ok_and(|local| local.port() == self.port) {
+            return Err(SendError::Refused);
+        }
+        socket.set_nodelay(true).map_err(SendError::connecting)?;
+        Ok(socket)
+    }
+
+    pub async fn secure(
+        &self,
+        socket: TcpStream,
+        mut config: ClientConfig,
+    ) -> Result<TlsStream<TcpStream>, SendError> {
+        config.alpn_protocols = match self.protocol {
+            Protocol::Negotiated => vec![b"h2".to_vec(), b"http/1.1".to_vec()],
+            Protocol::Http1 => vec![b"http/1.1".to_vec()],
+            Protocol::Http2 => vec![b"h2".to_vec()],
+        };
+        TlsConnector::from(Arc::new(config))
+            .connect(ServerName::from(std::net::IpAddr::from(Ipv4Addr::LOCALHOST)), socket)
             .await
+            .map_err(SendError::handshaking)
     }
 }
 
@@ -56,24 +81,11 @@ pub(crate) enum Connection {
 
 impl Connection {
     pub async fn open(target: &Target) -> Result<Self, SendError> {
-        let socket = target.connect().await.map_err(SendError::connecting)?;
-        // Polling a closed port can connect a socket to itself, when the kernel picks that port.
-        if socket.local_addr().is_ok_and(|local| local.port() == target.port) {
-            return Err(SendError::Refused);
-        }
-        socket.set_nodelay(true).map_err(SendError::connecting)?;
-        let Some(mut config) = target.tls.clone() else {
+        let socket = target.connect().await?;
+        let Some(config) = target.tls.clone() else {
             return Self::handshake(socket, target.protocol == Protocol::Http2).await;
         };
-        config.alpn_protocols = match target.protocol {
-            Protocol::Negotiated => vec![b"h2".to_vec(), b"http/1.1".to_vec()],
-            Protocol::Http1 => vec![b"http/1.1".to_vec()],
-            Protocol::Http2 => vec![b"h2".to_vec()],
-        };
-        let socket = TlsConnector::from(Arc::new(config))
-            .connect(ServerName::from(std::net::IpAddr::from(Ipv4Addr::LOCALHOST)), socket)
-            .await
-            .map_err(SendError::handshaking)?;
+        let socket = target.secure(socket, config).await?;
         let is_http2 = socket.get_ref().1.alpn_protocol() == Some(b"h2");
         if target.protocol == Protocol::Http2 && !is_http2 {
             return Err(SendError::Tls("the server does not offer HTTP/2".into()));

@@ -1,0 +1,48 @@
+//! Signals for the process that serves a port.
+//!
+//! A launcher such as a shell or `go run` is left out. It would die of the signal, and the guardian
+//! would then kill the server before that had had its turn.
+
+use crate::Program;
+use crate::coverage::is_go;
+use crate::crash::Hang;
+use crate::sockets::{computing_threads, servers_of};
+use rustix::process::{Pid, Signal, kill_process};
+use std::fs::File;
+use std::time::Duration;
+
+/// How long Go may take to print its goroutines and exit. A program may also catch the signal.
+const DUMP_TIME_MAX: Duration = Duration::from_secs(2);
+
+impl Program {
+    /// Sends SIGTERM to what listens on `port`, and says whether there is any such process.
+    pub(crate) fn terminate_server(&mut self, port: u16) -> bool {
+        self.meter.read();
+        self.servers_of(port).into_iter().filter(|id| send(*id, Signal::TERM)).count() > 0
+    }
+
+    /// Ends a Go program that listens on `port` with SIGQUIT, and reads from its goroutines where it
+    /// is stuck. What it prints from then on is neither searched for crashes nor kept as its log.
+    pub(crate) fn quit_server(&mut self, port: u16) -> Option<Hang> {
+        let is_go = |id: &u32| File::open(format!("/proc/{id}/exe")).is_ok_and(is_go);
+        let server = self.servers_of(port).into_iter().find(is_go)?;
+        self.meter.read();
+        self.output.as_ref()?.divert();
+        // Go cannot always print the stack of a goroutine that runs on another thread than the one
+        // which got the signal. Linux prefers the thread whose id it is given.
+        let is_sent = computing_threads(server).any(|thread| send(thread, Signal::QUIT));
+        if is_sent || send(server, Signal::QUIT) {
+            self.wait(DUMP_TIME_MAX);
+        }
+        Hang::in_dump(&self.output.as_ref()?.diverted(), &self.rules)
+    }
+
+    fn servers_of(&self, port: u16) -> Vec<u32> {
+        let network = &self.environment().network;
+        self.root().map(|root| servers_of(root, network, port)).unwrap_or_default()
+    }
+}
+
+fn send(id: u32, signal: Signal) -> bool {
+    Pid::from_raw(id as i32).is_some_and(|id| kill_process(id, signal).is_ok())
+}
