@@ -5,9 +5,8 @@ use crate::exit::Failure;
 use crate::options::SubjectOptions;
 use crate::session::Stop;
 use crashloop_core::{Finding, Replay, text};
-use crashloop_manifest::{WrittenDocument, broken_link_notes};
-use crashloop_mqtt::{Recorder, Sample, Setup, checks, counts};
-use std::path::PathBuf;
+use crashloop_manifest::{Secrets, broken_link_notes};
+use crashloop_mqtt::{Files, Recorder, Setup, checks, counts, installable};
 use std::time::Duration;
 
 pub const TESTER: Tester =
@@ -15,7 +14,8 @@ pub const TESTER: Tester =
 
 pub const AFTER_HELP: &str = "\
 Each document of -f is a good message for the agent: `topic`, and `payload` or `event`.
-With none, the messages are made from what the agent publishes. Here --port fixes the broker's port.
+With none, the messages are made from what the agent publishes. Kubernetes objects among them are
+put into an API server for the agent. Here --port fixes the broker's port.
 
 Examples:
   crashloop mqtt -f messages.yaml -- ./agent --broker {broker}
@@ -23,24 +23,31 @@ Examples:
 
 fn prepare(Args { subject, .. }: &Args) -> Result<Prepared, Failure> {
     if !subject.kustomize.is_empty() {
-        return Err(
-            "-k renders manifests, but mqtt takes sample messages: give them with -f".into()
-        );
+        let cure = "give them with -f, and pipe `kubectl kustomize` into -f - for objects";
+        return Err(format!("mqtt takes sample messages and has no -k: {cure}").into());
     }
+    let Files { samples, objects } = Files::read(&subject.files)?;
+    let mut secrets = Secrets::default();
+    secrets.learn(objects.iter().map(|document| &document.value));
     subject.mask_variables();
     let mut setup = setup(subject)?;
-    setup.samples = samples(&subject.files)?;
+    setup.samples = samples;
+    setup.objects = installable(&objects)?;
     let mut notes = vec![match setup.samples.len() as u64 {
         0 => "no sample messages: they are made from what the agent publishes".to_owned(),
         samples => format!("took {}", text::count(samples, "sample message")),
     }];
+    if !objects.is_empty() {
+        let objects = text::count(objects.len() as u64, "object");
+        notes.push(format!("the agent gets an API server with {objects}"));
+    }
     notes.extend(subject.files.iter().flat_map(|path| broken_link_notes(path)));
     let recorder = Recorder::start(&counts::ALL);
     let shared = recorder.clone();
     let prepared = Prepared::new(move |search, origin, jobs| {
         Ok(crashloop_mqtt::search(&setup, &shared, search, origin, jobs)?)
     });
-    Ok(Prepared { notes, recorder: Some(recorder), ..prepared })
+    Ok(Prepared { notes, secrets, recorder: Some(recorder), ..prepared })
 }
 
 fn replay(finding: &Finding, options: &SubjectOptions, stop: &Stop) -> Result<Replay, Failure> {
@@ -56,18 +63,4 @@ fn setup(options: &SubjectOptions) -> Result<Setup, Failure> {
     setup.starts = options.starts.unwrap_or(setup.starts);
     setup.upstreams = options.upstream.clone();
     Ok(setup)
-}
-
-fn samples(paths: &[PathBuf]) -> Result<Vec<Sample>, Failure> {
-    let mut samples = Vec::new();
-    for path in paths {
-        let before = samples.len();
-        for document in WrittenDocument::read_path(path)? {
-            samples.extend(Sample::all_in(&document)?);
-        }
-        if samples.len() == before {
-            return Err(format!("{} holds no sample message", path.display()).into());
-        }
-    }
-    Ok(samples)
 }

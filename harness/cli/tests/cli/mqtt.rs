@@ -208,3 +208,31 @@ fn the_fixed_sdk_holds_until_properties_are_preset() {
     let seconds = first_violation(&project, "-interval 0 -preset");
     println!("held over {events} events; with preset properties, caught after {seconds} s");
 }
+
+const ORDERS: &str = "topic: orders\npayload: one\n---\n\
+    {apiVersion: v1, kind: Secret, metadata: {name: signing, namespace: shop}, stringData: {key: swordfish-4410}}\n";
+
+#[test]
+fn an_object_that_the_api_server_refuses_is_named_with_its_line() {
+    let project = Project::new();
+    project.write("all.yaml", ORDERS.replace("name: signing", "name: Not_A_Name"));
+    project.line("mqtt -f all.yaml -- true").refuses("all.yaml:4: the API server refuses");
+}
+
+#[test]
+#[ignore = "needs Python with paho-mqtt"]
+fn an_agent_gets_the_objects_beside_its_messages_and_its_finding_replays_with_their_secret() {
+    let project = Project::new();
+    project.copy("harness/targets/mqtt/tests/agents/kube_agent.py", "agent.py");
+    project.write("all.yaml", ORDERS);
+    let agent = "-- python3 agent.py {broker_port}";
+    (project.line(&format!("mqtt -f all.yaml --cases 90 {agent} --obeys-retained")).exits(1))
+        .says("the agent gets an API server with 1 object")
+        .says("again at each reconnect: it sends a create in configmaps")
+        .says("--file all.yaml");
+    let [finding] = &project.findings("reports/latest")[..] else { panic!("not one finding") };
+    let saved = project.read(finding);
+    assert!(saved.contains("signing with") && !saved.contains("swordfish"), "{saved}");
+    project.line(&format!("replay {finding} -f all.yaml {agent} --obeys-retained")).exits(1);
+    project.line(&format!("replay {finding} -f all.yaml {agent}")).exits(0);
+}

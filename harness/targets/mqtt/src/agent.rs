@@ -14,6 +14,7 @@ use crashloop_core::{
     Case, Check, Cutoff, Exhibit, History, Judgement, Notes, Purpose, Subject, Trouble,
 };
 use crashloop_guidance::{Reached, Reaching};
+use crashloop_manifest::mask_secrets;
 use crashloop_program::{CleanRun, Environment};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -24,6 +25,8 @@ const EARLIER_STEPS_MAX: usize = 20;
 
 /// An agent with a broker of its own. Dropping it stops the process.
 pub struct Agent {
+    /// As it was given, for making copies.
+    pub(crate) setup: Setup,
     pub(crate) testbed: Testbed,
     pub(crate) profile: Option<Profile>,
     /// The last steps of the cases that the present process has passed.
@@ -44,7 +47,8 @@ impl Agent {
         cutoff: Cutoff,
     ) -> Result<Self, Trouble> {
         Ok(Self {
-            testbed: Testbed::new(setup, environment, recorder, notes, cutoff)?,
+            testbed: Testbed::new(setup.clone(), environment, recorder, notes, cutoff)?,
+            setup,
             profile: None,
             earlier_steps: Vec::new(),
             leading_cases: BTreeMap::new(),
@@ -168,7 +172,12 @@ impl Subject for Agent {
     }
 
     fn context(&self, _case: &Case<Step>) -> Option<Value> {
-        Some(json!({ "samples": self.testbed.setup.samples }))
+        let mut context = json!({ "samples": self.setup.samples });
+        if !self.setup.objects.is_empty() {
+            context["objects"] = self.setup.objects.clone().into();
+            mask_secrets(&mut context["objects"]);
+        }
+        Some(context)
     }
 
     fn case_leading_to(&mut self, signature: &str) -> Option<Case<Step>> {

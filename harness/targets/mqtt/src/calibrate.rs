@@ -3,9 +3,9 @@
 use crate::Message;
 use crate::fault_broker::matches;
 use crate::good_message::GoodMessage;
-use crate::profile::{Probe, Profile};
+use crate::profile::{COUNTED_MESSAGES, Probe, Profile};
 use crate::response::Response;
-use crate::run::{CaseRun, Flow, Heard, Waited};
+use crate::run::{CaseRun, Flow, Heard, Waited, affordable};
 use std::time::Duration;
 
 /// An agent has finished starting when its subscriptions have not changed for this long.
@@ -45,9 +45,11 @@ pub(crate) fn calibrate(run: &mut CaseRun) -> Flow<Profile> {
             profile.messages.splice(..0, good_messages(run, &profile, &responses));
             find_probes(run, &mut profile)?;
         }
+        find_counted(run, &mut profile)?;
         // The checks have not seen these exchanges, so no case may inherit the process.
         run.testbed.stop();
     }
+    profile.largest_packet = run.testbed.broker.largest_packet;
     for note in profile.notes() {
         run.testbed.notes.note(note);
     }
@@ -97,6 +99,8 @@ fn watch_idle(run: &mut CaseRun, profile: &mut Profile) -> Flow {
     if !profile.is_brief {
         profile.filters = run.testbed.filters();
         profile.v5 = run.testbed.broker.has_v5_subscriber();
+        profile.is_all_v5 = run.testbed.broker.has_v5_client();
+        profile.keep_alive = run.testbed.broker.keep_alive();
     }
     Ok(())
 }
@@ -121,6 +125,26 @@ fn find_heartbeat(run: &mut CaseRun, profile: &mut Profile) -> Flow<bool> {
         profile.period.get_or_insert(period);
     }
     Ok(has_heartbeat)
+}
+
+/// Only an agent that asks the broker to keep its messages is expected to lose none.
+fn find_counted(run: &mut CaseRun, profile: &mut Profile) -> Flow {
+    let broker = &run.testbed.broker;
+    let is_kept = |it: &&Probe| it.response.is_some() && broker.keeps_messages_on(&it.input.topic);
+    let Some(probe) = profile.probes.iter().find(is_kept) else { return Ok(()) };
+    let times = affordable(COUNTED_MESSAGES, profile.latency);
+    let patience = FIRST_RESPONSE_WAIT.max(4 * profile.latency);
+    // A rate limit may let one burst through, and a case sends two.
+    for _ in 0..ROUNDS {
+        if run.unrecorded(|run| run.answers_each(probe, times, patience))? != Some(true) {
+            let note =
+                "the agent does not answer each message of a burst, so a loss would not show";
+            run.testbed.notes.note(note);
+            return Ok(());
+        }
+    }
+    profile.counted = Some(probe.clone());
+    Ok(())
 }
 
 /// The samples that reach the agent, or with none, messages like those that it has `published`.

@@ -1,6 +1,8 @@
 //! What the history of an agent is made of.
 
-use crate::{CloudEvent, EventError, Message, Transcript};
+use crate::{
+    Answers, CloudEvent, Cut, EventError, Loads, Message, Reactions, Refusal, Retries, Transcript,
+};
 use bytes::Bytes;
 use crashloop_core::text;
 use std::fmt::{self, Display, Write};
@@ -19,6 +21,8 @@ pub enum Fact {
         /// Whether it responds to one with a CloudEvent.
         responds_with_events: bool,
     },
+    /// Calibration showed that the check of this name applies, though it takes a case of its own.
+    Applies(&'static str),
     /// The facts from here on are about a process with this past. A fresh one has none.
     Process(Transcript),
     /// We published a message for the agent.
@@ -80,6 +84,18 @@ pub enum Fact {
         /// Whether the broker also forgot its sessions.
         sessions_lost: bool,
     },
+    /// The agent lost a connection in another way.
+    Cut(Cut),
+    /// The broker turned a new connection away.
+    Refused(Refusal),
+    /// How often it tried to connect meanwhile.
+    Retries(Retries),
+    /// How many messages it acknowledged and answered across an interruption.
+    Answers(Answers),
+    /// What it did about a retained message.
+    Reactions(Box<Reactions>),
+    /// What it held under a long load.
+    Loads(Box<Loads>),
     /// The agent did what was expected.
     Met(Expectation),
     /// The agent did not do what was expected before the time-out.
@@ -123,12 +139,19 @@ impl Display for Expectation {
 }
 
 impl Fact {
+    /// Whether it is a message or an acknowledgement, of which there can be very many.
+    pub(crate) fn is_traffic(&self) -> bool {
+        matches!(self, Self::Published { .. } | Self::Delivered { .. } | Self::Packet { .. })
+    }
+
     /// Its source, as a timeline shows it.
     pub(crate) fn lane(&self) -> &'static str {
         match self {
             Self::Delivered { .. } | Self::Packet { from_agent: false, .. } => "broker",
-            Self::Reset { .. } => "fault",
-            Self::Calibrated { .. } | Self::Process(_) | Self::Sent { .. } => "crashloop",
+            Self::Reset { .. } | Self::Cut(_) | Self::Refused(_) => "fault",
+            Self::Calibrated { .. } | Self::Applies(_) | Self::Process(_) | Self::Sent { .. } => {
+                "crashloop"
+            }
             _ => "agent",
         }
     }
@@ -138,6 +161,7 @@ impl Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Calibrated { .. } => f.write_str("calibration has ended"),
+            Self::Applies(check) => write!(f, "{check} applies"),
             Self::Process(_) => f.write_str("a process is under test"),
             Self::Sent { message, .. } => write!(f, "sends a message on {}", message.topic),
             Self::Connected { client_id, v5, resumed } => {
@@ -162,6 +186,21 @@ impl Display for Fact {
             Self::Closed => f.write_str("a connection ends"),
             Self::Reset { sessions_lost: false } => f.write_str("connection reset"),
             Self::Reset { sessions_lost: true } => f.write_str("connection reset, session lost"),
+            Self::Cut(cut) => cut.fmt(f),
+            Self::Refused(refusal) => write!(f, "a new connection is {refusal}"),
+            Self::Retries(Retries { attempts, within }) => {
+                let attempts = text::count((*attempts).into(), "attempt");
+                write!(f, "made {attempts} to connect in {:.1} s", within.as_secs_f64())
+            }
+            Self::Answers(Answers { in_all, .. }) => {
+                write!(
+                    f,
+                    "has acknowledged {} and answered {}",
+                    in_all.acknowledged, in_all.answered
+                )
+            }
+            Self::Reactions(_) => f.write_str("has had a retained message"),
+            Self::Loads(loads) => write!(f, "has taken {} messages", loads.changing.messages),
             Self::Met(expectation) => write!(f, "does {expectation}"),
             Self::Unmet { expectation, waited, .. } => {
                 write!(f, "does not {expectation} within {:.1} s", waited.as_secs_f64())

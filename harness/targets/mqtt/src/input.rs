@@ -2,12 +2,14 @@
 
 use crate::Message;
 use crate::saved::{Payload, Properties};
+use crashloop_core::text;
 use crashloop_manifest::json_members;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// So many characters at the end of an id are replaced to make it fresh, so a UUID stays one.
 const SERIAL_DIGITS: usize = 8;
+const TOPIC_CHARS_MAX: usize = 200;
 
 /// A good message, or a mutation of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,7 +66,7 @@ impl Input {
 
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on {}", self.name, self.topic)?;
+        write!(f, "{} on {}", self.name, text::abridge(&self.topic, TOPIC_CHARS_MAX))?;
         self.change.as_ref().map_or(Ok(()), |change| write!(f, ", {change}"))
     }
 }

@@ -18,6 +18,7 @@
 //! ```
 
 mod agent;
+mod background;
 mod body;
 mod broker;
 mod calibrate;
@@ -25,6 +26,9 @@ mod cases;
 mod checks;
 mod client;
 mod cloudevent;
+mod cluster;
+mod cut;
+mod evidence;
 mod fact;
 mod fault_broker;
 mod good_message;
@@ -41,6 +45,7 @@ mod search;
 mod setup;
 mod step;
 mod transcript;
+mod variations;
 mod wire;
 
 pub use agent::Agent;
@@ -48,12 +53,15 @@ pub use broker::Broker;
 pub use checks::checks;
 pub use client::{Client, ClientError};
 pub use cloudevent::{CloudEvent, EventError, Mode};
+pub use cluster::installable;
+pub use cut::{Cut, Refusal};
+pub use evidence::{Answers, Count, Interruption, Load, Loads, Reaction, Reactions, Retries};
 pub use fact::{Expectation, Fact};
 pub use input::Input;
 pub use message::Message;
 pub use recorder::Recorder;
 pub use run::counts;
-pub use sample::{Sample, SampleError};
+pub use sample::{Files, FilesError, Sample, SampleError};
 pub use search::{replay, search};
 pub use setup::Setup;
 pub use step::Step;

@@ -6,7 +6,10 @@ use crate::response::Response;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-#[derive(Debug, Default)]
+/// How many messages are counted at once. A client keeps at least as many responses in flight.
+pub(crate) const COUNTED_MESSAGES: u16 = 20;
+
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Profile {
     /// Whether it subscribes with MQTT 5, and so gets properties.
     pub v5: bool,
@@ -25,6 +28,13 @@ pub(crate) struct Profile {
     pub probes: Vec<Probe>,
     /// How long it takes to respond to one of them, or else to acknowledge it.
     pub latency: Duration,
+    /// The longest keep-alive of its connections, if any has one.
+    pub keep_alive: Option<Duration>,
+    /// Whether all of its connections speak MQTT 5.
+    pub is_all_v5: bool,
+    pub largest_packet: usize,
+    /// A probe that its session keeps for it, and of which it answers each one in a burst.
+    pub counted: Option<Probe>,
 }
 
 /// A good message, and what the agent does about it every time.
@@ -70,6 +80,10 @@ impl Profile {
             notes.push(
                 "the agent neither responds nor acknowledges, so a hang would not show".to_owned(),
             );
+        }
+        if !self.filters.is_empty() && !self.is_brief && self.keep_alive.is_none() {
+            let note = "the agent has no keep-alive, so it would never notice a silent connection";
+            notes.push(note.to_owned());
         }
         notes
     }

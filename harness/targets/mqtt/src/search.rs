@@ -1,6 +1,8 @@
 //! The two things that the command does with an agent.
 
+use crate::background::Background;
 use crate::cases::AgentStrategy;
+use crate::checks::{NONE_LOST, drop_explained, is_occasional_advice};
 use crate::{Agent, Recorder, Setup};
 use crashloop_core::{
     Case, Cutoff, Finding, History, Notes, Origin, Outcome, Replay, ReplayError, Search, Subject,
@@ -8,7 +10,7 @@ use crashloop_core::{
 };
 use crashloop_guidance::{Guidance, Guided};
 use crashloop_program::{Environment, calibrate_where_it_works};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// Searches `jobs` copies of the agent side by side, which all count into `recorder`.
@@ -26,7 +28,7 @@ pub fn search(
         let outcome = job.run_one(origin, &mut agent, Case::new(Vec::new()))?;
         Ok::<_, Trouble>((agent, outcome))
     };
-    let (first, environment) = calibrate_where_it_works(
+    let (mut first, environment) = calibrate_where_it_works(
         &setup.launch,
         &search.notes,
         &search.cutoff(),
@@ -38,19 +40,62 @@ pub fn search(
         |(agent, _)| agent.testbed.stop(),
     )?;
     let jobs = if environment.allows_copies(&setup.launch) { jobs } else { 1 };
+    let cancel = Arc::default();
+    let mut background = None;
+    if first.1.findings.len() < search.findings_max {
+        background = Background::prepare(&mut first.0, &environment, search, &cancel)?;
+    }
+    let has_slow_stages = background.is_none();
     let first = Mutex::new(Some(first));
-    let mut outcome = search.in_parallel(jobs, |job| {
+    let run_job = |job: &Search| {
         let first = lock(&first).take();
         let (mut agent, clean_run) = match first {
             Some(first) => first,
             None => run_clean(&environment.another()?, job)?,
         };
-        let mut strategy = Guided::new(AgentStrategy::new(clean_run), &guidance, job);
+        let mut strategy =
+            Guided::new(AgentStrategy::new(clean_run, has_slow_stages), &guidance, job);
         job.explore(origin, &mut agent, &mut strategy)
+    };
+    let mut outcome = std::thread::scope(|scope| {
+        let start = |stage: Background| scope.spawn(|| stage.run(search, origin));
+        let threads: Vec<_> = background.into_iter().flatten().map(start).collect();
+        let outcome = search.in_parallel(jobs, run_job);
+        if outcome.as_ref().is_ok_and(|it| it.findings.len() < search.findings_max) {
+            if threads.iter().any(|thread| !thread.is_finished()) {
+                search.notes.progress("waiting for the slow cases that are under way");
+            }
+        } else {
+            cancel.store(true, Ordering::Relaxed);
+            return outcome;
+        }
+        let mut outcome = outcome?;
+        for thread in threads {
+            outcome.merge(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok(outcome)
     })?;
+    drop_explained(&mut outcome.findings);
+    if search.time_max.is_some() {
+        note_untried(&mut outcome, search);
+    }
     guidance.finish();
     search.account_for_calibration(&mut outcome);
     Ok(outcome)
+}
+
+/// Advice that the time did not reach is named, and does not keep a run from passing. Nor does a
+/// slow case that belongs to another shard.
+fn note_untried(outcome: &mut Outcome, search: &Search) {
+    let is_optional = |check: &str| {
+        is_occasional_advice(check) || check == NONE_LOST.info.name && search.shard.count > 1
+    };
+    let untried =
+        outcome.checks.extract_if(.., |it| it.unexercised.is_some() && is_optional(&it.name));
+    let names: Vec<String> = untried.map(|check| check.name).collect();
+    if search.shard.count == 1 {
+        search.notes.list("no case of this run got to", names);
+    }
 }
 
 /// Runs the case of `finding` again, unless `stop` interrupts it.

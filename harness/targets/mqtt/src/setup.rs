@@ -19,6 +19,8 @@ pub struct Setup {
     pub launch: Launch,
     /// With none, they are made from what the agent publishes.
     pub samples: Vec<Sample>,
+    /// With any, the agent also gets an API server that holds them.
+    pub objects: Vec<Value>,
     /// How long it may take to respond or to reconnect; by default, learnt from the clean run.
     pub settle: Option<Duration>,
     /// How many cold starts to try.
@@ -35,6 +37,7 @@ impl Setup {
         Self {
             launch,
             samples: vec![],
+            objects: vec![],
             settle: None,
             starts: STARTS_DEFAULT,
             tls: false,
@@ -42,11 +45,13 @@ impl Setup {
         }
     }
 
-    /// Takes the samples with which `finding` was made, to replay it.
+    /// Takes the samples and the objects with which `finding` was made, to replay it.
     pub fn restore(&mut self, finding: &Finding) -> Result<(), Trouble> {
         let saved = finding.context.as_ref().map_or(&Value::Null, |context| &context["samples"]);
         self.samples = Vec::deserialize(saved)
             .map_err(|cause| Trouble::new("read the finding's samples", cause))?;
+        let objects = finding.context.as_ref().and_then(|context| context["objects"].as_array());
+        self.objects = objects.cloned().unwrap_or_default();
         Ok(())
     }
 }

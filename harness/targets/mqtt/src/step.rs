@@ -1,6 +1,6 @@
 //! What can be done to an agent.
 
-use crate::Input;
+use crate::{Cut, Input, Interruption, Refusal};
 use crashloop_core::text::count;
 use crashloop_program::MockFault;
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,35 @@ pub enum Step {
     Upstream(Box<MockFault>),
     /// Kills the agent and starts it again.
     ColdStart,
+    /// Ends every connection in another way than by a reset.
+    Cut(Cut),
+    /// Resets every connection, and turns new ones away for a while.
+    Refuse {
+        /// In what way.
+        refusal: Refusal,
+        /// For how long, from the agent's first attempt.
+        ms: u32,
+    },
+    /// Sends a fresh process some messages, and then as many with an interruption.
+    Interrupted {
+        /// The message.
+        input: Box<Input>,
+        /// How many times.
+        times: u16,
+        /// What comes between them and their responses.
+        by: Interruption,
+    },
+    /// Publishes a message as retained, and makes the agent reconnect.
+    Retained(Box<Input>),
+    /// Starts a fresh process, whose CONNACK has these limits of MQTT 5.
+    Limits {
+        /// Receive Maximum.
+        receive_max: u16,
+        /// Maximum Packet Size.
+        packet_bytes_max: u32,
+    },
+    /// Sends a fresh process thousands of variations of a message, with new ids, keys and topics.
+    Churn(Box<Input>),
 }
 
 impl crashloop_core::Step for Step {
@@ -96,6 +125,21 @@ impl fmt::Display for Step {
             }
             Self::Upstream(mock_fault) => mock_fault.fmt(f),
             Self::ColdStart => f.write_str("a cold start"),
+            Self::Cut(cut) => cut.fmt(f),
+            Self::Refuse { refusal, ms } => {
+                write!(f, "a reset, and for {ms} ms each new connection is {refusal}")
+            }
+            Self::Interrupted { input, times, by } => {
+                write!(f, "{input}, up to {times} times, {by}")
+            }
+            Self::Retained(input) => write!(f, "{input}, retained across reconnects"),
+            Self::Limits { receive_max, packet_bytes_max } => write!(
+                f,
+                "a broker with Receive Maximum {receive_max} and Maximum Packet Size {packet_bytes_max}"
+            ),
+            Self::Churn(input) => {
+                write!(f, "{input}, again and again with new ids, keys and topics")
+            }
         }
     }
 }
@@ -103,7 +147,11 @@ impl fmt::Display for Step {
 /// The messages that `steps` send.
 pub(crate) fn inputs(steps: &[Step]) -> impl Iterator<Item = &Input> {
     steps.iter().filter_map(|step| match step {
-        Step::Send { input, .. } | Step::Duplicate(input) => Some(&**input),
+        Step::Send { input, .. }
+        | Step::Duplicate(input)
+        | Step::Interrupted { input, .. }
+        | Step::Retained(input)
+        | Step::Churn(input) => Some(&**input),
         _ => None,
     })
 }

@@ -116,7 +116,6 @@ fn warn_of_unused(typed: &BTreeSet<String>, kinds: &[&str]) {
         let uses_it = |kind: &&str| match (flag.as_str(), tester(kind)) {
             ("report-to" | "advice" | "verbose", _) | ("on-variant", None) => true,
             ("on-variant", Some(_)) | (_, None) => false,
-            ("file", Some(_)) => *kind != "mqtt",
             (flag, Some(_)) => !unused::is_unused(kind, flag),
         };
         if !kinds.is_empty() && !kinds.iter().any(uses_it) {

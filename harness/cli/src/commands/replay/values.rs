@@ -6,6 +6,7 @@ use crate::options::{SubjectOptions, Variable};
 use crate::{config, unused};
 use crashloop_core::{Finding, secrets};
 use crashloop_manifest::{Bundle, Secrets};
+use crashloop_mqtt::Files;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 pub struct Values {
     pub secrets: Secrets,
     read: BTreeMap<[Vec<PathBuf>; 2], Bundle>,
+    read_for_agents: BTreeSet<Vec<PathBuf>>,
 }
 
 /// A finding and its subject, with the values put back.
@@ -78,7 +80,11 @@ impl Values {
         let mut restored = self.fill(finding, &options);
         for source in [given, &for_search] {
             if restored.lacking.iter().any(|name| !is_variable(name)) {
-                self.read(source)?;
+                if finding.subject.kind == "mqtt" {
+                    self.read_beside_messages(source)?;
+                } else {
+                    self.read(source)?;
+                }
                 restored = self.fill(finding, &options);
             }
         }
@@ -90,6 +96,14 @@ impl Values {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(source.read_manifests(&mut self.secrets)?),
         })
+    }
+
+    fn read_beside_messages(&mut self, source: &SubjectOptions) -> Result<(), Failure> {
+        if self.read_for_agents.insert(source.files.clone()) {
+            let objects = Files::read(&source.files)?.objects;
+            self.secrets.learn(objects.iter().map(|document| &document.value));
+        }
+        Ok(())
     }
 
     fn fill(&self, finding: &Finding, options: &SubjectOptions) -> Restored {

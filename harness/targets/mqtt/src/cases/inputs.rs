@@ -143,10 +143,11 @@ fn strings_in(value: &Value) -> BTreeSet<String> {
 /// A reset, a start or a stall can cost seconds, and each variation would pay that again.
 fn is_quick(step: &Step) -> bool {
     match step {
-        Step::Reset { .. } | Step::ColdStart => false,
         Step::Send { times, .. } => *times <= BURST_MAX,
         Step::Upstream(fault) => !fault.is_stall(),
-        _ => true,
+        Step::Duplicate(_) | Step::Listen { .. } => true,
+        Step::GatherAcks { .. } | Step::DelayAcks { .. } => true,
+        _ => false,
     }
 }
 

@@ -3,8 +3,11 @@
 mod inputs;
 mod mutations;
 mod plan;
+mod slow;
 mod strategy;
 #[cfg(test)]
 mod tests;
+mod topics;
 
-pub(crate) use strategy::AgentStrategy;
+pub(crate) use slow::SlowStage;
+pub(crate) use strategy::{AgentStrategy, slow_stages};

@@ -6,11 +6,12 @@ use crate::good_message::GoodMessage;
 use crate::{CloudEvent, Message, Mode};
 use bytes::Bytes;
 use crashloop_core::Choices;
-use crashloop_manifest::{Mutant, Mutator, Written, sweep_in_rounds};
+use crashloop_manifest::{Edit, Mutant, Mutator, Path, Written, sweep_in_rounds};
 use serde_json::Value;
 
 /// Clients may refuse a packet over about 10 KB, so a mutation does not grow a payload past this.
 const GROWN_BYTES_MAX: usize = 8 << 10;
+const GROWN_FIELDS_MAX: usize = 4;
 const SWEEP_MAX: usize = 3000;
 const BODIES: [(&str, &[u8]); 8] = [
     ("empty", b""),
@@ -71,6 +72,20 @@ impl Mutations {
         let edited = self.mutator.as_ref().map(|mutator| mutator.random(choices));
         let input = edited.and_then(|(mutant, _)| self.with_edits(&mutant));
         input.unwrap_or_else(|| self.good.input())
+    }
+
+    /// For each of the first strings at the top of its body, the message with that one so long that
+    /// the body has about `bytes`.
+    pub fn grown_to(&self, bytes: usize) -> Vec<Input> {
+        let room = bytes.saturating_sub(self.good.message().payload.len());
+        let Some(json) = self.json.as_ref().filter(|_| room > 0) else { return Vec::new() };
+        let grown = |(key, value): &(String, Written)| {
+            let text = format!("{}{}", value.to_value().as_str()?, "x".repeat(room));
+            let edit = Edit::Set { path: Path::default().key(key), value: text.into() };
+            let body = json.edited(&[edit]).to_json();
+            Some(self.with_body(format!("with {room} more bytes in {key}"), body.into()))
+        };
+        json.entries().iter().filter_map(grown).take(GROWN_FIELDS_MAX).collect()
     }
 
     fn of_body(&self) -> Vec<Kinded> {

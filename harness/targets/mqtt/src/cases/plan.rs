@@ -1,6 +1,7 @@
 //! The cases for an agent: each single fault and mutation first, and then mixes of them.
 
 use super::mutations::Mutations;
+use super::topics::on_odd_topics;
 use crate::profile::Profile;
 use crate::{Input, Step};
 use crashloop_core::{Agenda, Choices, first_of_each, in_turn};
@@ -8,9 +9,10 @@ use crashloop_program::MockFault;
 
 /// How many cases a stage gets in each turn. A reset costs a second, and a message milliseconds.
 const MUTATIONS_SHARE: usize = 24;
+const ODD_TOPICS_SHARE: usize = 6;
 const UPSTREAM_FAULTS_SHARE: usize = 12;
 const BROKER_FAULTS_SHARE: usize = 2;
-const BURST: u16 = 50;
+pub(super) const BURST: u16 = 50;
 /// Enough for a message and its response, both at QoS 2.
 const BOUNDARIES: u32 = 8;
 /// CONNECT, CONNACK, SUBSCRIBE and SUBACK.
@@ -22,9 +24,11 @@ pub(super) struct Plan {
     /// Every good message, in every mode.
     pub good: Vec<Input>,
     /// The one that faults are tried with.
-    usual: Option<Input>,
+    pub usual: Option<Input>,
     pub mutations: Vec<Mutations>,
     pub mock_faults: Vec<MockFault>,
+    /// Good messages on odd topics, each after its kind.
+    odd_topics: Vec<(String, Input)>,
     starts: u32,
     /// Long enough for one of the agent's own messages.
     period_ms: u32,
@@ -37,7 +41,17 @@ impl Plan {
         let mutations =
             profile.messages_to_mutate().map(|it| Mutations::of(it.clone(), profile.v5));
         let period_ms = profile.period.map_or(0, |period| period.as_millis() as u32);
-        Self { usual, mutations: mutations.collect(), good, mock_faults, starts, period_ms }
+        let to_mutate: Vec<_> = profile.messages_to_mutate().collect();
+        let odd_topics = on_odd_topics(&to_mutate, &profile.filters);
+        Self {
+            usual,
+            mutations: mutations.collect(),
+            good,
+            odd_topics,
+            mock_faults,
+            starts,
+            period_ms,
+        }
     }
 
     /// What the cases take from calibration, for shards to compare. Topics and times are left out,
@@ -64,6 +78,11 @@ impl Plan {
         let first = first.into_iter().map(|(_, input)| once(input));
         let rest = again.into_iter().map(|(_, input)| input).chain(in_turn(uncommon));
         agenda.add("mutations", first, rest.map(once), MUTATIONS_SHARE);
+
+        let (first, rest) = first_of_each(self.odd_topics.clone(), |(kind, _)| kind.clone());
+        let [first, rest] =
+            [first, rest].map(|it| it.into_iter().map(move |(_, input)| once(input)));
+        agenda.add("odd topics", first, rest, ODD_TOPICS_SHARE);
 
         let (first, rest) = first_of_each(&self.mock_faults, |fault| fault.kind());
         let [first, rest]: [Vec<Steps>; 2] = [first, rest]
@@ -114,7 +133,7 @@ impl Plan {
     }
 
     /// Messages for an agent that takes them, or else time for its own.
-    fn traffic(&self, times: u16) -> Step {
+    pub fn traffic(&self, times: u16) -> Step {
         let listen =
             Step::Listen { ms: if times == BURST { 1000 } else { 100 * u32::from(times) } };
         self.usual.as_ref().map_or(listen, |input| send(input, times))

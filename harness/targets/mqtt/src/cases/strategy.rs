@@ -1,6 +1,7 @@
 //! The search of an agent: the clean run, then the listed cases, then random ones.
 
 use super::plan::Plan;
+use super::slow::{self, SlowStage};
 use crate::{Agent, Fact, Step};
 use crashloop_core::{
     Agenda, Case, Check, Choices, History, NoCrash, Outcome, Planned, Search, StageTally, Strategy,
@@ -10,18 +11,22 @@ use std::time::Duration;
 
 /// How often calibration is tried again after a clean run that failed. A crash may be a race.
 const RECALIBRATIONS_MAX: usize = 3;
+/// With no budget in time, a case in the search itself may wait this long for a keep-alive.
+const SILENCE_TIME_MAX: Duration = Duration::from_secs(60);
 
 pub(crate) struct AgentStrategy {
     clean_run: Outcome,
     /// `None` if there is nothing to try after the clean run.
     pub(super) plan: Option<Plan>,
     agenda: Agenda<'static, Step>,
+    /// Whether the slow stages are among its cases, since no copy of the agent runs them.
+    has_slow_stages: bool,
 }
 
 impl AgentStrategy {
     /// `clean_run` is the outcome of the agent's first case, which has no steps.
-    pub fn new(clean_run: Outcome) -> Self {
-        Self { clean_run, plan: None, agenda: Agenda::default() }
+    pub fn new(clean_run: Outcome, has_slow_stages: bool) -> Self {
+        Self { clean_run, plan: None, agenda: Agenda::default(), has_slow_stages }
     }
 
     /// A failure in the clean run ends calibration, but must not hide what other cases would find.
@@ -57,6 +62,12 @@ impl Strategy<Agent> for AgentStrategy {
             search.notes.planned(plan.outline());
             self.agenda = plan.agenda();
             self.plan = Some(plan);
+        }
+        if self.has_slow_stages {
+            agent.testbed.silence_time_max = Some(search.time_max.unwrap_or(SILENCE_TIME_MAX));
+            for SlowStage { name, cases } in slow_stages(agent) {
+                self.agenda.add(name, Vec::<Vec<Step>>::new(), cases, 1);
+            }
         }
         Ok(())
     }
@@ -95,7 +106,19 @@ impl Strategy<Agent> for AgentStrategy {
                 testbed.notes.note(format!("the agent never called upstream {name}"));
             }
         }
+        if let Some(cluster) = &testbed.cluster {
+            testbed.notes.list("the API server does not model", cluster.unmodelled());
+        }
     }
+}
+
+/// The slow stages of an agent. It has none before it is calibrated.
+pub(crate) fn slow_stages(agent: &Agent) -> Vec<SlowStage> {
+    let Some(profile) = &agent.profile else { return Vec::new() };
+    // An MQTT 5 client may take a shorter keep-alive from the broker.
+    let can_wait = |own| profile.is_all_v5 || agent.testbed.can_wait_out_silence(own);
+    let with_silence = profile.keep_alive.is_some_and(can_wait);
+    slow::stages(&Plan::new(profile, Vec::new(), 0), profile, with_silence)
 }
 
 fn is_down(agent: &Agent) -> bool {

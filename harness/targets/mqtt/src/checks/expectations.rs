@@ -1,8 +1,9 @@
-//! `no-hang` and `recovers`: one fold, on either side of a case's first reset.
+//! `no-hang` and `recovers`: one fold, on either side of a case's first lost connection.
 
 use super::causes;
-use crate::{Expectation, Fact};
-use crashloop_core::{Check, CheckInfo, Event, Judgement, Violation};
+use super::none_lost::NONE_LOST;
+use crate::{Cut, Expectation, Fact};
+use crashloop_core::{Check, CheckInfo, Event, Finding, Judgement, Violation};
 use std::time::Duration;
 
 const NO_HANG: CheckInfo = CheckInfo {
@@ -11,12 +12,21 @@ const NO_HANG: CheckInfo = CheckInfo {
 };
 const RECOVERS: CheckInfo = CheckInfo {
     name: "recovers",
-    meaning: "after a reset it reconnects, subscribes again, and answers a good message as before",
+    meaning: "after a lost connection it reconnects, subscribes again, and answers a good message as before",
 };
 
 const RESPONSE_TIMEOUT_MIN: Duration = Duration::from_secs(5);
 /// Some clients wait ten seconds before they reconnect.
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(12);
+/// Clients notice a silent connection after one and a half or two keep-alive periods.
+const SILENT_PERIODS_MAX: u32 = 3;
+/// What an MQTT 5 client is asked to use in place of a long keep-alive.
+pub(crate) const SERVER_KEEP_ALIVE: Duration = Duration::from_secs(2);
+
+/// How long a client with this keep-alive may take to notice a silent connection.
+pub(crate) fn silence_time(keep_alive: Duration) -> Duration {
+    SILENT_PERIODS_MAX * keep_alive
+}
 
 /// How long these checks give an agent. The runner waits that long, and records what came of it.
 pub(crate) struct Timeouts {
@@ -43,9 +53,19 @@ impl Timeouts {
     }
 }
 
-/// Whether the check of this name is one of these two.
+/// Whether the check of this name fails when a wait has run out.
 pub(crate) fn is_about_a_timeout(check: &str) -> bool {
-    check == NO_HANG.name || check == RECOVERS.name
+    check == NO_HANG.name || check == RECOVERS.name || check == NONE_LOST.info.name
+}
+
+/// An agent that does not reconnect after a reset has that one bug, however its connection ends.
+pub(crate) fn drop_explained(findings: &mut Vec<Finding>) {
+    let plain = Expectation::Reconnect.to_string();
+    let is_about_reconnecting =
+        |it: &Finding| it.check == RECOVERS.name && it.signature.starts_with(&plain);
+    if findings.iter().any(|it| is_about_reconnecting(it) && it.signature == plain) {
+        findings.retain(|it| !is_about_reconnecting(it) || it.signature == plain);
+    }
 }
 
 #[derive(Default)]
@@ -53,6 +73,8 @@ pub(super) struct Expectations {
     is_about_resets: bool,
     responds: bool,
     was_reset: bool,
+    /// How it last lost a connection, unless that was by a reset. Signatures hold these words.
+    loss: Option<&'static str>,
     was_met: bool,
     causes: Vec<Violation>,
 }
@@ -65,6 +87,11 @@ impl Expectations {
     pub fn after_a_reset() -> Self {
         Self { is_about_resets: true, ..Self::default() }
     }
+
+    fn lose(&mut self, how: &'static str) {
+        self.was_reset = true;
+        self.loss = Some(how);
+    }
 }
 
 impl Check<Fact> for Expectations {
@@ -74,13 +101,24 @@ impl Check<Fact> for Expectations {
 
     fn observe(&mut self, event: &Event<Fact>) {
         match event.fact() {
-            Some(Fact::Reset { .. }) => self.was_reset = true,
+            Some(Fact::Reset { .. }) => (self.was_reset, self.loss) = (true, None),
+            Some(Fact::Cut(Cut::Silence)) => self.lose("after its connection went silent"),
+            Some(Fact::Cut(_)) => self.lose("after the broker closed its connection"),
+            Some(Fact::Refused(_)) => self.lose("after the broker refused a connection"),
             Some(Fact::Calibrated { responds, .. }) => self.responds = *responds,
             _ if self.was_reset != self.is_about_resets => {}
             Some(Fact::Met(_)) => self.was_met = true,
             Some(missed @ Fact::Unmet { expectation, detail, .. }) => {
-                let when = if self.was_reset { "after a reset, " } else { "" };
-                causes::add(&mut self.causes, &expectation.to_string(), |signature| {
+                let when = match self.was_reset {
+                    true => format!("{}, ", self.loss.unwrap_or("after a reset")),
+                    false => String::new(),
+                };
+                // Each way to lose a connection takes its own code. What follows a reconnect does not.
+                let signature = match (expectation, self.loss) {
+                    (Expectation::Reconnect, Some(loss)) => format!("{expectation} {loss}"),
+                    _ => expectation.to_string(),
+                };
+                causes::add(&mut self.causes, &signature, |signature| {
                     Violation::new(signature, format!("{when}the agent {missed}"))
                         .with_detail(format!("{detail}\nif it needs longer, raise --settle").trim())
                         .tentative()

@@ -1,10 +1,16 @@
 //! All of the checks, in the order of a report.
 
+use super::backs_off::BACKS_OFF;
+use super::bounded_memory::BOUNDED_MEMORY;
 use super::expectations::Expectations;
+use super::none_lost::NONE_LOST;
+use super::occasional::Occasional;
+use super::retained_once::RETAINED_ONCE;
 use super::unique_events::UniqueEvents;
 use super::well_formed::WellFormed;
 use super::whole_events::WholeEvents;
 use crate::Fact;
+use crate::profile::Profile;
 use crashloop_core::{Check, CheckInfo, NoCrash};
 
 /// The checks on an agent, as they are listed.
@@ -20,5 +26,26 @@ pub(crate) fn all() -> Vec<Box<dyn Check<Fact>>> {
         Box::new(WholeEvents::default()),
         Box::new(UniqueEvents::default()),
         Box::new(Expectations::after_a_reset()),
+        Box::new(Occasional::new(&NONE_LOST, "messages that are queued while the agent is away")),
+        Box::new(Occasional::new(&BACKS_OFF, "a broker that refuses connections")),
+        Box::new(Occasional::new(&RETAINED_ONCE, "a retained message and a reconnect")),
+        Box::new(Occasional::new(&BOUNDED_MEMORY, "a long load of changing values")),
     ]
+}
+
+/// Those of the checks with a case of their own that apply to this agent.
+pub(crate) fn applying_to(profile: &Profile) -> impl Iterator<Item = &'static str> + use<> {
+    let (stays, takes_messages) = (!profile.is_brief, !profile.messages.is_empty());
+    let checks = [
+        (&NONE_LOST, profile.counted.is_some()),
+        (&BACKS_OFF, true),
+        (&RETAINED_ONCE, takes_messages),
+        (&BOUNDED_MEMORY, takes_messages && cfg!(target_os = "linux")),
+    ];
+    checks.into_iter().filter(move |(_, applies)| stays && *applies).map(|(rule, _)| rule.info.name)
+}
+
+/// Whether `check` gives advice, and takes a slow case of its own.
+pub(crate) fn is_occasional_advice(check: &str) -> bool {
+    [&BACKS_OFF, &RETAINED_ONCE, &BOUNDED_MEMORY].iter().any(|rule| rule.info.name == check)
 }

@@ -22,7 +22,7 @@ impl Sent {
             Fact::Sent { message, is_mutated } => {
                 Arc::make_mut(&mut self.provenance).sent(message, *is_mutated);
             }
-            Fact::Reset { .. } => Arc::make_mut(&mut self.provenance).reset(),
+            Fact::Reset { .. } | Fact::Cut(_) => Arc::make_mut(&mut self.provenance).reset(),
             _ => {}
         }
     }

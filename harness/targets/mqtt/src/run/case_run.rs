@@ -1,12 +1,10 @@
-//! One case while it runs: polling the broker and the process, waiting, and sending.
+//! One case while it runs: polling the broker and the process, and recording what they do.
 
-use super::metrics::counts;
 use super::testbed::Testbed;
-use crate::fault_broker::{AckPace, matches};
-use crate::good_message::topic_for;
+use crate::fault_broker::AckPace;
 use crate::profile::Profile;
 use crate::response::Response;
-use crate::{Fact, Input, Message};
+use crate::{Cut, Fact, Message};
 use crashloop_core::{
     Event, Happening, History, Impact, Judgement, NoCrash, Purpose, Trouble, Violation, text,
 };
@@ -50,7 +48,14 @@ pub(crate) enum Waited {
 /// What the case has done to the agent so far.
 #[derive(Default)]
 pub(super) struct Injected {
+    /// How often it has lost its connections, by a reset or otherwise.
     pub resets: u32,
+    /// How many of its connections were turned away.
+    pub refusals: u32,
+    /// What the last fault adds to the time that a reconnect may take.
+    pub further_wait: Duration,
+    /// Whether a new process finds the broker and the cluster as the last one left them.
+    pub keeps_sessions: bool,
     /// How many of them the agent has recovered from.
     pub resets_survived: u32,
     /// Whether it has reset a connection or delayed acknowledgements.
@@ -58,6 +63,15 @@ pub(super) struct Injected {
     pub upstream_outage: bool,
     /// Whether it started the process.
     pub fresh_start: bool,
+}
+
+/// Counts the responses on one topic.
+pub(super) struct Counter {
+    /// As a [`Response`] has it.
+    pub topic: String,
+    pub acknowledged_before: u64,
+    pub answered: u64,
+    pub has_qos_0: bool,
 }
 
 pub(crate) struct CaseRun<'a> {
@@ -75,6 +89,11 @@ pub(crate) struct CaseRun<'a> {
     pub(super) began: Instant,
     /// In real time.
     pub(super) last_observed: Instant,
+    pub(super) counter: Option<Counter>,
+    /// Under a long load, ordinary packets are neither judged nor shown.
+    pub(super) is_under_load: bool,
+    /// Whether packets are left out of the timeline, where they would bury what matters.
+    pub(super) hides_packets: bool,
     is_recording: bool,
     stops_at_any_violation: bool,
 }
@@ -97,6 +116,9 @@ impl<'a> CaseRun<'a> {
             has_transcript: false,
             began,
             last_observed: Instant::now(),
+            counter: None,
+            is_under_load: false,
+            hides_packets: false,
             is_recording: true,
             stops_at_any_violation: false,
         }
@@ -239,7 +261,7 @@ impl<'a> CaseRun<'a> {
     }
 
     /// Reads what a process sent before it ended.
-    fn drain_broker(&mut self) -> Flow {
+    pub(super) fn drain_broker(&mut self) -> Flow {
         for _ in 0..DRAIN_TURNS_MAX {
             // A turn that accepts a connection does not yet have its packets.
             if !self.poll_broker(Duration::ZERO)? && !self.poll_broker(Duration::ZERO)? {
@@ -264,20 +286,34 @@ impl<'a> CaseRun<'a> {
         self.record_transcript();
         let now = self.now();
         for fact in facts {
+            if self.is_under_load && self.pass_over(&fact) {
+                continue;
+            }
             self.track(&fact, now);
-            if self.is_recording {
+            if self.hides_packets && fact.is_traffic() {
+                self.record_quietly(fact);
+            } else if self.is_recording {
                 self.history.fact(now - self.began, fact.lane(), fact);
             }
         }
         Ok(true)
     }
 
-    fn record_transcript(&mut self) {
+    pub(super) fn record_transcript(&mut self) {
         if !self.has_transcript {
             self.has_transcript = true;
             let past = self.testbed.process.transcript.snapshot();
             self.record_quietly(Fact::Process(past));
         }
+    }
+
+    /// Says whether `fact` is ordinary traffic, which under a long load is only counted.
+    fn pass_over(&mut self, fact: &Fact) -> bool {
+        if let Fact::Published { message, .. } = fact {
+            let is_unprompted = self.profile.unprompted.contains(&text::normalise(&message.topic));
+            self.testbed.process.prompted += u64::from(!is_unprompted);
+        }
+        fact.is_traffic()
     }
 
     fn track(&mut self, fact: &Fact, now: Instant) {
@@ -288,7 +324,13 @@ impl<'a> CaseRun<'a> {
                 process.first_connected.get_or_insert(now);
                 process.is_reconnecting = false;
             }
-            Fact::Published { message, event, .. } => {
+            Fact::Published { message, event, id } => {
+                if let Some(counter) = &mut self.counter
+                    && counter.topic == text::normalise(&message.topic)
+                {
+                    counter.answered += 1;
+                    counter.has_qos_0 |= *id == 0;
+                }
                 process.published += 1;
                 process.last_published = Some(now);
                 watch.published(message, event.as_ref().ok(), self.profile);
@@ -306,6 +348,7 @@ impl<'a> CaseRun<'a> {
             Fact::Packet { from_agent: true, name: "PUBACK" | "PUBREC", .. } => {
                 self.last_active = now
             }
+            Fact::Packet { from_agent: true, name: "PINGREQ", .. } => process.has_pinged = true,
             Fact::Packet { from_agent: true, name: "UNSUBSCRIBE", .. } => {
                 let left = broker.subscriptions().count();
                 process.subscriptions_expected = process.subscriptions_expected.min(left);
@@ -314,17 +357,30 @@ impl<'a> CaseRun<'a> {
                 process.was_refused = true;
                 self.note_fault(Failure::Connection);
             }
-            Fact::Reset { .. } => {
-                process.transcript.reset();
-                process.was_reset = true;
-                process.is_reconnecting = true;
-                self.injected.resets += 1;
-                self.injected.broker_fault = true;
-                self.history.tag("connection reset");
-                self.note_fault(Failure::Connection);
+            Fact::Reset { .. } => self.track_loss("connection reset"),
+            Fact::Cut(Cut::Silence) => {
+                self.track_loss("silent connection");
+                self.note_fault(Failure::Stall);
+            }
+            Fact::Cut(_) => self.track_loss("connection closed by the broker"),
+            Fact::Refused(_) => {
+                self.injected.refusals += 1;
+                self.track_loss("connection refused");
             }
             _ => {}
         }
+    }
+
+    fn track_loss(&mut self, tag: &str) {
+        let process = &mut self.testbed.process;
+        // The refusals that follow a reset are the same outage.
+        self.injected.resets += u32::from(!process.is_reconnecting || self.injected.refusals == 0);
+        process.transcript.reset();
+        process.was_reset = true;
+        process.is_reconnecting = true;
+        self.injected.broker_fault = true;
+        self.history.tag(tag);
+        self.note_fault(Failure::Connection);
     }
 
     /// Tells the supervisor of a failure that we caused, which the agent may log or exit on.
@@ -356,46 +412,6 @@ impl<'a> CaseRun<'a> {
             self.injected.broker_fault = true;
             self.note_fault(Failure::Stall);
         }
-    }
-
-    /// Publishes `copies` of one message, and gives the last one's ticket.
-    pub fn publish(&mut self, input: &Input, copies: u16) -> u64 {
-        self.record_transcript();
-        self.testbed.supervisor.begin_input();
-        self.testbed.process.sent += 1;
-        let mut message = input.numbered(self.testbed.process.sent);
-        message.topic = self.reachable_topic(&input.topic).unwrap_or(message.topic);
-        if !self.testbed.setup.upstreams.is_empty()
-            && let Ok(text) = str::from_utf8(&message.payload)
-        {
-            let mut text = text.into();
-            self.testbed.supervisor.upstreams().fill(&mut text);
-            message.payload = text.as_str().unwrap_or_default().to_owned().into();
-        }
-        let is_mutated = input.change.is_some();
-        let mut ticket = 0;
-        for _ in 0..copies {
-            self.testbed.process.transcript.sent(&message, is_mutated);
-            self.record_quietly(Fact::Sent { message: message.clone(), is_mutated });
-            ticket = self.testbed.broker.publish(&message);
-        }
-        self.testbed.metrics.recorder.count(counts::SENT, copies.into());
-        ticket
-    }
-
-    /// `topic`, if it reaches the agent. A made-up topic follows the nearest filter, which may
-    /// differ from one process to the next, as with a random client identifier in it.
-    pub fn reachable_topic(&self, topic: &str) -> Option<String> {
-        let filters = || self.testbed.broker.subscriptions().map(|it| &it.filter);
-        if filters().any(|filter| matches(topic, filter)) {
-            return Some(topic.to_owned());
-        }
-        if !self.testbed.setup.samples.is_empty() {
-            return None;
-        }
-        let common_prefix =
-            |it: &&String| it.bytes().zip(topic.bytes()).take_while(|(a, b)| a == b).count();
-        filters().max_by_key(common_prefix).map(|filter| topic_for(filter, topic))
     }
 }
 

@@ -3,11 +3,12 @@
 
 use super::case_run::{CaseRun, Flow, Halt, Waited};
 use crate::checks::{Timeouts, WELL_FORMED, is_about_a_timeout};
-use crate::fault_broker::AckPace;
+use crate::fault_broker::{AckPace, Terms};
 use crate::profile::Probe;
 use crate::response::Response;
 use crate::{Expectation, Fact};
-use crashloop_core::Purpose;
+use crashloop_core::{Purpose, text};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 const RETRY_MIN: Duration = Duration::from_millis(250);
@@ -20,13 +21,18 @@ impl CaseRun<'_> {
         let period = self.profile.period.unwrap_or_default();
         let timeouts = Timeouts { settle, latency: self.profile.latency, period };
         let full = timeouts.of(expectation, self.injected.resets);
-        match self.history.purpose() {
+        let is_about_reconnecting =
+            matches!(expectation, Expectation::Reconnect | Expectation::Resubscribe);
+        let time = match self.history.purpose() {
             // The time-out is confirmed, and waiting it out again would leave little time to shrink.
             Purpose::Shrink { check, .. } if is_about_a_timeout(check) && settle.is_none() => {
                 (full / 4).max(2 * self.testbed.observed.reconnect_time_max).min(full)
             }
+            // Some agents notice a loss only at their next heartbeat, and then wait to reconnect.
+            Purpose::Confirm if is_about_reconnecting && settle.is_none() => 2 * full,
             _ => full,
-        }
+        };
+        if is_about_reconnecting { time + self.injected.further_wait } else { time }
     }
 
     /// Waits until the agent runs, is connected and has its subscriptions.
@@ -70,7 +76,7 @@ impl CaseRun<'_> {
                 Waited::Met if self.injected.resets == resets => {}
                 _ => return Ok(()),
             }
-            let took = self.since(started);
+            let took = self.since(started).saturating_sub(self.injected.further_wait);
             let longest = &mut self.testbed.observed.reconnect_time_max;
             *longest = took.max(*longest);
         }
@@ -192,7 +198,12 @@ impl CaseRun<'_> {
     }
 
     /// Records a time-out, unless something else explains it, and ends the case.
-    fn unmet<T>(&mut self, expectation: Expectation, since: Instant, detail: String) -> Flow<T> {
+    pub(super) fn unmet<T>(
+        &mut self,
+        expectation: Expectation,
+        since: Instant,
+        detail: String,
+    ) -> Flow<T> {
         let unmet = Fact::Unmet { expectation, waited: self.since(since), detail };
         let at = self.since(self.began);
         // A crash comes first.
@@ -246,15 +257,35 @@ impl CaseRun<'_> {
     pub fn heal(&mut self) {
         self.set_pace(AckPace::PROMPT);
         *self.testbed.broker.reset() = None;
+        self.testbed.broker.refusal = None;
+        // A connection keeps the terms that it was given.
+        if std::mem::take(&mut self.testbed.broker.terms) != Terms::default() {
+            self.testbed.supervisor.mark_for_restart();
+        }
+        self.injected.keeps_sessions = false;
         self.testbed.supervisor.upstreams().inject(None);
+        self.take_writes();
+    }
+
+    /// Records the requests that the mocks have had. Gives those of them, and of the requests to
+    /// the API server, that are not safe to repeat.
+    pub(super) fn take_writes(&mut self) -> BTreeSet<String> {
+        let created = self.testbed.cluster.iter().flat_map(|cluster| cluster.take_created());
+        let mut writes: BTreeSet<_> = created.map(|it| format!("a create in {it}")).collect();
         for request in self.testbed.supervisor.upstreams().take_calls() {
             if request.is_faulted {
                 self.history.tag("changed upstream response");
             }
-            self.note("upstream", &request);
+            if request.method == "POST" {
+                writes.insert(text::normalise(&request.to_string()));
+            }
+            if !self.is_under_load {
+                self.note("upstream", &request);
+            }
             self.testbed.watch.called(&request);
             self.testbed.observed.upstreams.insert(request.name);
         }
+        writes
     }
 }
 

@@ -8,6 +8,9 @@ pub(crate) struct Process {
     pub is_running: bool,
     pub first_connected: Option<Instant>,
     pub published: u64,
+    /// How many of those it would not have published unprompted. Counted only under a long load.
+    pub prompted: u64,
+    pub has_pinged: bool,
     pub last_published: Option<Instant>,
     /// How many messages it has been sent.
     pub sent: u64,

@@ -3,6 +3,7 @@
 use super::case_run::{CaseRun, Flow, Halt, Waited};
 use super::metrics::counts;
 use super::process::Process;
+use crate::cluster::AgentCluster;
 use crashloop_core::Trouble;
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,8 @@ const HINT: &str =
     "give it {broker} or CRASHLOOP_BROKER, or name the port that it calls with --port";
 
 impl CaseRun<'_> {
-    /// Starts a fresh process on an empty broker, and waits for it to connect.
+    /// Starts a fresh process, and waits for it to connect. The broker and the cluster are cleared
+    /// first, unless a step is about what they keep.
     pub fn start(&mut self) -> Flow {
         // The budget is in real time.
         let began = Instant::now();
@@ -64,7 +66,13 @@ impl CaseRun<'_> {
     fn spawn(&mut self) -> Flow {
         let testbed = &mut *self.testbed;
         testbed.stop();
-        testbed.broker.clear()?;
+        // Events get their ids from this count, so it goes on while the broker may hold some.
+        let mut sent = testbed.process.sent;
+        if !self.injected.keeps_sessions {
+            testbed.broker.clear()?;
+            testbed.cluster.iter().for_each(AgentCluster::clear);
+            sent = 0;
+        }
         let has_started = testbed
             .supervisor
             .restart_if_needed()
@@ -75,7 +83,7 @@ impl CaseRun<'_> {
         }
         let subscriptions_expected = self.profile.filters.len();
         testbed.process =
-            Process { is_running: true, subscriptions_expected, ..Process::default() };
+            Process { is_running: true, sent, subscriptions_expected, ..Process::default() };
         testbed.metrics.recorder.count(counts::STARTS, 1);
         self.has_transcript = false;
         self.injected.fresh_start = true;

@@ -1,6 +1,7 @@
 //! The course of a case: its steps, then healing, and only then what is expected of the agent.
 
 use super::case_run::{CaseRun, Flow};
+use crate::checks::applying_to;
 use crate::fault_broker::{AckPace, Reset};
 use crate::profile::{Probe, Profile};
 use crate::response::Response;
@@ -25,6 +26,7 @@ impl CaseRun<'_> {
             responds_with_events: !profile.is_brief
                 && profile.probes.iter().flat_map(|it| &it.response).any(|it| it.is_event),
         });
+        applying_to(profile).for_each(|check| self.record_quietly(Fact::Applies(check)));
         let has_unsubscribed = self.testbed.process.subscriptions_expected < profile.filters.len();
         if has_unsubscribed || !self.testbed.supervisor.is_up() {
             self.testbed.stop();
@@ -34,7 +36,7 @@ impl CaseRun<'_> {
             self.start()?;
             self.listen(profile.startup)?;
         }
-        if !matches!(steps.first(), Some(Step::ColdStart)) {
+        if !steps.first().is_some_and(starts_a_process) {
             self.recover()?;
         }
         let probe = probe_for(steps, profile);
@@ -80,16 +82,16 @@ impl CaseRun<'_> {
 
     fn run_step(&mut self, step: &Step) -> Flow {
         let duration = |ms: u32| Duration::from_millis(ms.into());
-        if matches!(step, Step::Send { .. } | Step::Duplicate(_) | Step::Listen { .. }) {
+        let is_traffic =
+            matches!(step, Step::Send { .. } | Step::Duplicate(_) | Step::Listen { .. });
+        if is_traffic || matches!(step, Step::Cut(_) | Step::Refuse { .. } | Step::Retained(_)) {
             self.recover()?;
         }
         self.note("step", step);
         match step {
             Step::Send { input, times } => {
                 let affordable = BURST_TIME_MAX.div_duration_f64(self.profile.latency) as u16;
-                for _ in 0..affordable.max(2).min(*times) {
-                    self.publish(input, 1);
-                }
+                self.publish_each(input, affordable.max(2).min(*times));
                 let is_burst = *times > 1;
                 if is_burst {
                     self.history.tag("burst");
@@ -107,7 +109,8 @@ impl CaseRun<'_> {
             Step::GatherAcks { ms } => self.set_pace(AckPace::Gathered(duration(*ms))),
             Step::DelayAcks { ms } => self.set_pace(AckPace::Delayed(duration(*ms))),
             &Step::Reset { after_packets, sessions_lost } => {
-                *self.testbed.broker.reset() = Some(Reset { after_packets, sessions_lost });
+                *self.testbed.broker.reset() =
+                    Some(Reset { after_packets, sessions_lost, cut: None });
                 self.turn(Duration::ZERO)?;
             }
             Step::Upstream(fault) => {
@@ -118,6 +121,14 @@ impl CaseRun<'_> {
                 self.history.tag("cold start");
                 self.start()?;
             }
+            Step::Cut(cut) => self.cut(*cut)?,
+            Step::Refuse { refusal, ms } => self.refuse(*refusal, duration(*ms))?,
+            Step::Interrupted { input, times, by } => self.interrupt(input, *times, *by)?,
+            Step::Retained(input) => self.retain(input)?,
+            &Step::Limits { receive_max, packet_bytes_max } => {
+                self.set_limits(receive_max, packet_bytes_max)?;
+            }
+            Step::Churn(input) => self.churn(input)?,
         }
         Ok(())
     }
@@ -129,7 +140,7 @@ impl CaseRun<'_> {
     }
 
     /// Waits until the agent has stopped responding and acknowledging.
-    fn await_idle(&mut self, has_backlog: bool) -> Flow {
+    pub(super) fn await_idle(&mut self, has_backlog: bool) -> Flow {
         let responds = self.profile.probes.iter().any(|probe| probe.response.is_some());
         let (AckPace::Delayed(held) | AckPace::Gathered(held)) = self.testbed.broker.pace;
         let least = if responds { QUIET_MIN } else { QUIET_WITHOUT_RESPONSES };
@@ -160,6 +171,13 @@ impl CaseRun<'_> {
         }
         Ok(())
     }
+}
+
+fn starts_a_process(step: &Step) -> bool {
+    matches!(
+        step,
+        Step::ColdStart | Step::Interrupted { .. } | Step::Limits { .. } | Step::Churn(_)
+    )
 }
 
 /// One handler can hang while the others work, so the probe goes where the last message went.

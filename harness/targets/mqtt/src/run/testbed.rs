@@ -3,6 +3,8 @@
 use super::behaviour::Watch;
 use super::metrics::Metrics;
 use super::process::Process;
+use crate::checks::silence_time;
+use crate::cluster::AgentCluster;
 use crate::fault_broker::FaultBroker;
 use crate::{Recorder, Setup};
 use crashloop_core::{Cutoff, Notes, Trouble};
@@ -11,6 +13,9 @@ use crashloop_program::{Clock, Endpoints, Environment, Role, Supervisor, Upstrea
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
+
+/// For starting a process, and for the reconnect after it has noticed a silence.
+const RECONNECT_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) struct Testbed {
     pub setup: Setup,
@@ -22,6 +27,9 @@ pub(crate) struct Testbed {
     pub notes: Notes,
     pub observed: Observed,
     pub watch: Watch,
+    pub cluster: Option<AgentCluster>,
+    /// How long a search may wait for the agent to notice a silent connection, if that is limited.
+    pub silence_time_max: Option<Duration>,
 }
 
 /// What any process of the agent has been seen to do.
@@ -57,7 +65,11 @@ impl Testbed {
         let broker = FaultBroker::open(environment, port.unwrap_or(0), tls).map_err(no_broker)?;
         let upstreams = Upstreams::serve(&setup.upstreams, environment)
             .map_err(|cause| Trouble::new("start a mock", cause))?;
+        let cluster = (!setup.objects.is_empty())
+            .then(|| AgentCluster::start(&setup.objects, &upstreams, environment))
+            .transpose()?;
         let endpoints = Endpoints {
+            api: cluster.as_ref().map(AgentCluster::access),
             environment: environment.clone(),
             certificates: Some(certificates),
             broker_port: Some(broker.port().map_err(no_broker)?),
@@ -76,6 +88,8 @@ impl Testbed {
             metrics: Metrics::new(recorder),
             notes,
             observed: Observed::default(),
+            cluster,
+            silence_time_max: None,
         })
     }
 
@@ -83,6 +97,21 @@ impl Testbed {
     pub fn stop(&mut self) {
         self.supervisor.stop();
         self.process.is_running = false;
+    }
+
+    /// Whether a search has the time for a silent connection with this keep-alive. If not, the user
+    /// is told.
+    pub fn can_wait_out_silence(&self, keep_alive: Duration) -> bool {
+        let needed = silence_time(keep_alive) + RECONNECT_TIME;
+        if self.clock.is_virtual() || self.silence_time_max.is_none_or(|max| needed <= max) {
+            return true;
+        }
+        self.notes.note(format!(
+            "a silent connection was not tried: with a keep-alive of {} s, that needs --time {}s",
+            keep_alive.as_secs(),
+            needed.as_secs()
+        ));
+        false
     }
 
     /// The topic filters of the clients that are connected.

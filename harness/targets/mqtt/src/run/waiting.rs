@@ -45,7 +45,7 @@ impl CaseRun<'_> {
                 self.halt_if_decided()?;
                 is_quiet = false;
             }
-            if is_quiet && self.skip_idle_time(started + time_max)? {
+            if is_quiet && self.skip_idle_time((started + time_max).min(self.now() + JUMP_MAX))? {
                 last_jump = Some(Instant::now());
             }
             if self.last_observed.elapsed() >= OBSERVE_EVERY {
@@ -62,7 +62,7 @@ impl CaseRun<'_> {
     }
 
     /// If the agent and the broker are both idle, jumps towards `until` and returns true.
-    fn skip_idle_time(&mut self, until: Instant) -> Flow<bool> {
+    pub(super) fn skip_idle_time(&mut self, until: Instant) -> Flow<bool> {
         let clock = self.testbed.clock.clone();
         let Look::Idle(idle) = clock.look() else { return Ok(false) };
         // A turn that accepts a connection does not yet have its packets.
@@ -71,7 +71,7 @@ impl CaseRun<'_> {
             return Ok(false);
         }
         let until = self.testbed.broker.next_due().map_or(until, |due| due.min(until));
-        clock.jump(idle, until.min(clock.now() + JUMP_MAX), Duration::ZERO);
+        clock.jump(idle, until, Duration::ZERO);
         Ok(true)
     }
 }

@@ -1,6 +1,9 @@
 //! The good messages that a user gives, one a document.
 
+mod files;
 mod saved;
+
+pub use files::{Files, FilesError};
 
 use crate::cloudevent::WrittenEvent;
 use crate::wire::check_topic;
@@ -35,14 +38,25 @@ pub struct SampleError {
 impl Sample {
     /// The sample that `document` is, or those that it lists.
     pub fn all_in(document: &WrittenDocument) -> Result<Vec<Self>, SampleError> {
+        Self::all_in_but(document, |_| false)
+    }
+
+    fn all_in_but(
+        document: &WrittenDocument,
+        is_left_out: fn(&Written) -> bool,
+    ) -> Result<Vec<Self>, SampleError> {
         let error = |part, cause| SampleError { place: document.place_of(part), cause };
         let Some(items) = document.items() else {
             let whole = &document.value;
+            if is_left_out(whole) {
+                return Ok(Vec::new());
+            }
             return Ok(vec![Self::parse(whole).map_err(|cause| error(whole, cause))?]);
         };
-        let samples = items.iter().zip(1..).map(|(item, number)| {
-            Self::parse(item).map_err(|cause| error(item, format!("item {number}: {cause}")))
-        });
+        let samples =
+            items.iter().zip(1..).filter(|(item, _)| !is_left_out(item)).map(|(item, number)| {
+                Self::parse(item).map_err(|cause| error(item, format!("item {number}: {cause}")))
+            });
         samples.collect()
     }
 

@@ -1,5 +1,7 @@
 //! The checks, on literal histories.
 
+mod measured;
+
 use super::all;
 use crate::transcript::TranscriptWriter;
 use crate::{CloudEvent, Expectation, Fact, Message, Mode};
