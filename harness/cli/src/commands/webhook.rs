@@ -14,7 +14,8 @@ pub const TESTER: Tester =
 
 pub const AFTER_HELP: &str = "\
 The program serves HTTPS on {port} or on a port of its own, such as 9443, with the tls.crt and
-tls.key of {cert_dir}. A kubebuilder program needs no flags.
+tls.key of {cert_dir}. A kubebuilder program needs no flags. One that makes its own certificate or
+registers its own webhooks is followed by what it writes to the API server.
 
 Examples:
   crashloop webhook -f config/webhook -f config/crd -f config/samples -- ./bin/manager

@@ -31,8 +31,7 @@ func main() {
 		fmt.Println(time.Now().Unix())
 	case "webhook":
 		time.Sleep(20 * time.Second)
-		folder := os.Getenv("CRASHLOOP_CERT_DIR")
-		check(http.ListenAndServeTLS(address(), folder+"/tls.crt", folder+"/tls.key", slowly(admit)))
+		serveWebhook()
 	case "hook":
 		time.Sleep(20 * time.Second)
 		check(http.ListenAndServe(address(), slowly(sync)))

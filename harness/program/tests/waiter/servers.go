@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 )
 
@@ -24,6 +28,20 @@ func slowly(respond func(object) object) http.HandlerFunc {
 		writer.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(writer).Encode(respond(body))
 	}
+}
+
+// serveWebhook lets its requests finish at SIGTERM.
+func serveWebhook() {
+	told, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	folder := os.Getenv("CRASHLOOP_CERT_DIR")
+	server := &http.Server{Addr: address(), Handler: slowly(admit)}
+	go func() {
+		if err := server.ListenAndServeTLS(folder+"/tls.crt", folder+"/tls.key"); err != http.ErrServerClosed {
+			check(err)
+		}
+	}()
+	<-told.Done()
+	check(server.Shutdown(context.Background()))
 }
 
 func admit(review object) object {

@@ -59,6 +59,7 @@ def crashloop(program: Path, folder: Path, seconds: int) -> tuple[float, float, 
     configuration["webhooks"][0]["clientConfig"]["service"]["path"] = "/validate"
     (folder / "manifests.yaml").write_text(yaml.safe_dump_all([crd, configuration]))
     flags = f"-f manifests.yaml --starts 0 --jobs {os.cpu_count()} --time {seconds}s --out out"
+    flags += " --skip drains"
     command = "-- ./server -port {port} -cert-dir {cert_dir}"
     run(program, "webhook", "-f", CONFIG / "samples", *f"{flags} {command}".split(), folder=folder)
     report = json.loads((folder / "out/report.json").read_text())

@@ -1,6 +1,8 @@
 //! The API server that the program gets: loaded with the user's objects, and watched for writes
 //! and for the errors that it returns.
 
+use crate::manifests::{Manifests, is_given};
+use crate::registry::{Registry, essence};
 use bytes::Bytes;
 use crashloop_apiserver::{
     Answer, Api, Call, Cluster, ControlPlane, EventKind, Installation, Installed, Loopback,
@@ -8,6 +10,8 @@ use crashloop_apiserver::{
 };
 use crashloop_core::{Trouble, lock};
 use crashloop_manifest::Bundle;
+use crashloop_manifest::json::Json;
+use crashloop_program::net::Trust;
 use crashloop_program::{ApiAccess, Environment, Failure, FailureLog, Upstreams};
 use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
@@ -16,6 +20,7 @@ use std::sync::{Arc, Mutex};
 
 /// How many revisions a watch may lag.
 const HISTORY_MAX: u64 = 10_000;
+const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /// What the program has asked for, since each was last taken.
 #[derive(Default)]
@@ -29,38 +34,57 @@ pub(crate) struct TestCluster {
     loopback: Loopback,
     calls: Arc<Mutex<Calls>>,
     model: Option<Cluster>,
-    _real: Option<ControlPlane>,
+    real: Option<ControlPlane>,
+    pub registry: Arc<Registry>,
 }
 
 impl TestCluster {
-    /// `namespaces` has the labels of each namespace that a sample lives in.
+    /// The CA bundles that the program publishes go to `trust`.
     pub fn start(
-        bundle: &Bundle,
-        namespaces: &BTreeMap<String, Value>,
+        manifests: &Manifests,
         upstreams: &Upstreams,
         environment: &Environment,
+        trust: &Trust,
         is_real: bool,
     ) -> Result<Self, Trouble> {
-        let mut objects = objects(bundle, namespaces);
+        let mut objects = objects(&manifests.bundle, &manifests.namespaces);
         objects.iter_mut().for_each(|object| upstreams.fill(object));
         // An object that the server refuses is still a sample: a webhook may complete it.
         let Installation { server, installed, .. } = Installation::new(&objects, &[]);
+        let allow = |call| futures::future::ready(Ok(allowed(&call))).boxed();
+        let model = on_program_clock(Cluster::new(server), &environment.clock).with_webhooks(allow);
+        let registry = Arc::new(Registry::new(model.clone(), trust.clone()));
         let calls = Arc::default();
-        let failures = upstreams.failures();
+        let serve = |api: Arc<dyn Api>| {
+            let api = watched(api, &calls, upstreams.failures(), &registry);
+            Loopback::serve_in(environment, api).map_err(trouble)
+        };
         if is_real {
             let real = ControlPlane::start().map_err(trouble)?;
             load(&real, &installed);
-            let loopback = Loopback::serve_in(environment, watched(real.api(), &calls, failures))
-                .map_err(trouble)?;
-            return Ok(Self { loopback, calls, model: None, _real: Some(real) });
+            // A real server would dial the hosts in the configurations that the program registers.
+            let api = real.api();
+            let loopback = serve(Arc::new(move |call: Call| {
+                let is_configuration = call.resource.ends_with("webhookconfigurations");
+                if is_configuration { model.send(call) } else { api.send(call) }
+            }))?;
+            return Ok(Self { loopback, calls, model: None, real: Some(real), registry });
         }
-        let allow = |call| futures::future::ready(Ok(allowed(&call))).boxed();
-        let model = on_program_clock(Cluster::new(server), &environment.clock).with_webhooks(allow);
-        let loopback = Loopback::serve_in(environment, watched(model.clone(), &calls, failures))
-            .map_err(trouble)?;
+        let loopback = serve(Arc::new(model.clone()))?;
         let ca_pem = loopback.access().ca_pem.unwrap_or_default();
         model.with(|server| complete_cluster(server, &ca_pem));
-        Ok(Self { loopback, calls, model: Some(model), _real: None })
+        Ok(Self { loopback, calls, model: Some(model), real: None, registry })
+    }
+
+    /// The webhook configurations that the program has written, and CRDs that may be its own.
+    pub fn registered(&self) -> Vec<Value> {
+        let mut objects = self.registry.written();
+        let list = Call::new("GET", DEFINITIONS, &Value::Null);
+        if let Some(response) = self.real.as_ref().and_then(|it| it.client().send(&list).ok()) {
+            let list: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+            objects.extend(list["items"].items().iter().map(essence));
+        }
+        objects
     }
 
     pub fn access(&self) -> ApiAccess {
@@ -95,8 +119,9 @@ fn trouble(cause: impl std::error::Error + Send + Sync + 'static) -> Trouble {
 
 fn objects(bundle: &Bundle, namespaces: &BTreeMap<String, Value>) -> Vec<Value> {
     let documents = [&bundle.crds, &bundle.webhooks, &bundle.install, &bundle.samples];
-    let mut objects: Vec<Value> =
-        documents.into_iter().flatten().map(|it| it.value.clone()).collect();
+    // The program registers the others again, with the certificate of this very start.
+    let given = documents.into_iter().flatten().filter(|it| is_given(it));
+    let mut objects: Vec<Value> = given.map(|it| it.value.clone()).collect();
     // With these edits a real server never dials a host from a manifest.
     objects.iter_mut().for_each(disable_webhooks);
     // Nothing converts, so an object in another version than the stored one would come out garbled.
@@ -127,8 +152,14 @@ fn load(server: &ControlPlane, installed: &[Installed]) {
     }
 }
 
-/// `api`, with its calls added to `calls` and its errors to `failures`.
-fn watched(api: impl Api, calls: &Arc<Mutex<Calls>>, failures: &FailureLog) -> impl Api {
+/// `api`, with its calls added to `calls`, its errors to `failures`, and `registry` kept up to date.
+fn watched(
+    api: Arc<dyn Api>,
+    calls: &Arc<Mutex<Calls>>,
+    failures: &FailureLog,
+    registry: &Arc<Registry>,
+) -> impl Api + use<> {
+    let registry = Arc::clone(registry);
     let calls = Arc::clone(calls);
     let failures = failures.clone();
     move |call: Call| {
@@ -140,7 +171,9 @@ fn watched(api: impl Api, calls: &Arc<Mutex<Calls>>, failures: &FailureLog) -> i
         }
         let (calls, failures) = (Arc::clone(&calls), failures.clone());
         let kind = format!("{} {}", call.verb, call.resource);
+        let registry = Registry::is_affected_by(&call).then(|| Arc::clone(&registry));
         let noted = move |answer| {
+            registry.inspect(|registry| registry.refresh());
             if let Answer::Done(response) = &answer {
                 lock(&calls).kinds.insert(format!("{kind}: {}", response.status().as_u16()));
             }

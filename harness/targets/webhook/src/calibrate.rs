@@ -4,6 +4,7 @@
 
 use crate::cases::smoke_steps;
 use crate::fact::Fact;
+use crate::learn::await_registration;
 use crate::manifests::Manifests;
 use crate::review::{RequestError, Response, Review, ReviewResult};
 use crate::run::{CaseLog, Chain, Exchange, Sender, Server, WebhookRunner};
@@ -38,6 +39,9 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<CleanRun, Trouble>
     if runner.server.supervisor.starts() > 0 {
         return Ok(CleanRun::default());
     }
+    if runner.manifests.is_empty() {
+        return await_registration(runner);
+    }
     let began = Instant::now();
     let steps = smoke_steps(runner.manifests);
     let mut best = SmokeResults::new();
@@ -62,6 +66,9 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<CleanRun, Trouble>
             }
             let cause = supervisor.with_output(format!("{unserved}, {exits} times"));
             return Err(Trouble::new("start the subject", cause));
+        }
+        if runner.manifests.has_registered() {
+            runner.server.await_trust(runner.server.profile.start_time_max);
         }
         for (path, smoke) in send_smoke_requests(runner, &steps, &mut log) {
             if !matches!(best.get(&path), Some((_, Ok(_)))) {
@@ -89,6 +96,8 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<CleanRun, Trouble>
     }
     let clean_run = clean_run(&best);
     fill_in_profile(runner, best);
+    runner.server.profile.has_fixed_port = runner.server.fixed_port().is_some();
+    runner.server.profile.is_calibrated = true;
     Ok(clean_run)
 }
 
@@ -214,6 +223,10 @@ fn send_smoke_requests(
         let has_hung =
             latest.values().any(|(_, it)| it.as_ref().is_err_and(RequestError::is_time_out));
         for (path, smoke) in latest {
+            // A path that takes its own version may fail on a converted one, in any start.
+            if smoke.1.is_err() && smoke.0.is_converted() {
+                results.remove(&path);
+            }
             results.entry(path).or_insert(smoke);
         }
         if has_hung || !server.is_running() {
@@ -277,6 +290,15 @@ impl Sender for SmokeSender<'_> {
             let sent = clock.now();
             let Exchange { result, events, .. } =
                 self.server.exchange(review, RESPONSE_TIME_MAX, self.log)?;
+            // The program may be about to publish the CA of a certificate of its own.
+            if is_first && matches!(result, Err(RequestError::Send(SendError::Tls(_)))) {
+                let patience = self.server.profile.settle_time(true);
+                let left = patience.saturating_sub(clock.since(self.opened));
+                if self.server.await_trust(left) {
+                    is_first = false;
+                    continue;
+                }
+            }
             let is_running = self.server.is_running();
             let profile = &mut self.server.profile;
             let is_final = match &result {
@@ -333,7 +355,8 @@ fn fill_in_profile(runner: &mut WebhookRunner, best: SmokeResults) {
         if let Err(RequestError::Send(SendError::Tls(cause))) = result {
             supervisor.give_up(format!(
                 "no TLS with the program ({cause}): it must serve the tls.crt and tls.key of \
-                 {{cert_dir}}, or of the folder that --cert-dir names"
+                 {{cert_dir}}, or of the folder that --cert-dir names, or write the CA of its own \
+                 certificate to the caBundle of its webhook configuration"
             ));
         } else if is_absent && !own_services.is_empty() && !own_services.contains(&service) {
             notes.note(format!("not tested: {path}, which {service} serves"));

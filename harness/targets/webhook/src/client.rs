@@ -3,7 +3,7 @@
 use crate::review::{Received, Review, UID};
 use bytes::Bytes;
 use crashloop_apiserver::review::{Endpoint, http_request};
-use crashloop_program::net::{Certificates, Client, Protocol, SendError};
+use crashloop_program::net::{Client, HeldRequest, Presented, Protocol, SendError, Trust};
 use crashloop_program::{Environment, Failure, FailureLog};
 use http::Version;
 use std::mem;
@@ -12,6 +12,7 @@ use std::time::Duration;
 
 /// As many connections as the shortest listen queue in common use, Python's, holds.
 pub(crate) const CONNECTIONS: usize = 6;
+const HANDSHAKE_TIME_MAX: Duration = Duration::from_millis(500);
 
 /// The API server's client for the program's webhooks.
 ///
@@ -20,7 +21,7 @@ pub(crate) const CONNECTIONS: usize = 6;
 pub(crate) struct WebhookClient {
     environment: Environment,
     port: u16,
-    certificates: Certificates,
+    trust: Trust,
     failures: FailureLog,
     negotiated: Client,
     http1: Client,
@@ -30,20 +31,15 @@ pub(crate) struct WebhookClient {
 }
 
 impl WebhookClient {
-    pub fn new(
-        environment: &Environment,
-        port: u16,
-        certificates: &Certificates,
-        failures: &FailureLog,
-    ) -> Self {
+    pub fn new(environment: &Environment, port: u16, trust: &Trust, failures: &FailureLog) -> Self {
         let client = |protocol| {
             let client = Client::new(port).network(&environment.network).clock(&environment.clock);
-            client.tls(certificates).protocol(protocol).follow_redirects()
+            client.trusting(trust).protocol(protocol).follow_redirects().keep_unanswered()
         };
         Self {
             environment: environment.clone(),
             port,
-            certificates: certificates.clone(),
+            trust: trust.clone(),
             failures: failures.clone(),
             negotiated: client(Protocol::Negotiated),
             http1: client(Protocol::Http1),
@@ -62,7 +58,7 @@ impl WebhookClient {
 
     /// Closes its connections. The next request goes to `port`.
     pub fn reset(&mut self, port: u16) {
-        *self = Self::new(&self.environment, port, &self.certificates, &self.failures);
+        *self = Self::new(&self.environment, port, &self.trust, &self.failures);
     }
 
     /// Waits no longer than the API server would, nor than `wait_max`.
@@ -102,10 +98,10 @@ impl WebhookClient {
         if !self.has_http2 {
             self.reset(self.port);
         }
-        let (port, certificates, failures) = (self.port, &self.certificates, &self.failures);
+        let (port, trust, failures) = (self.port, &self.trust, &self.failures);
         let environment = &self.environment;
         let new_client = |index: usize| {
-            let mut client = Self::new(environment, port, certificates, failures);
+            let mut client = Self::new(environment, port, trust, failures);
             if index % 2 == 1 {
                 let Self { negotiated, http1, .. } = &mut client;
                 mem::swap(negotiated, http1);
@@ -115,11 +111,27 @@ impl WebhookClient {
         environment.clock.concurrently(CONNECTIONS, |index| work(index, &mut new_client(index)))
     }
 
-    /// Whether a server on `port` presents our certificate.
-    pub fn is_served_on(&self, port: u16) -> bool {
+    /// Sends the first part of `review`, on a connection of its own.
+    pub fn begin(&self, review: &Review) -> Result<HeldRequest, SendError> {
+        let Endpoint { path, timeout, .. } = review.payload.endpoint();
+        let request = http_request(path, *timeout, Bytes::from(review.body.clone()))
+            .map_err(|error| SendError::Local(error.to_string()))?;
+        HeldRequest::begin(&self.environment, self.port, &self.trust, &request, *timeout)
+    }
+
+    pub fn trust(&self) -> &Trust {
+        &self.trust
+    }
+
+    /// The certificate that a server on `port` gives a new connection.
+    pub fn presented_on(&self, port: u16) -> Result<Presented, SendError> {
         self.failures.note(Failure::Connection);
-        let client = Client::new(port).network(&self.environment.network).tls(&self.certificates);
-        client.timeout(Duration::from_millis(500)).get("/").is_ok()
+        self.trust.presented_on(&self.environment, port, HANDSHAKE_TIME_MAX)
+    }
+
+    /// Whether a server on `port` presents our certificate, or one that the program has published.
+    pub fn is_served_on(&self, port: u16) -> bool {
+        self.presented_on(port).is_ok_and(|presented| self.trust.accepts(&presented))
     }
 }
 

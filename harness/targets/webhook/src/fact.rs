@@ -3,6 +3,7 @@
 use crate::compare::Difference;
 use crate::review::{RequestError, Review};
 use crashloop_manifest::{FieldError, Path};
+use crashloop_program::Hang;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +16,8 @@ pub(crate) enum Fact {
     /// being reported came with it.
     Responded { review: Arc<Review>, summary: String, warnings: Vec<String>, has_crashed: bool },
     /// A request failed. `is_explained` if the cause is a crash that is being reported, or a fault
-    /// that was injected into an upstream.
-    Failed { review: Arc<Review>, error: RequestError, is_explained: bool },
+    /// that was injected into an upstream. After a time-out, a Go program tells where its `hang` is.
+    Failed { review: Arc<Review>, error: RequestError, is_explained: bool, hang: Option<Box<Hang>> },
     /// What the server finds wrong with a valid object once a mutating webhook has had it.
     Mutated { review: Arc<Review>, errors: Vec<FieldError> },
     /// A field that the program cannot know went through a mutating webhook.
@@ -35,6 +36,33 @@ pub(crate) enum Fact {
     Readiness { failed: Vec<(String, RequestError)> },
     /// The paths that still failed at the end of a start.
     Started { broken: Vec<(String, RequestError)>, waited: Duration },
+    /// Something that the kubelet does to the program. No check reads it.
+    Kubelet(String),
+    /// SIGTERM came while the program was reading a request. `has_crashed` as above.
+    Terminated { review: Arc<Review>, fate: Fate, has_crashed: bool },
+    /// The certificate was replaced on disk. `is_repeat` if the program had taken up one before.
+    Rotated { uptake: Uptake, waited: Duration, is_repeat: bool },
+}
+
+/// What became of the request that SIGTERM came in the middle of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    /// With this HTTP status.
+    Answered(u16),
+    /// The program kept its connection open, and had not responded when we stopped waiting.
+    Kept,
+    Dropped,
+}
+
+/// What the program did about a new certificate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Uptake {
+    Served,
+    /// It will be restarted, and then read the new one.
+    Exited,
+    Ignored,
+    /// It runs, and completes no handshake.
+    Unreachable,
 }
 
 /// What a second pass did.
@@ -54,10 +82,13 @@ impl Fact {
             | Self::SecondPass { review, .. }
             | Self::DryRun { review, .. }
             | Self::UnderLoad { review, .. }
+            | Self::Terminated { review, .. }
             | Self::RoundTrip { review, .. } => Some(review),
             Self::Startup(_)
             | Self::Burst { .. }
             | Self::Readiness { .. }
+            | Self::Kubelet(_)
+            | Self::Rotated { .. }
             | Self::Started { .. } => None,
         }
     }
@@ -66,7 +97,13 @@ impl Fact {
     pub fn is_in_timeline(&self) -> bool {
         matches!(
             self,
-            Self::Startup(_) | Self::Burst { .. } | Self::Responded { .. } | Self::Failed { .. }
+            Self::Startup(_)
+                | Self::Burst { .. }
+                | Self::Responded { .. }
+                | Self::Failed { .. }
+                | Self::Kubelet(_)
+                | Self::Terminated { .. }
+                | Self::Rotated { .. }
         )
     }
 }
@@ -74,12 +111,23 @@ impl Fact {
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Startup(message) => f.write_str(message),
+            Self::Startup(message) | Self::Kubelet(message) => f.write_str(message),
             Self::Responded { review, summary, .. } => write!(f, "{review}: {summary}"),
             Self::Failed { review, error, .. } => write!(f, "{review}: {error}"),
             Self::Burst { sent, connections } => {
                 write!(f, "{sent} more of these, over {connections} connections at once")
             }
+            Self::Terminated { review, fate, .. } => match fate {
+                Fate::Answered(status) => write!(f, "{review}: HTTP {status}"),
+                Fate::Kept => write!(f, "{review}: the connection stays open"),
+                Fate::Dropped => write!(f, "{review}: the connection is closed with no response"),
+            },
+            Self::Rotated { uptake, .. } => f.write_str(match uptake {
+                Uptake::Served => "a new connection gets the new certificate",
+                Uptake::Exited => "the program exits, to be restarted",
+                Uptake::Ignored => "a new connection still gets the old certificate",
+                Uptake::Unreachable => "no TLS handshake succeeds",
+            }),
             other => write!(f, "{other:?}"),
         }
     }

@@ -53,7 +53,7 @@ impl Inputs for WebhookStrategy<'_> {
                 objects: vec![mutant.into()],
                 ..conversion.clone()
             })),
-            Step::Start | Step::AtOnce | Step::Wait => None,
+            Step::Start | Step::AtOnce | Step::Wait | Step::Sigterm | Step::Rotate => None,
         }
     }
 
@@ -84,7 +84,7 @@ impl Inputs for WebhookStrategy<'_> {
                     sample(&object.mutant).and_then(|it| self.manifests.converter_of(&it.kind));
                 converter.is_some_and(|it| it.versions.iter().any(|it| it.api_version() == *to))
             }),
-            Step::Start | Step::AtOnce | Step::Wait => true,
+            Step::Start | Step::AtOnce | Step::Wait | Step::Sigterm | Step::Rotate => true,
         }
     }
 

@@ -104,6 +104,11 @@ impl Review {
         &self.payload.endpoint().path
     }
 
+    /// Whether the client used another version than the webhook gets.
+    pub fn is_converted(&self) -> bool {
+        matches!(&self.payload, Payload::Admission(_, request) if request.requested_as.is_some())
+    }
+
     pub fn read(&self, received: &Received) -> ReviewResult {
         let (code, body) = received.as_ref().map_err(|error| RequestError::Send(error.clone()))?;
         if !(200..=206).contains(code) {

@@ -1,6 +1,7 @@
 //! A whole run: its jobs, and what they add up to.
 
 use crate::calibrate::calibrate;
+use crate::learn::{check_paths_are_stable, learn};
 use crate::manifests::Manifests;
 use crate::run::{COLD_START, WebhookRunner};
 use crate::setup::Setup;
@@ -10,9 +11,9 @@ use crate::traffic::Traffic;
 use crashloop_core::text::count;
 use crashloop_core::{Finding, Origin, Outcome, Replay, ReplayError, Search, Trouble, lock};
 use crashloop_guidance::{Guidance, Guided};
-use crashloop_program::{Environment, calibrate_where_it_works};
+use crashloop_program::{Environment, Launch, Mode, calibrate_where_it_works};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// What the jobs have counted.
 #[derive(Default)]
@@ -33,7 +34,9 @@ pub fn search(
 ) -> Result<Outcome, Trouble> {
     let guidance = Guidance::new(search, origin, &setup.launch)?;
     // Only a first copy can tell whether a second could run beside it.
-    let (first, environment) = calibrated(manifests, setup, search)?;
+    let learnt = OnceLock::new();
+    let (first, environment) = prepared(manifests, &learnt, setup, search)?;
+    let manifests = first.manifests;
     if first.server.supervisor.down_reason().is_some() || !environment.allows_copies(&setup.launch)
     {
         jobs = 1;
@@ -52,7 +55,9 @@ pub fn search(
         let calibrated = lock(&first).take();
         let mut runner = match calibrated {
             Some(runner) => runner,
-            None => WebhookRunner::new(manifests, setup, &environment.another()?, job)?,
+            None => {
+                WebhookRunner::new(manifests, setup, &environment.another()?, job, job.cutoff())?
+            }
         };
         let mut strategy = Guided::new(WebhookStrategy::new(manifests, setup, job), &guidance, job);
         let outcome = job.explore(origin, &mut runner, &mut strategy)?;
@@ -90,17 +95,43 @@ pub fn replay(
     // A replay has no budget, and nobody reads its notes.
     let mut settings = Search::new(finding.seed);
     settings.stop = Arc::clone(stop);
-    let (mut runner, _) = calibrated(&manifests, setup, &settings)?;
+    let learnt = OnceLock::new();
+    let (mut runner, _) = prepared(&manifests, &learnt, setup, &settings)?;
     crashloop_core::replay_until(finding, &mut runner, stop)
 }
 
-/// The first copy of the program, and the environment that suits it.
-fn calibrated<'a>(
-    manifests: &'a Manifests,
-    setup: &Setup,
+/// The first copy of the program, and the environment that suits it. If it registers webhooks of its
+/// own, the manifests with those go to `learnt`, and it is calibrated again with them.
+fn prepared<'a>(
+    given: &'a Manifests,
+    learnt: &'a OnceLock<Manifests>,
+    setup: &'a Setup,
     search: &Search,
 ) -> Result<(WebhookRunner<'a>, Environment), Trouble> {
-    let (launch, notes) = (&setup.launch, &search.notes);
+    let (mut runner, environment) = calibrated(given, setup, &setup.launch, search)?;
+    let Some(manifests) = learn(&mut runner, setup.real_cluster)? else {
+        return Ok((runner, environment));
+    };
+    let mut launch = setup.launch.clone();
+    if !environment.is_sandboxed() {
+        launch.sandbox = Mode::Off;
+    }
+    drop((runner, environment));
+    manifests.notes().iter().for_each(|note| search.notes.note(note));
+    let (mut runner, environment) =
+        calibrated(learnt.get_or_init(|| manifests), setup, &launch, search)?;
+    check_paths_are_stable(&mut runner);
+    Ok((runner, environment))
+}
+
+/// `launch` says which environments to try.
+fn calibrated<'a>(
+    manifests: &'a Manifests,
+    setup: &'a Setup,
+    launch: &Launch,
+    search: &Search,
+) -> Result<(WebhookRunner<'a>, Environment), Trouble> {
+    let notes = &search.notes;
     calibrate_where_it_works(
         launch,
         notes,
@@ -109,7 +140,8 @@ fn calibrated<'a>(
             if setup.real_cluster && environment.clock.is_virtual() {
                 environment.keep_real_clock("a real API server has its own", launch, notes)?;
             }
-            let mut runner = WebhookRunner::new(manifests, setup, environment, search)?;
+            let mut runner =
+                WebhookRunner::new(manifests, setup, environment, search, search.cutoff())?;
             let clean_run =
                 calibrate(&mut runner)?.with_crashes(runner.server.supervisor.crashes_so_far());
             Ok((runner, clean_run))

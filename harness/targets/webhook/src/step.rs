@@ -26,6 +26,10 @@ pub(crate) enum Step {
     Upstream(MockFault),
     /// Gives a crash that comes after the response the time to show.
     Wait,
+    /// Sends SIGTERM in the middle of a request. It is a case by itself.
+    Sigterm,
+    /// Renews the certificate on disk. It is a case by itself.
+    Rotate,
 }
 
 /// A batch that is converted to one version and back.
@@ -50,7 +54,7 @@ impl Step {
             Self::Admit(admission) => vec![&admission.object.mutant],
             Self::Convert(conversion) => conversion.objects.iter().map(|it| &it.mutant).collect(),
             Self::Upstream(fault) => fault.mutant().into_iter().collect(),
-            Self::Start | Self::AtOnce | Self::Wait => Vec::new(),
+            Self::Start | Self::AtOnce | Self::Wait | Self::Sigterm | Self::Rotate => Vec::new(),
         }
     }
 }
@@ -63,7 +67,7 @@ impl Simplify for Step {
             Self::Upstream(mock_fault) => {
                 mock_fault.simpler().into_iter().map(Self::Upstream).collect()
             }
-            Self::Start | Self::AtOnce | Self::Wait => Vec::new(),
+            Self::Start | Self::AtOnce | Self::Wait | Self::Sigterm | Self::Rotate => Vec::new(),
         }
     }
 }
@@ -108,6 +112,8 @@ impl fmt::Display for Step {
             Self::AtOnce => f.write_str("the same requests again, all at once"),
             Self::Upstream(mock_fault) => mock_fault.fmt(f),
             Self::Wait => f.write_str("a pause"),
+            Self::Sigterm => f.write_str("SIGTERM in the middle of a request"),
+            Self::Rotate => f.write_str("a renewal of the certificate on disk"),
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::calibrate::calibrate;
 use crate::cases::Plan;
 use crate::checks::{NO_HANG, Scope};
+use crate::kubelet::kubelet_steps;
 use crate::manifests::Manifests;
 use crate::run::{COLD_START, WebhookRunner};
 use crate::setup::Setup;
@@ -104,11 +105,14 @@ impl<'a> Strategy<WebhookRunner<'a>> for WebhookStrategy<'a> {
     ) -> Result<(), Trouble> {
         calibrate(runner)?;
         search.notes.crashed_in_calibration(runner.server.supervisor.crashes_so_far());
+        runner.calibrate = Some(calibrate);
         let profile = &runner.server.profile;
         if profile.has_listened && runner.server.supervisor.down_reason().is_none() {
             let faults = runner.server.supervisor.upstreams().faults();
-            self.plan =
-                Some(Plan::new(runner.manifests, &profile.left_out, &profile.unconverted, faults));
+            let mut plan =
+                Plan::new(runner.manifests, &profile.left_out, &profile.unconverted, faults);
+            plan.add_kubelet_steps(kubelet_steps(runner, search));
+            self.plan = Some(plan);
             // The plan rests on nothing else that a shard learns by itself.
             search.notes.planned(profile.left_out.iter().chain(&profile.unconverted).cloned());
         }

@@ -32,6 +32,10 @@ pub fn mutate(request: &Value) -> Value {
     }
     let is_sidecar = |it: &&Value| it["name"].as_str().is_some_and(|it| it.starts_with(SIDECAR));
     let sidecars = containers.iter().filter(is_sidecar).count();
+    // This holds for its own output, but not once another webhook has added a container.
+    let is_overlooked =
+        has("looks-only-at-the-last") && !containers.last().is_some_and(|it| is_sidecar(&it));
+    let sidecars = if is_overlooked { 0 } else { sidecars };
     if sidecars == 0 || has("sidecar-twice") {
         let Some(image) = image() else { return deny(500, "error: the registry names no image") };
         let sidecar = json!({ "name": format!("{SIDECAR}-{sidecars}"), "image": image });
@@ -62,7 +66,21 @@ pub fn mutate(request: &Value) -> Value {
             json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "seen" } });
         http::create("/api/v1/namespaces/default/configmaps", &record).unwrap();
     }
-    let patch = BASE64_STANDARD.encode(Value::from(patch).to_string());
+    patched(patch.into())
+}
+
+/// A second injector, which comes after the first.
+pub fn add_logger(request: &Value) -> Value {
+    let containers = request["object"]["spec"]["containers"].as_array();
+    if containers.is_none_or(|all| all.iter().any(|it| it["name"] == "logger")) {
+        return json!({ "allowed": true });
+    }
+    let logger = json!({ "name": "logger", "image": "example.com/logger:1" });
+    patched(json!([{ "op": "add", "path": "/spec/containers/-", "value": logger }]))
+}
+
+pub fn patched(patch: Value) -> Value {
+    let patch = BASE64_STANDARD.encode(patch.to_string());
     json!({ "allowed": true, "patchType": "JSONPatch", "patch": patch })
 }
 

@@ -1,5 +1,6 @@
 //! Widgets: v2 calls `size` `replicas`, and `paused` `suspended`.
 
+use crate::admission::patched;
 use crate::has;
 use serde_json::{Value, json};
 
@@ -40,4 +41,24 @@ fn convert_one(object: &Value, desired: &Value) -> Option<Value> {
         converted["spec"] = serde_json::from_str(stash).ok()?;
     }
     Some(converted)
+}
+
+/// A mutating webhook that knows only v1.
+pub fn default_size(request: &Value) -> Value {
+    let (widget, is_converted) = (&request["object"], request["requestKind"] != request["kind"]);
+    assert!(widget["apiVersion"] == "example.com/v1" && request["kind"]["version"] == "v1");
+    assert!(!(has("decodes-as-requested") && is_converted), "no decoder for the requested kind");
+    match widget["spec"].as_object() {
+        Some(spec) if spec.contains_key("size") => json!({ "allowed": true }),
+        Some(_) => patched(json!([{ "op": "add", "path": "/spec/size", "value": 1 }])),
+        None => {
+            json!({ "allowed": false, "status": { "code": 403, "message": "it needs a spec" } })
+        }
+    }
+}
+
+/// A validating webhook that knows only v2, and relies on that default.
+pub fn check_replicas(request: &Value) -> Value {
+    assert!(request["object"]["spec"]["replicas"].is_number(), "the default has not been applied");
+    json!({ "allowed": true })
 }

@@ -3,9 +3,10 @@
 
 #![allow(deprecated, reason = "post-quantum key exchange protects nothing on loopback")]
 
+use crate::lifecycle::InFlight;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{
     ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection, StreamOwned,
 };
@@ -24,27 +25,21 @@ pub fn serve_plain(listener: &TcpListener, handler: impl Handler) {
     }
 }
 
-pub fn serve_tls(listener: &TcpListener, handler: impl Handler) {
-    let file = |name: &str| format!("{}/{name}", env::var("CRASHLOOP_CERT_DIR").unwrap());
-    let certificate = CertificateDer::from_pem_file(file("tls.crt")).unwrap();
-    let key = PrivateKeyDer::from_pem_file(file("tls.key")).unwrap();
-    let config =
-        ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key);
-    let config = Arc::new(config.unwrap());
-    for socket in listener.incoming().flatten() {
-        socket.set_nodelay(true).unwrap();
-        let stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket);
-        thread::spawn(move || {
-            if converse(stream, handler).is_err() && crate::has("logs-closed-connections") {
-                crate::log_exception("BrokenPipeError: [Errno 32] Broken pipe");
-            }
-        });
-    }
+pub fn serve_tls(socket: TcpStream, config: Arc<ServerConfig>, handler: impl Handler) {
+    socket.set_nodelay(true).unwrap();
+    let stream = StreamOwned::new(ServerConnection::new(config).unwrap(), socket);
+    thread::spawn(move || {
+        if converse(stream, handler).is_err() && crate::has("logs-closed-connections") {
+            crate::log_exception("BrokenPipeError: [Errno 32] Broken pipe");
+        }
+    });
 }
 
 fn converse(stream: impl Read + Write, handler: impl Handler) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
+        stream.fill_buf()?;
+        let _in_flight = InFlight::new();
         let (head, body) = read_message(&mut stream)?;
         if let Ok(log) = env::var("REQUEST_LOG") {
             let line = format!("{}\n", json!({ "head": head, "body": body }));
@@ -87,6 +82,10 @@ pub fn get(url: &str) -> io::Result<Value> {
 
 /// Creates `object` on the API server that the kubeconfig names, and returns the response.
 pub fn create(path: &str, object: &Value) -> io::Result<Value> {
+    call("POST", path, object)
+}
+
+pub fn call(method: &str, path: &str, object: &Value) -> io::Result<Value> {
     let kubeconfig: Value = serde_json::from_slice(&fs::read(env::var("KUBECONFIG").unwrap())?)?;
     let text = |key: &str| kubeconfig["clusters"][0]["cluster"][key].as_str().unwrap();
     let authority = BASE64_STANDARD.decode(text("certificate-authority-data")).unwrap();
@@ -97,6 +96,6 @@ pub fn create(path: &str, object: &Value) -> io::Result<Value> {
     let socket = TcpStream::connect(text("server").trim_start_matches("https://"))?;
     socket.set_nodelay(true)?;
     let mut stream = StreamOwned::new(connection, socket);
-    write_message(&mut stream, &format!("POST {path} HTTP/1.1"), object)?;
+    write_message(&mut stream, &format!("{method} {path} HTTP/1.1"), object)?;
     Ok(read_message(&mut BufReader::new(stream))?.1)
 }

@@ -7,6 +7,7 @@ mod admission;
 mod conversion;
 mod defaults;
 mod http;
+mod lifecycle;
 
 use serde_json::{Value, json};
 use std::io::Write;
@@ -76,13 +77,16 @@ fn main() {
         let is_ready = || has("ready-early") || IS_UP.load(Ordering::SeqCst);
         http::serve_plain(&probes, move |_, _| (if is_ready() { 200 } else { 503 }, Value::Null));
     });
-    let webhooks = listen("CRASHLOOP_PORT");
+    let webhooks = match lifecycle::registers() {
+        true => TcpListener::bind("127.0.0.1:0").expect("a port is free"),
+        false => listen("CRASHLOOP_PORT"),
+    };
     thread::spawn(|| {
         let is_slow = has("ready-early") || has("starts-slowly");
         thread::sleep(Duration::from_millis(if is_slow { 400 } else { 0 }));
         IS_UP.store(true, Ordering::SeqCst);
     });
-    http::serve_tls(&webhooks, move |path, review| {
+    lifecycle::serve(webhooks, move |path, review| {
         let request = &review["request"];
         let mut response = match path {
             _ if !IS_UP.load(Ordering::SeqCst) => return (404, Value::Null),
@@ -91,6 +95,10 @@ fn main() {
             "/validate" if has("breaks-a-path") && is_unlucky => panic!("the hook has no logger"),
             "/mutate" if has("redirects") => return (307, Value::Null),
             "/mutate" | "/moved" => admission::mutate(request),
+            _ if path.starts_with("/mutate/") => admission::mutate(request),
+            "/logger" => admission::add_logger(request),
+            "/size" => conversion::default_size(request),
+            "/replicas" => conversion::check_replicas(request),
             "/default" => defaults::mutate(request),
             "/validate" => admission::validate(request),
             "/convert" => conversion::convert(request),

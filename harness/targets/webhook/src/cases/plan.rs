@@ -105,6 +105,20 @@ impl<'a> Plan<'a> {
         plan
     }
 
+    /// Each is tried once, by itself. Add them before the first case.
+    pub fn add_kubelet_steps(&mut self, steps: Vec<Step>) {
+        for step in steps {
+            let is_rotation = matches!(step, Step::Rotate);
+            self.scope.has_sigterm |= !is_rotation;
+            self.scope.has_rotation |= is_rotation;
+            let stage = if is_rotation { "certificate renewals" } else { "shutdowns" };
+            let mut case = Planned::from(vec![step]);
+            // Only a long wait means anything there, and its confirmation has had that.
+            case.is_repeated = is_rotation;
+            self.agenda.add(stage, [case], None::<Vec<Step>>, 1);
+        }
+    }
+
     /// What its first round gives the checks to judge.
     pub fn scope(&self) -> Scope {
         self.scope

@@ -1,6 +1,7 @@
 //! The checks. Each is a rule about one kind of fact.
 
 mod admission;
+mod lifecycle;
 mod responses;
 mod startup;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 use crate::fact::Fact;
 use crashloop_core::{Check, CheckInfo, Judgement, NoCrash, Rule};
 
+pub(crate) use lifecycle::{DRAINS, RELOADS_CERTIFICATE};
 pub(crate) use responses::NO_HANG;
 
 /// What the program and the user's flags give the checks to judge.
@@ -22,10 +24,12 @@ pub(crate) struct Scope {
     pub has_conversion: bool,
     pub has_cold_starts: bool,
     pub has_readiness_probe: bool,
+    pub has_sigterm: bool,
+    pub has_rotation: bool,
 }
 
 /// Each rule, with its judgement of a case that does not exercise it.
-fn rules(scope: Scope) -> [(&'static Rule<Fact>, Judgement); 11] {
+fn rules(scope: Scope) -> [(&'static Rule<Fact>, Judgement); 13] {
     let untested = || Judgement::Untested("no request was sent".to_owned());
     let needs = |applies: bool, what: &str| {
         if applies { Judgement::Unexercised(what.to_owned()) } else { Judgement::Inapplicable }
@@ -50,6 +54,8 @@ fn rules(scope: Scope) -> [(&'static Rule<Fact>, Judgement); 11] {
             &startup::HONEST_READINESS,
             needs(scope.has_cold_starts && scope.has_readiness_probe, no_start),
         ),
+        (&DRAINS, needs(scope.has_sigterm, "no SIGTERM came in the middle of a request")),
+        (&RELOADS_CERTIFICATE, needs(scope.has_rotation, "the certificate was not renewed")),
     ]
 }
 

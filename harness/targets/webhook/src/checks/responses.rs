@@ -2,8 +2,9 @@
 
 use crate::fact::Fact;
 use crate::review::{Payload, RequestError, Review};
+use crashloop_core::baseline::BLOCKED_IN;
 use crashloop_core::{CheckInfo, Rule, Violation, text};
-use crashloop_program::runtime_error_in;
+use crashloop_program::{Hang, runtime_error_in};
 
 const SHOWN_CHARS_MAX: usize = 300;
 
@@ -18,11 +19,26 @@ pub(crate) static NO_HANG: Rule<Fact> = Rule {
             // Shrinking waits less long, so this gives the time-out that confirmed the hang.
             let timeout = review.payload.endpoint().timeout;
             let summary = format!("{}: no response within {timeout:?}", review.path());
-            vec![Violation::new(review.path(), summary).tentative()]
+            let violation = Violation::new(review.path(), summary).tentative();
+            match fact {
+                Fact::Failed { hang: Some(hang), .. } => vec![placed(violation, hang)],
+                _ => vec![violation],
+            }
         }
         _ => Vec::new(),
     },
 };
+
+/// A loop is caught in any of the functions that it calls, so only a blocked goroutine's place can
+/// tell one hang from another.
+fn placed(mut violation: Violation, hang: &Hang) -> Violation {
+    let Hang { state, function, location, stacks, .. } = hang;
+    if hang.is_blocked() {
+        violation.signature += &format!("{BLOCKED_IN}{function}");
+    }
+    violation.summary += &format!("; a goroutine is stuck in {function} ({location}): {state}");
+    violation.with_detail(stacks)
+}
 
 pub(super) static VALID_REPLY: Rule<Fact> = Rule {
     info: CheckInfo {
@@ -115,7 +131,7 @@ fn is_request(fact: &Fact) -> bool {
 
 fn unexplained_error(fact: &Fact) -> Option<(&Review, &RequestError)> {
     match fact {
-        Fact::Failed { review, error, is_explained: false } => Some((review, error)),
+        Fact::Failed { review, error, is_explained: false, .. } => Some((review, error)),
         _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Scope, fresh};
 use crate::compare::{Difference, differences};
-use crate::fact::{Change, Fact};
+use crate::fact::{Change, Fact, Fate, Uptake};
 use crate::review::{Payload, RequestError, Review};
 use crashloop_apiserver::review::{Operation, Request, Webhook};
 use crashloop_core::{History, Judgement, Violation};
@@ -43,7 +43,7 @@ fn allowed(review: Arc<Review>, warning: &str, has_crashed: bool) -> Fact {
 }
 
 fn failed(error: RequestError, is_explained: bool) -> Fact {
-    Fact::Failed { review: review(), error, is_explained }
+    Fact::Failed { review: review(), error, is_explained, hang: None }
 }
 
 fn difference() -> Difference {
@@ -180,4 +180,24 @@ fn a_check_that_no_fact_exercises_is_inapplicable_only_outside_the_scope() {
     assert!(matches!(judge("round-trip", converting, []), Judgement::Unexercised(_)));
     assert_eq!(judge("idempotent", converting, []), Judgement::Inapplicable);
     assert!(matches!(judge("no-hang", converting, []), Judgement::Untested(_)));
+}
+
+#[test]
+fn only_a_request_that_is_dropped_with_no_crash_fails_to_drain() {
+    let terminated = |fate, has_crashed| Fact::Terminated { review: review(), fate, has_crashed };
+    assert_fails("drains", terminated(Fate::Dropped, false), "dropped at SIGTERM");
+    for (fate, has_crashed) in
+        [(Fate::Answered(200), false), (Fate::Kept, false), (Fate::Dropped, true)]
+    {
+        assert_holds("drains", terminated(fate, has_crashed));
+    }
+}
+
+#[test]
+fn a_renewed_certificate_must_be_served_unless_the_program_exits() {
+    let rotated = |uptake| Fact::Rotated { uptake, waited: Duration::ZERO, is_repeat: false };
+    assert_fails("reloads-certificate", rotated(Uptake::Ignored), "stale");
+    assert_fails("reloads-certificate", rotated(Uptake::Unreachable), "no TLS");
+    assert_holds("reloads-certificate", rotated(Uptake::Served));
+    assert_holds("reloads-certificate", rotated(Uptake::Exited));
 }

@@ -1,9 +1,14 @@
 //! What the user's manifests say that the subject serves.
 
+mod equivalent;
+mod lifecycle;
 mod real_server;
+mod registered;
 mod sample;
 mod samples;
 
+pub(crate) use lifecycle::Lifecycle;
+pub(crate) use registered::is_given;
 pub(crate) use sample::Sample;
 
 use crashloop_apiserver::ControlPlaneError;
@@ -42,12 +47,6 @@ pub(crate) struct Converter {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ManifestsError {
-    /// They describe no webhook.
-    #[error(
-        "no webhook to test: give a MutatingWebhookConfiguration, a ValidatingWebhookConfiguration \
-         or a CRD with several versions, with -f or -k"
-    )]
-    NoWebhook,
     /// The API server would refuse a configuration.
     #[error("{place}: {cause}")]
     Configuration {
@@ -81,9 +80,6 @@ impl Manifests {
     /// As [`new`](Self::new). If `is_real`, a real API server decides which samples are valid.
     pub fn for_cluster(bundle: Bundle, is_real: bool) -> Result<Self, ManifestsError> {
         let (hooks, converters) = (hooks(&bundle)?, converters(&bundle)?);
-        if hooks.is_empty() && converters.is_empty() {
-            return Err(ManifestsError::NoWebhook);
-        }
         let mut manifests = Self {
             notes: bundle.notes.clone(),
             bundle,
@@ -105,10 +101,17 @@ impl Manifests {
         &self.notes
     }
 
-    /// Every document, for a finding to carry.
+    /// Whether they ask for no request at all, so that the program has to register its webhooks.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.hooks.iter().all(|hook| hook.rules.is_empty()) && self.converters.is_empty()
+    }
+
+    /// The user's documents, for a finding to carry. A replay learns the others from the program.
     pub(crate) fn to_context(&self) -> Value {
         let Bundle { crds, webhooks, install, samples, .. } = &self.bundle;
-        let values = |documents: &[Document]| documents.iter().map(|it| it.value.clone()).collect();
+        let values = |documents: &[Document]| {
+            documents.iter().filter(|it| is_given(it)).map(|it| it.value.clone()).collect()
+        };
         let [crds, webhooks, install, samples]: [Vec<Value>; 4] =
             [crds, webhooks, install, samples].map(|documents| values(documents));
         let mut context =
@@ -145,7 +148,7 @@ impl Manifests {
 
     /// What the API server does about `hook` when it gets `request`.
     pub(crate) fn matched(&self, hook: &Webhook, request: &Request) -> Matched {
-        if !hook.selects(request, self.namespaces.get(&request.namespace).unwrap_or(&Value::Null)) {
+        if !self.selects_request(hook, request) {
             return Matched::Skip;
         }
         match hook.match_conditions(request) {
@@ -157,6 +160,11 @@ impl Manifests {
             }
             matched => matched,
         }
+    }
+
+    /// Whether the rules and selectors of `hook` match `request`.
+    pub(crate) fn selects_request(&self, hook: &Webhook, request: &Request) -> bool {
+        hook.selects(request, self.namespaces.get(&request.namespace).unwrap_or(&Value::Null))
     }
 
     pub(crate) fn kind_of(&self, object: &Value) -> Kind {

@@ -4,8 +4,7 @@ use super::samples::as_written_by_a_client;
 use super::{Manifests, ManifestsError};
 use crate::{api, subresource};
 use crashloop_apiserver::ControlPlane;
-use crashloop_apiserver::review::Webhook;
-use crashloop_manifest::{Kind, excusing_errors_of};
+use crashloop_manifest::excusing_errors_of;
 
 impl Manifests {
     pub(super) fn validate_on_real_server(&mut self) -> Result<(), ManifestsError> {
@@ -14,7 +13,9 @@ impl Manifests {
         for document in &self.bundle.samples {
             let kind = self.kind_of(&document.value);
             let is_tested = self.converter_of(&kind).is_some()
-                || self.hooks.iter().any(|hook| gets_requests_for(hook, &kind));
+                || self.hooks.iter().any(|hook| {
+                    subresource::forms(&kind).any(|form| self.asks_for(hook, &kind, form))
+                });
             if !is_tested {
                 continue;
             }
@@ -28,9 +29,4 @@ impl Manifests {
         }
         Ok(())
     }
-}
-
-fn gets_requests_for(hook: &Webhook, kind: &Kind) -> bool {
-    subresource::forms(kind)
-        .any(|(operation, sub)| hook.rules.iter().any(|rule| rule.covers(operation, kind, sub)))
 }

@@ -26,6 +26,12 @@ impl Manifests {
         let rules: Vec<Rule> = self.hooks.iter().flat_map(|hook| hook.rules.clone()).collect();
         let mut wanted: Vec<Kind> = rules.iter().flat_map(|rule| self.kinds_for(rule)).collect();
         wanted.extend(self.converters.iter().flat_map(|it| it.versions.clone()));
+        let is_asked_for = |kind: &&Kind| {
+            let mut forms = subresource::forms(kind);
+            forms.any(|form| self.hooks.iter().any(|hook| self.asks_for(hook, kind, form)))
+        };
+        let equivalent = self.bundle.kinds().iter().filter(|it| it.served).filter(is_asked_for);
+        wanted.extend(equivalent.cloned());
         for kind in wanted {
             let name = format!("{} {}", kind.api_version(), kind.kind);
             let is_it = |it: &Sample| it.kind.is(&kind.api_version(), &kind.kind);
@@ -79,7 +85,7 @@ impl Manifests {
     /// Adds `object` as it is where that reaches a webhook, and relabelled for each that it misses.
     fn add_sample(&mut self, kind: &Kind, object: Value) -> Result<(), String> {
         let forms_for = |hook: &Webhook| {
-            let is_asked = |(op, sub): &Form| hook.rules.iter().any(|it| it.covers(*op, kind, sub));
+            let is_asked = |form: &Form| self.asks_for(hook, kind, *form);
             subresource::forms(kind).filter(is_asked).collect::<Vec<_>>()
         };
         let hooks: Vec<_> =
@@ -87,6 +93,9 @@ impl Manifests {
         if hooks.is_empty() && self.converter_of(kind).is_none() {
             return Ok(());
         }
+        let mut forms: Vec<Form> = hooks.iter().flat_map(|hook| forms_for(hook)).collect();
+        forms.sort_by_key(|(operation, sub)| (*sub, *operation));
+        forms.dedup();
         let object = as_written_by_a_client(kind, object)?;
         let mut variants = if hooks.is_empty() { vec![object.clone()] } else { Vec::new() };
         for hook in &hooks {
@@ -94,9 +103,6 @@ impl Manifests {
                 variants.push(self.relabelled(hook, kind, object.clone()));
             }
         }
-        let mut forms: Vec<Form> = hooks.iter().flat_map(|hook| forms_for(hook)).collect();
-        forms.sort_by_key(|(operation, sub)| (*sub, *operation));
-        forms.dedup();
         for variant in variants {
             let is_mutated = hooks.iter().any(|it| it.mutating && self.selects(it, kind, &variant));
             let at =

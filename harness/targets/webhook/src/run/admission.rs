@@ -3,7 +3,7 @@
 //! A webhook gets only what those before it let through. So does a stored object: it has been
 //! through the mutating webhooks, whose defaults a validating one may rely on.
 
-use super::chain::{Chain, NOT_SENT, decoded};
+use super::chain::{Chain, NOT_SENT};
 use super::stored::{stamp, stored, terminate, updated, written};
 use crate::review::{Payload, Response, Review};
 use crate::step::{Admission, RequestOption, Side};
@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 /// Why a request goes through the webhooks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
+pub(super) enum Pass {
     /// It is the step's own, so its responses are examined.
     Tested,
     /// It only shows what would be stored.
@@ -147,13 +147,12 @@ impl Chain<'_> {
         // The server evaluates every match condition before it calls any validating webhook.
         let mut called = Vec::new();
         for hook in self.manifests.hooks.iter().filter(|hook| !hook.mutating) {
-            if self.is_for(hook, &request)? {
-                called.push(hook);
-            }
+            called.extend(self.asked_of(hook, &request)?.map(|asked| (hook, asked)));
         }
+        called.retain(|(hook, _)| hook.allows_dry_run || !request.dry_run);
         let mut is_allowed = true;
-        for hook in called.into_iter().filter(|hook| hook.allows_dry_run || !request.dry_run) {
-            let (_, response) = self.send_to(hook, step, &request, pass);
+        for (hook, asked) in called {
+            let (_, response) = self.send_to(hook, step, asked, pass);
             is_allowed &= matches!(response, Some(Response::Allowed { .. }));
             if response.is_none() && !self.sender.server().is_healthy() {
                 return None;
@@ -162,39 +161,31 @@ impl Chain<'_> {
         is_allowed.then_some(request.object)
     }
 
-    /// Whether the mutating webhooks all allow it. `None` if a request failed.
-    fn mutate(&mut self, step: &Admission, request: &mut Request, pass: Pass) -> Option<bool> {
-        let manifests = self.manifests;
-        for hook in manifests.hooks.iter().filter(|hook| hook.mutating) {
-            match self.is_for(hook, request) {
-                Some(true) => {}
-                Some(false) => continue,
-                None => return Some(false),
-            }
-            if request.dry_run && !hook.allows_dry_run {
-                return Some(false);
-            }
-            let (review, response) = self.send_to(hook, step, request, pass);
-            let response = match response {
-                Some(response) => response,
-                // Calibration has just found that the program does not serve this path.
-                None if self.is_absent(review.path()) => continue,
-                None => return None,
-            };
-            let result = match &response {
-                Response::Allowed { patched: Some(patched), .. } => Some(decoded(request, patched)),
-                _ => None,
-            };
-            if pass == Pass::Tested {
-                self.sender.examine_mutation(step, &review, &response, result.as_ref());
-            }
-            match (response, result) {
-                (Response::Refused { .. }, _) => return Some(false),
-                (_, Some(result)) => request.object = result,
-                _ => {}
-            }
+    /// The request as `hook` gets it, if it does. `None` if the API server refuses it instead.
+    pub(super) fn asked_of(
+        &mut self,
+        hook: &Webhook,
+        request: &Request,
+    ) -> Option<Option<Request>> {
+        let (manifests, kind) = (self.manifests, &request.kind);
+        let form = (request.operation, &*request.subresource);
+        let Some(version) = manifests.version_for(hook, kind, form) else { return Some(None) };
+        if version.version == kind.version {
+            return Some(self.is_for(hook, request)?.then(|| request.clone()));
         }
-        Some(true)
+        // Selectors come before the conversion, and match conditions after it.
+        let mut relabelled = request.clone();
+        relabelled.kind = version.clone();
+        if !manifests.selects_request(hook, &relabelled) || self.is_absent(&hook.endpoint.path) {
+            return Some(None);
+        }
+        if !self.can_convert(kind) {
+            // Later webhooks may rely on what a mutating one does, so a case cannot go on without it.
+            let is_needed = hook.mutating && self.sender.server().profile.is_calibrated;
+            return (!is_needed).then_some(None);
+        }
+        let converted = self.converted(request, version)?;
+        Some(self.is_for(hook, &converted)?.then_some(converted))
     }
 
     /// Whether `hook` gets `request`. `None` if an error in its match conditions refuses it.
@@ -220,18 +211,18 @@ impl Chain<'_> {
         }
     }
 
-    fn send_to(
+    pub(super) fn send_to(
         &mut self,
         hook: &Arc<Webhook>,
         step: &Admission,
-        request: &Request,
+        mut request: Request,
         pass: Pass,
     ) -> (Arc<Review>, Option<Response>) {
-        let mut planted = request.clone();
-        step.plant(&mut planted.object);
-        let payload = Payload::Admission(Arc::clone(hook), planted);
+        let is_tested_dry_run = pass == Pass::Tested && request.dry_run;
+        step.plant(&mut request.object);
+        let payload = Payload::Admission(Arc::clone(hook), request);
         let review = Arc::new(Review::new(payload, &step.options));
-        let response = if pass == Pass::Tested && request.dry_run {
+        let response = if is_tested_dry_run {
             self.sender.send_dry_run(step, &review)
         } else {
             self.sender.send(&review)

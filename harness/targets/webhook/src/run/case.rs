@@ -98,7 +98,7 @@ impl CaseRun<'_> {
                         has_crashed || self.reports_crashes && !self.server.is_running()
                     }
                 };
-                Fact::Failed { review, error: error.clone(), is_explained }
+                Fact::Failed { review, error: error.clone(), is_explained, hang: None }
             }
         }
     }

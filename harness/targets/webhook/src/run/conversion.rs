@@ -5,7 +5,7 @@ use super::stored::{stored, written};
 use crate::compare::{Difference, differences};
 use crate::fact::Fact;
 use crate::review::{Payload, Response, Review};
-use crate::step::Conversion;
+use crate::step::{Conversion, RequestOption};
 use crashloop_apiserver::review::ConversionRequest;
 use crashloop_manifest::{Edit, Kind, Path};
 use serde_json::Value;
@@ -26,7 +26,7 @@ impl Chain<'_> {
         let Some(objects) = self.stored_objects(step) else { return };
         let Some(first) = objects.first() else { return };
         let to = self.manifests.bundle.kind(&step.to, &self.kind_of(first).kind);
-        self.leg(step, objects, &to);
+        self.leg(&step.options, objects, &to);
     }
 
     /// The objects of `step` as they would be read from storage, unless one is invalid.
@@ -58,13 +58,13 @@ impl Chain<'_> {
             objects.iter_mut().for_each(|object| removal.apply(object));
             self.sender.log().tag("pruned by server-side apply");
             // Such an object is never stored, so it has nothing to lose.
-            let (_, there) = self.leg(step, objects, &to)?;
-            return self.leg(step, there?, &from).map(drop);
+            let (_, there) = self.leg(&step.options, objects, &to)?;
+            return self.leg(&step.options, there?, &from).map(drop);
         }
         if step.edits.is_empty() {
             return self.round_trip(step, objects, &to);
         }
-        let (_, there) = self.leg(step, objects, &to)?;
+        let (_, there) = self.leg(&step.options, objects, &to)?;
         let edited = there?.into_iter().map(|old| {
             let mut new = old.clone();
             step.edits.iter().for_each(|edit| edit.apply(&mut new));
@@ -78,7 +78,7 @@ impl Chain<'_> {
     }
 
     fn round_trip(&mut self, step: &Conversion, objects: Vec<Value>, via: &Kind) -> Option<()> {
-        let (review, there) = self.leg(step, objects.clone(), via)?;
+        let (review, there) = self.leg(&step.options, objects.clone(), via)?;
         let mut by_version = BTreeMap::<String, Vec<(Value, Value)>>::new();
         for pair in objects.into_iter().zip(there.into_iter().flatten()) {
             by_version.entry(pair.0["apiVersion"].to_string()).or_default().push(pair);
@@ -89,7 +89,7 @@ impl Chain<'_> {
         for pairs in by_version.into_values() {
             let kind = self.kind_of(&pairs[0].0);
             let there = pairs.iter().map(|(_, there)| there.clone()).collect();
-            let (_, back) = self.leg(step, there, &kind)?;
+            let (_, back) = self.leg(&step.options, there, &kind)?;
             let route = format!("{} {} to {} and back", kind.kind, kind.version, via.version);
             for ((original, there), back) in pairs.into_iter().zip(back.into_iter().flatten()) {
                 let mut losses = losses(step, &original, &back);
@@ -123,9 +123,9 @@ impl Chain<'_> {
     }
 
     /// The review, and the objects as the server reads them unless they were refused.
-    fn leg(
+    pub(super) fn leg(
         &mut self,
-        step: &Conversion,
+        options: &[RequestOption],
         objects: Vec<Value>,
         to: &Kind,
     ) -> Option<(Arc<Review>, Option<Vec<Value>>)> {
@@ -134,7 +134,7 @@ impl Chain<'_> {
             return None;
         }
         let request = ConversionRequest { uid: String::new(), objects, desired: to.api_version() };
-        let review = Arc::new(Review::new(Payload::Conversion(endpoint, request), &step.options));
+        let review = Arc::new(Review::new(Payload::Conversion(endpoint, request), options));
         let Response::Converted(mut objects) = self.sender.send(&review)? else {
             return Some((review, None));
         };

@@ -71,7 +71,8 @@ impl Sender for CaseRun<'_> {
         result: Option<&Value>,
     ) {
         // A patch that is built from a faulty upstream response says nothing about the webhook.
-        if self.has_upstream_fault {
+        // Nor does a reinvocation add anything about one that has just changed its own output.
+        if self.has_upstream_fault || self.log.has_changed_own_output(review.path()) {
             return;
         }
         let Payload::Admission(_, request) = &review.payload else { return };

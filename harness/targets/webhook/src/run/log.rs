@@ -5,7 +5,7 @@ use crate::checks;
 use crate::fact::Fact;
 use crate::review::Review;
 use crashloop_core::{Crash, Event, Happening, History, Impact};
-use crashloop_program::{Clock, ProgramEvent};
+use crashloop_program::{Clock, Hang, ProgramEvent};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -36,7 +36,11 @@ impl CaseLog {
 
     pub fn fact(&mut self, fact: Fact) {
         let is_shown = fact.is_in_timeline();
-        let source = if matches!(fact, Fact::Startup(_)) { "start" } else { "request" };
+        let source = match fact {
+            Fact::Startup(_) => "start",
+            Fact::Kubelet(_) | Fact::Rotated { .. } => "kubelet",
+            _ => "request",
+        };
         self.push(source, Happening::Fact(fact), is_shown);
     }
 
@@ -99,6 +103,24 @@ impl CaseLog {
     pub fn has_time_out(&self) -> bool {
         let mut facts = self.events.iter().filter_map(|(event, _)| event.fact());
         facts.any(|fact| matches!(fact, Fact::Failed { error, .. } if error.is_time_out()))
+    }
+
+    /// Says where the program was stuck, of the first request that timed out.
+    pub fn place_hang(&mut self, place: Hang) {
+        for (event, _) in &mut self.events {
+            if let Happening::Fact(Fact::Failed { error, hang, .. }) = &mut event.what
+                && error.is_time_out()
+            {
+                *hang = Some(Box::new(place));
+                return;
+            }
+        }
+    }
+
+    pub fn has_changed_own_output(&self, path: &str) -> bool {
+        self.events.iter().filter_map(|(event, _)| event.fact()).any(|fact| {
+            matches!(fact, Fact::SecondPass { review, change: Some(_) } if review.path() == path)
+        })
     }
 
     /// How many requests have been recorded.

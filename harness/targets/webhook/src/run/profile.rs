@@ -17,12 +17,17 @@ const SETTLE_SHORT: Duration = Duration::from_millis(500);
 #[derive(Debug, Default)]
 pub(crate) struct Profile {
     pub start_time_max: Duration,
-    settle: Option<Duration>,
+    pub settle: Option<Duration>,
     /// Whether `--ready` names a probe.
     pub has_named_probe: bool,
     /// Whether to wait for a `/readyz` that nobody named. One that never passes is ignored.
     pub heeds_conventional_probe: bool,
     pub has_listened: bool,
+    pub is_calibrated: bool,
+    /// Whether it opens a port that a second copy could not.
+    pub has_fixed_port: bool,
+    /// Whether its certificates are in folders that we may update, and are said to be renewed.
+    pub can_rotate: bool,
     /// For each path, a request that it has responded to, or that showed it to be absent.
     pub smoke_reviews: Vec<Arc<Review>>,
     /// The longest that a path has taken to come up.

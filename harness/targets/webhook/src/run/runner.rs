@@ -5,11 +5,12 @@ use super::case::CaseRun;
 use super::chain::Chain;
 use super::log::CaseLog;
 use super::profile::Profile;
+use super::recent::RecentSteps;
 use super::server::Server;
 use super::startup::{StartKind, Startup};
 use crate::api::TestCluster;
 use crate::attachments;
-use crate::checks::{self, NO_HANG, Scope};
+use crate::checks::{self, DRAINS, NO_HANG, RELOADS_CERTIFICATE, Scope};
 use crate::compare::Varying;
 use crate::fact::Fact;
 use crate::manifests::Manifests;
@@ -17,12 +18,12 @@ use crate::review::Review;
 use crate::setup::Setup;
 use crate::step::Step;
 use crashloop_core::{
-    Case, Check, Exhibit, FailedRun, History, Judgement, NoCrash, Notes, Purpose, Search, Subject,
-    Trouble,
+    Case, Check, Copier, Cutoff, Exhibit, FailedRun, History, Judgement, NoCrash, Notes, Purpose,
+    Search, Subject, Trouble,
 };
 use crashloop_guidance::{Observer, Reached, Reaching};
-use crashloop_program::net::Certificates;
-use crashloop_program::{Endpoints, Environment, Role, Supervisor, Upstreams};
+use crashloop_program::net::{Certificates, Trust};
+use crashloop_program::{CleanRun, Endpoints, Environment, Hang, Role, Supervisor, Upstreams};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -34,8 +35,6 @@ const LATE_CRASH_WAIT: Duration = Duration::from_millis(300);
 /// long as the slowest response so far.
 const HANG_WAIT_MIN: Duration = Duration::from_millis(300);
 const HANG_WAIT_FACTOR: u32 = 3;
-const RECENT_STEPS_MAX: usize = 512;
-const TRACED_CRASHES_MAX: usize = 8;
 
 pub(crate) struct WebhookRunner<'a> {
     pub manifests: &'a Manifests,
@@ -53,66 +52,51 @@ pub(crate) struct WebhookRunner<'a> {
     last_failure: (Value, Vec<Arc<Review>>),
     observer: Observer,
     reached: Option<Reached>,
-}
-
-/// What the present process has been through. A crash may be the late effect of any of it.
-#[derive(Default)]
-struct RecentSteps {
-    steps: VecDeque<Step>,
-    /// By signature, the steps that came before each crash when it was first seen.
-    before_crash: BTreeMap<String, Vec<Step>>,
-}
-
-impl RecentSteps {
-    fn push(&mut self, step: &Step) {
-        if self.steps.len() == RECENT_STEPS_MAX {
-            self.steps.pop_front();
-        }
-        self.steps.push_back(step.clone());
-    }
-
-    fn note_crashes(&mut self, log: &CaseLog) {
-        for crash in log.crashes() {
-            if self.before_crash.len() < TRACED_CRASHES_MAX {
-                let steps = || self.steps.iter().cloned().collect();
-                self.before_crash.entry(crash.signature()).or_insert_with(steps);
-            }
-        }
-    }
+    /// Where the last case hung, if the program told.
+    last_hang: Option<Hang>,
+    /// Whether the last case renewed the certificate.
+    has_just_rotated: bool,
+    /// What another copy is made with. A replay makes none.
+    pub calibrate: Option<fn(&mut WebhookRunner) -> Result<CleanRun, Trouble>>,
+    setup: &'a Setup,
+    search: Search,
 }
 
 impl<'a> WebhookRunner<'a> {
     /// Serves what the program needs. Calibration makes its first start.
     pub fn new(
         manifests: &'a Manifests,
-        setup: &Setup,
+        setup: &'a Setup,
         environment: &Environment,
         search: &Search,
+        cutoff: Cutoff,
     ) -> Result<Self, Trouble> {
         let upstreams = Arc::new(Upstreams::serve(&setup.upstreams, environment).map_err(trouble)?);
-        let cluster = TestCluster::start(
-            &manifests.bundle,
-            &manifests.namespaces,
-            &upstreams,
-            environment,
-            setup.real_cluster,
-        )?;
         let services: BTreeSet<&str> =
             manifests.hooks.iter().map(|it| &*it.endpoint.service).collect();
         let names =
             Vec::from_iter(services.into_iter().filter(|it| it.ends_with(".svc") && it.is_ascii()));
+        let certificates = Certificates::generate(&names).map_err(trouble)?;
+        let trust = Trust::new(&certificates, &environment.clock);
+        let cluster =
+            TestCluster::start(manifests, &upstreams, environment, &trust, setup.real_cluster)?;
         let endpoints = Endpoints {
             environment: environment.clone(),
-            certificates: Some(Certificates::generate(&names).map_err(trouble)?),
+            certificates: Some(certificates),
             api: Some(cluster.access()),
             ..Endpoints::default()
         };
-        let supervisor =
-            Supervisor::new(&setup.launch, Role::Server, endpoints, upstreams, search.cutoff());
+        let mut supervisor =
+            Supervisor::new(&setup.launch, Role::Server, endpoints, upstreams, cutoff)
+                .map_err(trouble)?;
+        let mut profile = Profile::new(setup, search.time_max);
+        if manifests.lifecycle().renewal.is_some() {
+            profile.can_rotate = supervisor.program_mut().renew_certificate().map_err(trouble)?;
+        }
         Ok(Self {
             manifests,
             notes: search.notes.clone(),
-            server: Server::new(supervisor.map_err(trouble)?, Profile::new(setup, search.time_max)),
+            server: Server::new(supervisor, profile, &trust, Arc::clone(&cluster.registry)),
             cluster,
             scope: Scope::default(),
             varying: BTreeMap::new(),
@@ -121,6 +105,11 @@ impl<'a> WebhookRunner<'a> {
             last_failure: (Value::Null, Vec::new()),
             observer: Observer::new(&search.coverage),
             reached: None,
+            last_hang: None,
+            has_just_rotated: false,
+            calibrate: None,
+            setup,
+            search: search.clone(),
         })
     }
 
@@ -155,6 +144,37 @@ impl<'a> WebhookRunner<'a> {
             self.keep_failed_start(&log, &self.server.supervisor.log());
         }
         Ok(self.server.supervisor.is_up() && !self.server.is_cut_off())
+    }
+
+    /// A case in which the kubelet acts. It costs a restart, so it is left out with its check.
+    fn disturb(&mut self, step: &Step, history: &History<Fact>) -> Result<CaseLog, Trouble> {
+        let is_sigterm = matches!(step, Step::Sigterm);
+        let check = if is_sigterm { &DRAINS } else { &RELOADS_CERTIFICATE };
+        let reports_crashes = history.has_check(NoCrash::INFO.name);
+        if !history.has_check(check.info.name) || !self.ensure_up(reports_crashes)? {
+            return Ok(CaseLog::new(&self.server.clock));
+        }
+        self.server.supervisor.begin_case();
+        if is_sigterm {
+            return Ok(self.server.terminate_during_request(reports_crashes));
+        }
+        if !self.server.profile.can_rotate || self.server.client.trust().has_met_another() {
+            return Ok(CaseLog::new(&self.server.clock));
+        }
+        self.server.rotate_certificate(*history.purpose() == Purpose::Confirm)
+    }
+
+    /// Ends a process that has left a request unanswered, and adds to `log` where it was stuck.
+    fn place_hang(&mut self, log: &mut CaseLog, history: &History<Fact>) {
+        let before = self.last_hang.take();
+        if !log.has_time_out() || !history.has_check(NO_HANG.info.name) {
+            return;
+        }
+        log.program_events(self.server.supervisor.observe(Duration::ZERO));
+        let hang = self.server.supervisor.stop_hung(self.server.client.port());
+        // A second time-out confirms the first, even if this look finds it elsewhere.
+        self.last_hang = if *history.purpose() == Purpose::Confirm { before } else { hang };
+        self.last_hang.iter().for_each(|hang| log.place_hang(hang.clone()));
     }
 
     fn run_steps(&mut self, steps: &[Step], history: &History<Fact>) -> Result<CaseLog, Trouble> {
@@ -203,7 +223,7 @@ impl<'a> WebhookRunner<'a> {
                 break;
             }
             match step {
-                Step::Start => {}
+                Step::Start | Step::Sigterm | Step::Rotate => {}
                 Step::Admit(admission) => {
                     self.recent.push(step);
                     Chain { manifests, notes, sender: &mut run }.admit(admission);
@@ -233,8 +253,10 @@ impl<'a> WebhookRunner<'a> {
         if is_search {
             self.reached = Some(reached_by(steps, &mut run, &mut self.observer));
         }
-        self.recent.note_crashes(&run.log);
-        Ok(run.log)
+        let mut log = run.log;
+        self.place_hang(&mut log, history);
+        self.recent.note_crashes(&log);
+        Ok(log)
     }
 }
 
@@ -262,11 +284,14 @@ impl Subject for WebhookRunner<'_> {
 
     fn run(&mut self, case: &Case<Step>, history: &mut History<Fact>) -> Result<(), Trouble> {
         self.reached = None;
+        self.has_just_rotated = matches!(case.steps[..], [Step::Rotate]);
         let is_cold_start = matches!(case.steps[..], [Step::Start]);
         let log = if self.server.is_cut_off() || self.server.supervisor.down_reason().is_some() {
             CaseLog::new(&self.server.clock)
         } else if is_cold_start {
             self.cold_start(history.has_check(NoCrash::INFO.name))?
+        } else if let [step @ (Step::Sigterm | Step::Rotate)] = &case.steps[..] {
+            self.disturb(step, history)?
         } else {
             self.run_steps(&case.steps, history)?
         };
@@ -301,6 +326,28 @@ impl Subject for WebhookRunner<'_> {
 
     fn context(&self, _: &Case<Step>) -> Option<Value> {
         Some(self.manifests.to_context())
+    }
+
+    fn is_slow_to_confirm(&self) -> bool {
+        self.has_just_rotated
+    }
+
+    fn copier<'c>(&self) -> Option<Copier<'c, Self>>
+    where
+        Self: 'c,
+    {
+        let (manifests, setup, scope) = (self.manifests, self.setup, self.scope);
+        let environment = self.server.supervisor.program().environment().clone();
+        if !environment.allows_copies(&setup.launch) || self.server.profile.has_fixed_port {
+            return None;
+        }
+        let (search, calibrate) = (self.search.clone(), self.calibrate?);
+        Some(Box::new(move |cutoff| {
+            let mut copy = Self::new(manifests, setup, &environment.another()?, &search, cutoff)?;
+            calibrate(&mut copy)?;
+            copy.scope = scope;
+            Ok(copy)
+        }))
     }
 
     fn case_leading_to(&mut self, signature: &str) -> Option<Case<Step>> {

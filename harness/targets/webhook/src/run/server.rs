@@ -3,12 +3,14 @@
 use super::log::CaseLog;
 use super::profile::Profile;
 use crate::client::WebhookClient;
+use crate::registry::Registry;
 use crate::review::{Received, RequestError, Response, Review, ReviewResult};
 use crate::traffic::Traffic;
 use crashloop_core::Trouble;
-use crashloop_program::net::SendError;
+use crashloop_program::net::{SendError, Trust};
 use crashloop_program::{Clock, ProgramEvent, Supervisor};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// How long a trace may lag behind the failed response that it explains.
@@ -17,6 +19,7 @@ const TRACE_LAG_MAX: Duration = Duration::from_millis(250);
 const TRACE_LAG_USUAL: Duration = Duration::from_millis(10);
 const TRACELESS_MIN: u32 = 3;
 const HEALTH_TIME_MAX: Duration = Duration::from_secs(2);
+const TRUST_POLL: Duration = Duration::from_millis(25);
 /// Ports from here on are the system's choice, so copies of a program do not collide on them.
 const EPHEMERAL_PORT_MIN: u16 = 32768;
 
@@ -26,6 +29,7 @@ pub(crate) struct Server {
     pub client: WebhookClient,
     pub clock: Clock,
     pub profile: Profile,
+    pub registry: Arc<Registry>,
     pub traffic: Traffic,
     /// The longest that a request has taken to get its response.
     pub slowest_response: Duration,
@@ -45,18 +49,24 @@ pub(super) fn has_crash(events: &[ProgramEvent]) -> bool {
 }
 
 impl Server {
-    pub fn new(supervisor: Supervisor, profile: Profile) -> Self {
+    pub fn new(
+        supervisor: Supervisor,
+        profile: Profile,
+        trust: &Trust,
+        registry: Arc<Registry>,
+    ) -> Self {
         let program = supervisor.program();
         Self {
             client: WebhookClient::new(
                 program.environment(),
                 program.port(),
-                program.certificates(),
+                trust,
                 supervisor.failures(),
             ),
             clock: program.environment().clock.clone(),
             supervisor,
             profile,
+            registry,
             traffic: Traffic::default(),
             slowest_response: Duration::ZERO,
             traceless: BTreeMap::new(),
@@ -104,8 +114,23 @@ impl Server {
     }
 
     /// It comes before a start, so that closing these connections excuses nothing in the new process.
-    fn disconnect(&mut self) {
+    pub fn disconnect(&mut self) {
         self.client.reset(self.client.port());
+    }
+
+    /// A program that makes its own certificate may serve it before it has published its CA. Waits
+    /// up to `patience` for that, and says whether the certificate is trusted.
+    pub fn await_trust(&mut self, patience: Duration) -> bool {
+        let began = self.clock.now();
+        loop {
+            match self.client.presented_on(self.client.port()) {
+                Ok(presented) if self.client.trust().accepts(&presented) => return true,
+                Err(SendError::Tls(_)) => return false,
+                _ if self.clock.since(began) >= patience => return false,
+                _ if self.is_cut_off() || !self.is_running() => return false,
+                _ => self.clock.sleep(TRUST_POLL.max(self.clock.since(began) / 10)),
+            }
+        }
     }
 
     /// Sends `review`. `None` if the cutoff came or we could not send, and `log` then has a doubt.

@@ -109,21 +109,30 @@ impl<'a> Startup<'a> {
     /// Returns whether the port opened.
     fn wait_for_port(&mut self) -> bool {
         let probe = self.probe();
-        let port = self.server.client.port();
+        let (known, registry) = (self.server.client.port(), Arc::clone(&self.server.registry));
         let is_cold = self.kind == StartKind::Cold;
         let mut was_ready_first = false;
         let wait_max = self.server.profile.start_time_max;
         let opened = self.server.supervisor.program_mut().poll(wait_max, |program| {
             // The probe is asked first, so a port that is then closed was closed when it passed.
             let is_ready = is_cold && !was_ready_first && probe.ask(program) == Some(true);
-            let is_open = program.listening_ports().contains(&port);
-            was_ready_first |= is_ready && !is_open;
-            is_open.then_some(())
+            // A program that registers a URL may choose another port in each start.
+            let open = program.listening_ports();
+            let port = [known].into_iter().chain(registry.ports()).find(|it| open.contains(it));
+            was_ready_first |= is_ready && port.is_none();
+            port
         });
         if was_ready_first {
             self.failed_when_ready = self.all_refused();
         }
-        opened == Ok(Some(()))
+        let Ok(Some(port)) = opened else { return false };
+        if port != known {
+            self.server.client.reset(port);
+        }
+        if self.server.client.trust().has_met_another() {
+            self.server.await_trust(self.server.profile.settle.unwrap_or(wait_max));
+        }
+        true
     }
 
     /// Returns the paths that stay broken.

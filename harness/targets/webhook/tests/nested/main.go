@@ -5,11 +5,14 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"log"
 	"net/http"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 )
 
 var isFlawed bool
@@ -71,5 +74,15 @@ func main() {
 	mux.Handle("/mutate", serve(mutate))
 	mux.Handle("/validate", serve(validate))
 	certificate, key := filepath.Join(*certDir, "tls.crt"), filepath.Join(*certDir, "tls.key")
-	log.Fatal(http.ListenAndServeTLS("127.0.0.1:"+*port, certificate, key, mux))
+	told, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	server := &http.Server{Addr: "127.0.0.1:" + *port, Handler: mux}
+	go func() {
+		if err := server.ListenAndServeTLS(certificate, key); err != http.ErrServerClosed {
+			log.Fatal(err)
+		}
+	}()
+	<-told.Done()
+	if err := server.Shutdown(context.Background()); err != nil {
+		log.Fatal(err)
+	}
 }

@@ -9,7 +9,6 @@ fn configurations() -> &'static str {
 #[test]
 fn bad_manifests_are_refused_with_their_place() {
     let error = |yaml: &str| manifests(yaml).unwrap_err().to_string();
-    assert!(error(PODS.rsplit_once("---").unwrap().1).starts_with("no webhook to test"));
     assert_eq!(
         error(&PODS.replace("admissionReviewVersions: [v1]\n", "\n")),
         "manifests.yaml:14: webhooks[0]: admissionReviewVersions is required"

@@ -40,7 +40,7 @@ fn an_empty_string_may_come_back_as_the_default_but_a_zero_may_not() {
         .replace("size: {type: integer}", "size: {type: integer, default: 1}")
         .replace("colour: red", "colour: ''");
     assert_holds(&search(&yaml, &small_webhook("omits-empty-strings"), &cases(1, 100)));
-    first_finding(&yaml, &small_webhook("omits-zeros"), "round-trip", "size goes from 0 to 1");
+    first_finding(&yaml, &small_webhook("omits-zeros"), "round-trip", "goes from 0 to 1");
 }
 
 #[test]

@@ -9,13 +9,13 @@ fn both() -> String {
 
 #[test]
 fn every_check_and_stage_is_reached_before_the_first_random_case() {
-    let mut setup = small_webhook("none");
+    let mut setup = small_webhook("reloads");
     setup.launch.ready = Some("/readyz".into());
-    let explored = search(&both(), &setup, &cases(1, 54));
+    let explored = search(&format!("{}---\n{WIDGETS}", renewed()), &setup, &cases(1, 56));
     assert_holds(&explored);
     let stages = &explored.outcome.stages;
     assert_eq!(tried(&explored.outcome, "random cases"), 0, "{stages:#?}");
-    assert!(stages.len() == 6 && stages.iter().all(|stage| stage.tried > 0), "{stages:#?}");
+    assert!(stages.len() == 8 && stages.iter().all(|stage| stage.tried > 0), "{stages:#?}");
     assert!(
         explored.outcome.checks.iter().all(|check| check.held > 0),
         "{:#?}",

@@ -87,7 +87,9 @@ fn a_crash_in_a_start_that_is_no_case_is_reported_with_its_rate_over_all_starts(
         panic!("not one finding")
     };
     assert_eq!(finding.steps, ["a cold start"]);
-    assert_eq!(finding.reproduction, Reproduction::Rate { reproduced: 1, tries: 3 });
+    // Two in calibration, a cold start, and one after SIGTERM.
+    let tries = if cfg!(target_os = "linux") { 4 } else { 3 };
+    assert_eq!(finding.reproduction, Reproduction::Rate { reproduced: 1, tries });
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use crashloop_core::{Finding, Origin, Outcome, Replay, Search, Verdict};
 use crashloop_manifest::{Bundle, read_str};
-use crashloop_program::Launch;
+use crashloop_program::{Launch, Mode};
 use crashloop_webhook::{Manifests, ManifestsError, Setup};
-use std::sync::Arc;
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
 
 pub const PODS: &str = include_str!("../fixtures/pods.yaml");
 pub const WIDGETS: &str = include_str!("../fixtures/widgets.yaml");
@@ -12,6 +13,13 @@ pub const WIDGETS: &str = include_str!("../fixtures/widgets.yaml");
 /// Whether to run the full counts, not the few that CI has time for.
 pub fn is_full() -> bool {
     std::env::var_os("CRASHLOOP_FULL").is_some()
+}
+
+/// [`PODS`], with a certificate that cert-manager renews.
+pub fn renewed() -> String {
+    let annotation =
+        "name: guard\n  annotations: {cert-manager.io/inject-ca-from: system/serving}\n";
+    PODS.replacen("name: guard\n", annotation, 1)
 }
 
 pub fn manifests(yaml: &str) -> Result<Manifests, ManifestsError> {
@@ -35,6 +43,20 @@ pub fn program() -> String {
 
 pub fn small_webhook(flaw: &str) -> Setup {
     command(&[&program(), flaw])
+}
+
+/// The Go program `tests/gate`, on the virtual clock.
+pub fn gate(flaw: &str) -> Setup {
+    static BUILT: LazyLock<String> = LazyLock::new(|| {
+        let binary = concat!(env!("CARGO_TARGET_TMPDIR"), "/gate");
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/gate");
+        let status = Command::new("go").args(["-C", source, "build", "-o", binary]).status();
+        assert!(status.unwrap().success());
+        binary.to_owned()
+    });
+    let mut setup = command(&[&BUILT, flaw]);
+    setup.launch.clock = Mode::On;
+    setup
 }
 
 pub fn cases(seed: u64, cases: u64) -> Search {
@@ -67,6 +89,11 @@ pub fn replay(finding: &Finding, setup: &Setup) -> Replay {
 /// How many of the cases of `stage` were tried.
 pub fn tried(outcome: &Outcome, stage: &str) -> u64 {
     outcome.stages.iter().find(|it| it.name == stage).map_or(0, |it| it.tried)
+}
+
+/// How many cases `check` held in.
+pub fn held(outcome: &Outcome, check: &str) -> u64 {
+    outcome.checks.iter().find(|it| it.name == check).map_or(0, |it| it.held)
 }
 
 /// The first finding, which must be of `check`, and say `words`.

@@ -1,0 +1,79 @@
+//! Programs that make their own certificate, or register their own webhooks.
+
+use crate::support::*;
+use crashloop_core::{Origin, Verdict};
+use crashloop_webhook::Setup;
+use std::io::ErrorKind;
+use std::net::TcpListener;
+use std::time::Duration;
+
+/// With a new port and certificate in each start. Its URL names `address`, or else its own.
+fn registering(flaw: &str, address: &str) -> Setup {
+    let mut setup = small_webhook(flaw);
+    setup.launch.env.push(("REGISTERS".into(), address.into()));
+    setup
+}
+
+#[track_caller]
+fn assert_doubted(yaml: &str, setup: &Setup, reason: &str) {
+    let outcome = search(yaml, setup, &cases(1, 3)).outcome;
+    assert_eq!(outcome.verdict(), Verdict::Inconclusive, "{outcome:#?}");
+    assert!(outcome.doubts().iter().any(|it| it.contains(reason)), "{:?}", outcome.doubts());
+}
+
+#[test]
+fn one_that_registers_itself_needs_no_manifests_in_any_job() {
+    let mut setup = registering("none", "");
+    setup.starts = Some(4);
+    let explored = search_in_jobs("", &setup, &cases(1, 30), 2);
+    assert_holds(&explored);
+    assert!(explored.outcome.tags["CREATE pods"].cases > 20);
+    let note = "the program registers MutatingWebhookConfiguration own";
+    assert!(explored.notes.iter().any(|it| it == note), "{:#?}", explored.notes);
+}
+
+#[test]
+fn its_findings_replay() {
+    let flawed = registering("nil-map", "");
+    let finding = first_finding("", &flawed, "no-crash", "nil map");
+    assert_replays(&finding, &flawed, &registering("none", ""));
+}
+
+#[test]
+fn the_address_in_its_url_is_not_contacted_unless_the_program_listens_there() {
+    let bystander = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut setup = registering("none", &bystander.local_addr().unwrap().to_string());
+    setup.starts = Some(0);
+    assert_holds(&search("", &setup, &cases(1, 3)));
+    bystander.set_nonblocking(true).unwrap();
+    assert_eq!(bystander.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
+
+#[test]
+fn a_certificate_of_its_own_is_trusted_only_once_its_ca_is_published() {
+    assert_holds(&search(PODS, &small_webhook("injects-its-ca"), &cases(1, 12)));
+    let mut hiding = small_webhook("hides-its-ca");
+    hiding.settle = Some(Duration::from_millis(100));
+    assert_doubted(PODS, &hiding, "no TLS with the program");
+}
+
+#[test]
+fn one_whose_paths_differ_in_each_start_is_not_blamed() {
+    assert_doubted("", &registering("draws-its-path", ""), "another path for own.example.com");
+}
+
+#[test]
+fn one_that_registers_nothing_is_an_error() {
+    let (setup, origin) = (command(&["true"]), Origin::new("webhook", "true"));
+    let result =
+        crashloop_webhook::search(&manifests("").unwrap(), &setup, &cases(1, 8), &origin, 1);
+    assert!(result.unwrap_err().to_string().contains("no webhook to test"));
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn it_registers_with_a_real_cluster_too() {
+    let mut setup = registering("none", "");
+    setup.real_cluster = true;
+    assert_holds(&search("", &setup, &cases(1, 3)));
+}
