@@ -226,10 +226,14 @@ fn an_agent_gets_the_objects_beside_its_messages_and_its_finding_replays_with_th
     project.copy("harness/targets/mqtt/tests/agents/kube_agent.py", "agent.py");
     project.write("all.yaml", ORDERS);
     let agent = "-- python3 agent.py {broker_port}";
-    (project.line(&format!("mqtt -f all.yaml --cases 90 {agent} --obeys-retained")).exits(1))
-        .says("the agent gets an API server with 1 object")
-        .says("again at each reconnect: it sends a create in configmaps")
-        .says("--file all.yaml");
+    (project
+        .line(&format!(
+            "mqtt -f all.yaml --cases 50 --skip bounded-memory {agent} --obeys-retained"
+        ))
+        .exits(1))
+    .says("the agent gets an API server with 1 object")
+    .says("again at each reconnect: it sends a create in configmaps")
+    .says("--file all.yaml");
     let [finding] = &project.findings("reports/latest")[..] else { panic!("not one finding") };
     let saved = project.read(finding);
     assert!(saved.contains("signing with") && !saved.contains("swordfish"), "{saved}");

@@ -54,7 +54,7 @@ impl Background {
             agent.testbed.observed.has_connected = true;
             Ok(Self { agent, stage })
         };
-        slow_stages(&trial).into_iter().map(with_copy).collect::<Result<_, _>>().map(Some)
+        slow_stages(&trial, search).into_iter().map(with_copy).collect::<Result<_, _>>().map(Some)
     }
 
     pub fn run(mut self, search: &Search, origin: &Origin) -> Result<Outcome, Trouble> {

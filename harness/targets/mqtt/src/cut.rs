@@ -32,6 +32,9 @@ pub enum Refusal {
     Closed,
 }
 
+/// The reason code of [`Refusal::Unavailable`] in MQTT 5.
+pub(crate) const SERVER_UNAVAILABLE: u8 = 0x88;
+
 /// The reason codes of a DISCONNECT after which a client is meant to come back.
 pub(crate) const REASONS: [(u8, &str); 4] = [
     (0x8b, "server shutting down"),

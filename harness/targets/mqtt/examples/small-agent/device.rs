@@ -26,6 +26,8 @@ const ENTRY_BYTES: usize = 20_000;
 #[serde(rename_all = "kebab-case")]
 pub enum Flaw {
     None,
+    /// No flaw: it exits with the reason code of a refusal, to be restarted.
+    ExitsWithTheReason,
     HandlesOnlyAfterSuback,
     AcknowledgesBeforeWork,
     ForgetsResponsesOnReset,
@@ -74,6 +76,9 @@ pub fn run(broker: SocketAddr, flaw: Flaw, keep_alive: u16) {
             ErrorKind::ConnectionRefused => flaw == Flaw::StopsWhenRefused,
             _ => false,
         };
+        if cause.kind() == ErrorKind::ConnectionRefused && flaw == Flaw::ExitsWithTheReason {
+            std::process::exit(0x88);
+        }
         if stops || flaw == Flaw::NeverReconnects {
             stall();
         }

@@ -2,9 +2,11 @@
 
 use super::mutations::Mutations;
 use super::plan::{BURST, Plan, send};
+use crate::checks::{BOUNDED_MEMORY, NONE_LOST};
 use crate::cut::REASONS;
 use crate::profile::{COUNTED_MESSAGES, Profile};
 use crate::{Cut, Input, Interruption, Refusal, Step};
+use crashloop_core::Search;
 
 const REFUSAL_MS: u32 = 2000;
 /// mosquitto's default, which is also as many as paho keeps in flight.
@@ -19,14 +21,33 @@ pub(crate) struct SlowStage {
 }
 
 /// The stages that have a case for this agent. A silent connection is tried only `with_silence`.
-pub(super) fn stages(plan: &Plan, profile: &Profile, with_silence: bool) -> Vec<SlowStage> {
+pub(super) fn stages(
+    plan: &Plan,
+    profile: &Profile,
+    search: &Search,
+    with_silence: bool,
+) -> Vec<SlowStage> {
     let silence = with_silence.then(|| vec![Step::Cut(Cut::Silence)]);
-    let stages = [
+    let mut stages = [
         SlowStage { name: "session and connection faults", cases: session_faults(plan, profile) },
         SlowStage { name: "silent connections", cases: silence.into_iter().collect() },
         SlowStage { name: "broker limits and long loads", cases: loads(plan, profile) },
     ];
+    for stage in &mut stages {
+        stage
+            .cases
+            .retain(|steps| !steps.iter().filter_map(only_check_of).any(|it| search.skips(it)));
+    }
     stages.into_iter().filter(|stage| !profile.is_brief && !stage.cases.is_empty()).collect()
+}
+
+/// The check for whose sake alone `step` is tried.
+fn only_check_of(step: &Step) -> Option<&'static str> {
+    match step {
+        Step::Interrupted { .. } => Some(NONE_LOST.info.name),
+        Step::Churn(_) => Some(BOUNDED_MEMORY.info.name),
+        _ => None,
+    }
 }
 
 /// One of each kind comes first, since an agent that is slow to reconnect may get no further.

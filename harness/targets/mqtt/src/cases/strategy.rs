@@ -65,7 +65,7 @@ impl Strategy<Agent> for AgentStrategy {
         }
         if self.has_slow_stages {
             agent.testbed.silence_time_max = Some(search.time_max.unwrap_or(SILENCE_TIME_MAX));
-            for SlowStage { name, cases } in slow_stages(agent) {
+            for SlowStage { name, cases } in slow_stages(agent, search) {
                 self.agenda.add(name, Vec::<Vec<Step>>::new(), cases, 1);
             }
         }
@@ -113,12 +113,12 @@ impl Strategy<Agent> for AgentStrategy {
 }
 
 /// The slow stages of an agent. It has none before it is calibrated.
-pub(crate) fn slow_stages(agent: &Agent) -> Vec<SlowStage> {
+pub(crate) fn slow_stages(agent: &Agent, search: &Search) -> Vec<SlowStage> {
     let Some(profile) = &agent.profile else { return Vec::new() };
     // An MQTT 5 client may take a shorter keep-alive from the broker.
     let can_wait = |own| profile.is_all_v5 || agent.testbed.can_wait_out_silence(own);
     let with_silence = profile.keep_alive.is_some_and(can_wait);
-    slow::stages(&Plan::new(profile, Vec::new(), 0), profile, with_silence)
+    slow::stages(&Plan::new(profile, Vec::new(), 0), profile, search, with_silence)
 }
 
 fn is_down(agent: &Agent) -> bool {

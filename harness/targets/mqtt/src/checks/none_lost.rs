@@ -3,6 +3,8 @@
 use crate::{Answers, Fact, Interruption};
 use crashloop_core::{CheckInfo, Rule, Violation};
 
+const QUEUED: &str = "queued for its session";
+
 pub(crate) static NONE_LOST: Rule<Fact> = Rule {
     info: CheckInfo {
         name: "none-lost",
@@ -28,8 +30,13 @@ fn violation(Answers { interruption, before, in_all }: &Answers) -> Violation {
             "across a reset",
             "keep each response until the broker has acknowledged it, and send it again",
         ),
+        Interruption::Reset { .. } => (
+            QUEUED,
+            "across a reset",
+            "have the handlers ready before connecting, and keep a response that could not be sent",
+        ),
         _ => (
-            "queued for its session",
+            QUEUED,
             "on resuming its session",
             "queued messages come right after CONNACK: have the handlers ready before connecting",
         ),

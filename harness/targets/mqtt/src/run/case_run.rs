@@ -4,16 +4,15 @@ use super::testbed::Testbed;
 use crate::fault_broker::AckPace;
 use crate::profile::Profile;
 use crate::response::Response;
-use crate::{Cut, Fact, Message};
+use crate::{Fact, Message};
 use crashloop_core::{
-    Event, Happening, History, Impact, Judgement, NoCrash, Purpose, Trouble, Violation, text,
+    Event, Happening, History, Impact, Judgement, NoCrash, Purpose, Trouble, Violation,
 };
 use crashloop_program::{Exit, Failure, ProgramEvent, Role, is_deliberate};
 use std::fmt::Display;
 use std::io;
 use std::time::{Duration, Instant};
 
-const HEARD_MAX: usize = 256;
 const DRAIN_TURNS_MAX: usize = 1000;
 
 /// Why a case does not go on. Its process is not used again.
@@ -52,6 +51,8 @@ pub(super) struct Injected {
     pub resets: u32,
     /// How many of its connections were turned away.
     pub refusals: u32,
+    /// The last reason code of MQTT 5 with which it was refused or disconnected.
+    pub reason: Option<u8>,
     /// What the last fault adds to the time that a reconnect may take.
     pub further_wait: Duration,
     /// Whether a new process finds the broker and the cluster as the last one left them.
@@ -208,6 +209,9 @@ impl<'a> CaseRun<'a> {
         for event in events {
             let crash = match event {
                 ProgramEvent::Crashed(crash) => {
+                    if Impact::of(&crash) == Some(Impact::Exited) && self.is_our_reason(exit) {
+                        continue;
+                    }
                     if Impact::of(&crash) == Some(Impact::Exited) && self.may_be_late(exit) {
                         self.note("agent", format_args!("{crash}, perhaps of an earlier reset"));
                         return Err(Halt::NeedsFreshProcess);
@@ -237,6 +241,11 @@ impl<'a> CaseRun<'a> {
         }
         flow?;
         self.halt_if_decided()
+    }
+
+    /// mosquitto's clients exit with the broker's reason code, which looks like a signal in a shell.
+    fn is_our_reason(&self, exit: Option<Exit>) -> bool {
+        self.injected.reason.is_some_and(|reason| exit == Some(Exit::Code(reason.into())))
     }
 
     /// Whether a reset in an earlier case would excuse this exit. A fresh process will tell.
@@ -305,89 +314,6 @@ impl<'a> CaseRun<'a> {
             let past = self.testbed.process.transcript.snapshot();
             self.record_quietly(Fact::Process(past));
         }
-    }
-
-    /// Says whether `fact` is ordinary traffic, which under a long load is only counted.
-    fn pass_over(&mut self, fact: &Fact) -> bool {
-        if let Fact::Published { message, .. } = fact {
-            let is_unprompted = self.profile.unprompted.contains(&text::normalise(&message.topic));
-            self.testbed.process.prompted += u64::from(!is_unprompted);
-        }
-        fact.is_traffic()
-    }
-
-    fn track(&mut self, fact: &Fact, now: Instant) {
-        let Testbed { process, broker, observed, watch, .. } = &mut *self.testbed;
-        match fact {
-            Fact::Connected { .. } => {
-                observed.has_connected = true;
-                process.first_connected.get_or_insert(now);
-                process.is_reconnecting = false;
-            }
-            Fact::Published { message, event, id } => {
-                if let Some(counter) = &mut self.counter
-                    && counter.topic == text::normalise(&message.topic)
-                {
-                    counter.answered += 1;
-                    counter.has_qos_0 |= *id == 0;
-                }
-                process.published += 1;
-                process.last_published = Some(now);
-                watch.published(message, event.as_ref().ok(), self.profile);
-                if let Ok(event) = event {
-                    process.transcript.published(event);
-                }
-                if let Some(heard) = &mut self.heard
-                    && heard.len() < HEARD_MAX
-                    && !self.profile.unprompted.contains(&text::normalise(&message.topic))
-                {
-                    heard.push((Response::of(message, event.as_ref().ok()), message.clone()));
-                    self.last_active = now;
-                }
-            }
-            Fact::Packet { from_agent: true, name: "PUBACK" | "PUBREC", .. } => {
-                self.last_active = now
-            }
-            Fact::Packet { from_agent: true, name: "PINGREQ", .. } => process.has_pinged = true,
-            Fact::Packet { from_agent: true, name: "UNSUBSCRIBE", .. } => {
-                let left = broker.subscriptions().count();
-                process.subscriptions_expected = process.subscriptions_expected.min(left);
-            }
-            Fact::Malformed { .. } => {
-                process.was_refused = true;
-                self.note_fault(Failure::Connection);
-            }
-            Fact::Reset { .. } => self.track_loss("connection reset"),
-            Fact::Cut(Cut::Silence) => {
-                self.track_loss("silent connection");
-                self.note_fault(Failure::Stall);
-            }
-            Fact::Cut(_) => self.track_loss("connection closed by the broker"),
-            Fact::Refused(_) => {
-                self.injected.refusals += 1;
-                self.track_loss("connection refused");
-            }
-            _ => {}
-        }
-    }
-
-    fn track_loss(&mut self, tag: &str) {
-        let process = &mut self.testbed.process;
-        // The refusals that follow a reset are the same outage.
-        self.injected.resets += u32::from(!process.is_reconnecting || self.injected.refusals == 0);
-        process.transcript.reset();
-        process.was_reset = true;
-        process.is_reconnecting = true;
-        self.injected.broker_fault = true;
-        self.history.tag(tag);
-        self.note_fault(Failure::Connection);
-    }
-
-    /// Tells the supervisor of a failure that we caused, which the agent may log or exit on.
-    fn note_fault(&self, failure: Failure) {
-        let failures = self.testbed.supervisor.failures();
-        failures.note(failure);
-        failures.note_fault();
     }
 
     /// Ends a run that has shown what it was looking for.

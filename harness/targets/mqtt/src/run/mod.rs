@@ -13,6 +13,7 @@ mod sending;
 mod start;
 mod steps;
 mod testbed;
+mod tracking;
 mod waiting;
 
 pub(crate) use case_run::{CaseRun, Flow, Halt, Heard, Waited};

@@ -93,6 +93,13 @@ fn an_agent_tries_again_after_a_refusal() {
 }
 
 #[test]
+fn an_exit_with_the_broker_s_reason_code_is_not_taken_for_a_signal() {
+    let steps = [Step::Refuse { refusal: Refusal::Unavailable, ms: 200 }];
+    let outcome = run_case(device("exits-with-the-reason", 60), &steps);
+    assert!(outcome.findings.is_empty() && held(&outcome, "recovers") == 1, "{outcome:#?}");
+}
+
+#[test]
 fn reconnecting_with_no_pause_goes_against_advice() {
     let steps = [Step::Refuse { refusal: Refusal::Closed, ms: 2000 }];
     assert!(tells_apart("retries-at-once", 60, &steps, "backs-off").advice);
