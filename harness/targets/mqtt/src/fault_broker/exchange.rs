@@ -1,26 +1,26 @@
 //! The sessions, and the passing of messages between them.
 
+use super::retained::Retained;
 use super::routing::{RoutedMessage, Sender, matches};
 use super::session::{Delivery, Session};
 use crate::wire::{Connect, Publish, Subscription};
 use bytes::Bytes;
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 /// A subscriber this far behind slows the publishers down.
 const CONGESTED_BYTES: usize = 4 << 20;
 /// A subscriber this far behind loses the agent's messages, as on any broker, but never ours.
 const QUEUED_BYTES_MAX: usize = 48 << 20;
-const RETAINED_BYTES_MAX: usize = 32 << 20;
 /// Of clients that left and have not come back.
 const SESSIONS_MAX: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Exchange {
     pub sessions: BTreeMap<String, Session>,
+    pub retained: Retained,
     /// Whether a limit has made us drop a message.
     pub has_dropped: bool,
-    retained: BTreeMap<String, RoutedMessage>,
-    retained_bytes: usize,
     sessions_made: u64,
     messages_routed: usize,
 }
@@ -28,55 +28,82 @@ pub(super) struct Exchange {
 impl Exchange {
     pub fn clear(&mut self) {
         self.sessions.clear();
-        self.retained.clear();
-        self.retained_bytes = 0;
+        self.retained = Retained::default();
     }
 
     /// Ties a connection to its session, and says whether that was there already.
-    pub fn attach(&mut self, connect: &Connect, connection: usize) -> bool {
-        let mut earlier = self.sessions.remove(&connect.client_id);
+    pub fn attach(&mut self, connect: &Connect, connection: usize, now: Instant) -> bool {
         if connect.clean {
-            earlier = None;
+            self.end_session(&connect.client_id, now);
         }
+        let earlier = self.sessions.remove(&connect.client_id);
         if self.sessions.len() >= SESSIONS_MAX {
             self.sessions.retain(|_, session| session.connection.is_some());
         }
         let resumed = earlier.is_some();
         self.sessions_made += 1;
         let mut session = earlier.unwrap_or_else(|| Session::new(self.sessions_made));
-        session.connection = Some(connection);
-        session.persistent = connect.persistent;
+        session.connect(connection, connect.session_expiry);
         self.sessions.insert(connect.client_id.clone(), session);
         resumed
     }
 
-    pub fn detach(&mut self, connect: Connect) {
-        match self.sessions.get_mut(&connect.client_id) {
-            Some(session) if session.persistent => session.disconnect(),
-            _ => _ = self.sessions.remove(&connect.client_id),
+    pub fn detach(&mut self, connect: Connect, now: Instant) {
+        if let Some(session) = self.sessions.get_mut(&connect.client_id) {
+            session.disconnect(connect.will, now);
         }
-        if let Some(will) = &connect.will {
-            self.publish(&connect.client_id, will);
+        self.run_timers(now);
+    }
+
+    /// A will does not wait for its delay beyond the end of its session.
+    pub fn end_session(&mut self, client_id: &str, now: Instant) {
+        if let Some((_, will)) = self.sessions.remove(client_id).and_then(|it| it.will) {
+            self.publish(client_id, &will, now);
         }
     }
 
-    pub fn subscribe(&mut self, client_id: &str, subscription: Subscription) {
+    pub fn end_detached_sessions(&mut self, now: Instant) {
+        for session in self.sessions.values_mut().filter(|it| it.connection.is_none()) {
+            session.expires = Some(now);
+        }
+        self.run_timers(now);
+    }
+
+    /// Messages need no timer: their expiry is looked at when they would be sent.
+    pub fn next_due(&self) -> Option<Instant> {
+        self.sessions.values().filter_map(Session::next_due).min()
+    }
+
+    /// Ends the sessions that have expired, and publishes the wills that are due.
+    pub fn run_timers(&mut self, now: Instant) {
+        let mut wills = Vec::new();
+        self.sessions.retain(|client_id, session| {
+            let has_expired = session.expires.is_some_and(|expires| expires <= now);
+            let will = session.will.take_if(|(due, _)| has_expired || *due <= now);
+            wills.extend(will.map(|(due, will)| (due, client_id.clone(), will)));
+            !has_expired
+        });
+        wills.sort_by_key(|(due, ..)| *due);
+        for (_, client_id, will) in wills {
+            self.publish(&client_id, &will, now);
+        }
+    }
+
+    pub fn subscribe(&mut self, client_id: &str, subscription: Subscription, now: Instant) {
         let Some(session) = self.sessions.get_mut(client_id) else { return };
         let before = session.subscriptions.len();
         session.subscriptions.retain(|known| known.name != subscription.name);
         let is_new = session.subscriptions.len() == before;
         // Retain Handling is 0 for always, 1 for a new subscription only, and 2 for never.
         if !subscription.is_shared() && subscription.retain_handling <= is_new.into() {
-            for (topic, message) in &self.retained {
-                if matches(topic, &subscription.filter) {
-                    session.enqueue(Delivery::new(message, &[&subscription], true));
-                }
+            for message in self.retained.matching(&subscription.filter, now) {
+                session.enqueue(Delivery::new(message, &[&subscription], true));
             }
         }
         session.subscriptions.push(subscription);
     }
 
-    pub fn publish(&mut self, client_id: &str, publish: &Publish) {
+    pub fn publish(&mut self, client_id: &str, publish: &Publish, now: Instant) {
         let topic = &publish.message.topic;
         let message = RoutedMessage {
             topic: Bytes::copy_from_slice(topic.as_bytes()),
@@ -85,24 +112,16 @@ impl Exchange {
             qos: publish.qos,
             retain: publish.retain,
             sender: Sender::Session(self.sessions.get(client_id).map_or(0, |it| it.number)),
+            expires: (publish.expiry > 0).then(|| now + Duration::from_secs(publish.expiry.into())),
         };
         self.route(topic, &message);
-        if message.retain {
-            self.retain(topic, &message);
-        }
-    }
-
-    fn retain(&mut self, topic: &str, message: &RoutedMessage) {
-        let bytes = |message: &RoutedMessage| 256 + 2 * topic.len() + message.payload.len();
-        self.retained_bytes -= self.retained.remove(topic).as_ref().map_or(0, bytes);
-        if !message.payload.is_empty() && self.retained_bytes < RETAINED_BYTES_MAX {
-            self.retained_bytes += bytes(message);
-            self.retained.insert(topic.to_owned(), message.detached());
-        }
     }
 
     /// Queues `message`, which is on `topic`, once for each session that subscribes to it.
     pub fn route(&mut self, topic: &str, message: &RoutedMessage) {
+        if message.retain {
+            self.retained.keep(topic, message);
+        }
         self.messages_routed += 1;
         let turns = self.turns_of_shared(topic);
         let is_ours = matches!(message.sender, Sender::Ticket(_));

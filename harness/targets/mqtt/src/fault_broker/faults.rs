@@ -1,6 +1,6 @@
 //! The faults of the broker, and its record of packets.
 
-use crate::Fact;
+use crate::{Cut, Fact};
 use std::time::Duration;
 
 /// When the agent's messages are acknowledged.
@@ -22,6 +22,8 @@ pub(crate) struct Reset {
     /// How many more packets pass first, in either direction.
     pub after_packets: u32,
     pub sessions_lost: bool,
+    /// How the connections end, if not by a TCP reset.
+    pub cut: Option<Cut>,
 }
 
 /// Every packet passes through here, which is how a reset finds its boundary.
@@ -39,8 +41,8 @@ impl Record {
         }
     }
 
-    /// Whether a reset is due, so that no more packets may pass.
-    pub fn is_cut(&self) -> bool {
-        self.reset.is_some_and(|reset| reset.after_packets == 0)
+    /// The reset, once it is due. No more packets may then pass where it applies.
+    pub fn reset_due(&self) -> Option<Reset> {
+        self.reset.filter(|reset| reset.after_packets == 0)
     }
 }

@@ -4,32 +4,42 @@
 //! for a keep-alive of 0, for a `/` in its name, or for subscribing to a topic that starts with `$`.
 //! It does nothing between calls of [`FaultBroker::turn`], so an agent never gets ahead of the checks.
 //!
-//! Not modelled: keep-alive time-outs, the expiry of messages and sessions, and delayed wills.
+//! Not modelled: authentication, a session's share of a shared subscription while its client is
+//! away, and the topic aliases that a broker may set.
 
+mod admission;
 mod connection;
+mod ending;
 mod exchange;
 mod faults;
+mod parted;
+mod queries;
 mod receive;
+mod retained;
 mod routing;
 mod session;
 mod socket;
+mod terms;
 #[cfg(test)]
 mod tests;
+mod websocket;
 
+pub(crate) use crate::wire::Terms;
 pub(crate) use faults::{AckPace, Reset};
 pub(crate) use routing::matches;
+pub(crate) use terms::TIME_TO_READ_TERMS;
 
-use crate::wire::{Subscription, Version, encode};
-use crate::{Fact, Message};
+use crate::wire::encode;
+use crate::{Fact, Message, Refusal};
 use connection::Connection;
 use crashloop_program::{Clock, Environment};
 use exchange::Exchange;
 use faults::Record;
 use mio::net::TcpListener;
 use mio::{Events, Interest, Poll, Token};
+use parted::Parted;
 use routing::{RoutedMessage, Sender};
 use rustls::ServerConfig;
-use socket::Socket;
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -40,8 +50,16 @@ const READ_BYTES_MAX: usize = 256 << 10;
 
 pub(crate) struct FaultBroker {
     pub pace: AckPace,
+    /// While it is set, each new connection is turned away.
+    pub refusal: Option<Refusal>,
+    /// What new connections on MQTT 5 are told, and then held to.
+    pub terms: Terms,
     /// The highest ticket that the agent has acknowledged.
     pub acknowledged: u64,
+    /// How many deliveries of our messages the agent has ended with a PUBACK or a PUBCOMP.
+    pub acknowledgements: u64,
+    /// The size in bytes of the largest packet that the agent has sent.
+    pub largest_packet: usize,
     /// Why a connection never got as far as MQTT.
     pub handshake_error: Option<String>,
     clock: Clock,
@@ -50,6 +68,7 @@ pub(crate) struct FaultBroker {
     listener: TcpListener,
     tls: Option<Arc<ServerConfig>>,
     connections: BTreeMap<usize, Connection>,
+    parted: Parted,
     exchange: Exchange,
     record: Record,
     scratch: Vec<u8>,
@@ -73,7 +92,11 @@ impl FaultBroker {
         poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
         Ok(Self {
             pace: AckPace::PROMPT,
+            refusal: None,
+            terms: Terms::default(),
             acknowledged: 0,
+            acknowledgements: 0,
+            largest_packet: 0,
             handshake_error: None,
             clock: clock.clone(),
             poll,
@@ -81,6 +104,7 @@ impl FaultBroker {
             listener,
             tls: tls.map(Arc::new),
             connections: BTreeMap::new(),
+            parted: Parted::default(),
             exchange: Exchange::default(),
             record: Record::default(),
             scratch: vec![0; READ_BYTES_MAX],
@@ -99,41 +123,54 @@ impl FaultBroker {
         if self.has_work {
             return Some(self.clock.now());
         }
-        self.connections.values().filter_map(Connection::next_ack_due).min()
+        let timers = self.connections.values().filter_map(Connection::next_due);
+        timers.chain(self.exchange.next_due()).chain(self.parted.next_due()).min()
     }
 
     /// Waits up to `wait_max` for something to do, does it, and says what happened.
     pub fn turn(&mut self, wait_max: Duration) -> io::Result<Vec<Fact>> {
-        let wait = self.next_due().map_or(wait_max, |due| wait_max.min(due - self.clock.now()));
-        self.has_work = false;
-        match self.poll.poll(&mut self.events, Some(wait)) {
-            Err(cause) if cause.kind() != ErrorKind::Interrupted => return Err(cause),
-            _ => {}
-        }
-        let ready: Vec<Token> = self.events.iter().map(mio::event::Event::token).collect();
-        for token in ready {
-            match self.connections.get_mut(&token.0) {
-                Some(connection) => connection.socket.is_readable = true,
-                None => self.accept()?,
-            }
-        }
-        let readable = self.connections.iter().filter(|(_, it)| it.socket.is_readable);
-        for key in readable.map(|(key, _)| *key).collect::<Vec<_>>() {
-            let Some(mut connection) = self.connections.remove(&key) else { continue };
-            if self.receive(key, &mut connection) {
-                self.has_work |= connection.socket.is_readable;
-                self.connections.insert(key, connection);
-            } else {
-                self.close(connection);
-            }
-        }
-        self.transmit();
-        self.reset_if_due();
-        Ok(std::mem::take(&mut self.record.facts))
+        self.wait(wait_max)?;
+        self.work(self.clock.now())
     }
 
     /// Publishes a message of our own, at the QoS of each subscription, and gives its ticket.
     pub fn publish(&mut self, message: &Message) -> u64 {
+        self.publish_own(message, false)
+    }
+
+    /// As [`FaultBroker::publish`], and each later subscription gets the message too.
+    pub fn publish_retained(&mut self, message: &Message) -> u64 {
+        self.publish_own(message, true)
+    }
+
+    pub fn forget_retained(&mut self, topic: &str) {
+        self.exchange.retained.forget(topic);
+    }
+
+    /// The reset that is yet to come. One that is due waits for there to be a connection.
+    pub fn reset(&mut self) -> &mut Option<Reset> {
+        &mut self.record.reset
+    }
+
+    /// Spares clients with Nagle's algorithm the 40 ms that they would wait at the end of a batch.
+    pub fn hurry(&self) {
+        self.connections.values().for_each(|connection| connection.socket.hurry());
+    }
+
+    /// Forgets every connection, session and retained message.
+    pub fn clear(&mut self) -> io::Result<()> {
+        while self.listener.accept().is_ok() {}
+        self.connections.clear();
+        self.parted = Parted::default();
+        self.exchange.clear();
+        Ok(())
+    }
+
+    pub fn forget_drops(&mut self) {
+        self.exchange.has_dropped = false;
+    }
+
+    fn publish_own(&mut self, message: &Message, retain: bool) -> u64 {
         self.last_ticket += 1;
         self.has_work = true;
         self.exchange.route(
@@ -143,102 +180,68 @@ impl FaultBroker {
                 properties: encode::properties(message).into(),
                 payload: message.payload.clone(),
                 qos: 2,
-                retain: false,
+                retain,
                 sender: Sender::Ticket(self.last_ticket),
+                expires: None,
             },
         );
         self.last_ticket
     }
 
-    /// The reset that is yet to come. One that is due waits for there to be a connection.
-    pub fn reset(&mut self) -> &mut Option<Reset> {
-        &mut self.record.reset
+    fn wait(&mut self, wait_max: Duration) -> io::Result<()> {
+        let wait = match self.has_work {
+            true => Duration::ZERO,
+            false => self.next_due().map_or(wait_max, |due| wait_max.min(due - self.clock.now())),
+        };
+        match self.poll.poll(&mut self.events, Some(wait)) {
+            Err(cause) if cause.kind() != ErrorKind::Interrupted => Err(cause),
+            _ => Ok(()),
+        }
     }
 
-    pub fn is_reset_pending(&self) -> bool {
-        self.record.reset.is_some()
-    }
-
-    /// Forgets every connection, session and retained message.
-    pub fn clear(&mut self) -> io::Result<()> {
-        self.accept()?;
-        self.connections.clear();
-        self.exchange.clear();
-        Ok(())
-    }
-
-    pub fn connections(&self) -> usize {
-        self.exchange.connected().count()
-    }
-
-    /// Those of the clients that are connected.
-    pub fn subscriptions(&self) -> impl Iterator<Item = &Subscription> {
-        self.exchange.connected().flat_map(|session| &session.subscriptions)
-    }
-
-    pub fn has_v5_subscriber(&self) -> bool {
-        let subscribers = self.exchange.connected().filter(|it| !it.subscriptions.is_empty());
-        let mut connections = subscribers.filter_map(|it| self.connections.get(&it.connection?));
-        connections.any(|connection| connection.version() == Some(Version::V5))
-    }
-
-    /// Whether a limit has made us drop a message since [`FaultBroker::forget_drops`].
-    pub fn has_dropped(&self) -> bool {
-        self.exchange.has_dropped
-    }
-
-    pub fn forget_drops(&mut self) {
-        self.exchange.has_dropped = false;
-    }
-
-    fn accept(&mut self) -> io::Result<()> {
-        while let Ok((mut stream, _)) = self.listener.accept() {
-            self.last_key += 1;
-            let interest = Interest::READABLE | Interest::WRITABLE;
-            self.poll.registry().register(&mut stream, Token(self.last_key), interest)?;
-            if let Ok(socket) = Socket::new(stream, self.tls.as_ref()) {
-                self.connections.insert(self.last_key, Connection::new(socket, self.clock.clone()));
+    /// All that a turn does happens at this one time.
+    fn work(&mut self, now: Instant) -> io::Result<Vec<Fact>> {
+        self.has_work = false;
+        let ready: Vec<Token> = self.events.iter().map(mio::event::Event::token).collect();
+        for token in ready {
+            match self.connections.get_mut(&token.0) {
+                Some(connection) => connection.socket.is_readable = true,
+                None if token == LISTENER => self.accept(now)?,
+                None => self.parted.wake(token.0),
             }
         }
-        Ok(())
+        self.exchange.run_timers(now);
+        // What arrived while we were held up is read before a keep-alive is judged.
+        let to_read = (self.connections.iter())
+            .filter(|(_, it)| it.socket.is_readable || it.contract.has_lapsed(now));
+        for key in to_read.map(|(key, _)| *key).collect::<Vec<_>>() {
+            let Some(mut connection) = self.connections.remove(&key) else { continue };
+            if !self.receive(key, &mut connection, now) {
+                self.close(key, connection, now);
+            } else if connection.contract.has_lapsed(now) {
+                self.close_lapsed(key, connection, now);
+            } else {
+                self.has_work |= connection.socket.is_readable;
+                self.connections.insert(key, connection);
+            }
+        }
+        self.transmit(now);
+        self.reset_if_due(now);
+        self.has_work |= self.parted.serve(&mut self.scratch, now);
+        Ok(std::mem::take(&mut self.record.facts))
     }
 
-    fn transmit(&mut self) {
+    fn transmit(&mut self, now: Instant) {
         for connection in self.connections.values_mut() {
-            connection.send_acks_due(&mut self.record);
+            connection.send_acks_due(&mut self.record, now);
             connection.socket.flush();
         }
         for session in self.exchange.sessions.values_mut() {
             if let Some(to) = session.connection.and_then(|key| self.connections.get_mut(&key)) {
-                let has_more = session.deliver(to, &mut self.record);
+                let has_more = session.deliver(to, &mut self.record, now);
                 to.socket.flush();
                 self.has_work |= has_more && to.socket.outgoing.is_empty();
             }
-        }
-    }
-
-    fn reset_if_due(&mut self) {
-        if !self.record.is_cut() || self.connections.is_empty() {
-            return;
-        }
-        let Some(Reset { sessions_lost, .. }) = self.record.reset.take() else { return };
-        self.record.facts.push(Fact::Reset { sessions_lost });
-        for connection in std::mem::take(&mut self.connections).into_values() {
-            connection.socket.abort();
-            if let Some(connect) = connection.connect {
-                self.exchange.detach(*connect);
-            }
-        }
-        if sessions_lost {
-            self.exchange.sessions.clear();
-        }
-    }
-
-    fn close(&mut self, mut connection: Connection) {
-        connection.socket.flush();
-        if let Some(connect) = connection.connect {
-            self.record.facts.push(Fact::Closed);
-            self.exchange.detach(*connect);
         }
     }
 }

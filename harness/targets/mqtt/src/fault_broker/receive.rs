@@ -1,35 +1,62 @@
 //! What the broker does with each packet from the agent.
 
 use super::connection::Connection;
+use super::socket::End;
+use super::terms::Breach;
 use super::{AckPace, FaultBroker};
-use crate::wire::{self, Ack, Connect, Defect, Packet, Publish, encode};
+use crate::wire::{self, Ack, Defect, Packet, Publish, encode};
 use crate::{CloudEvent, Fact};
 use bytes::Bytes;
-use std::io::ErrorKind;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const EVIDENCE_BYTES_MAX: usize = 256;
+const TLS_HANDSHAKE: u8 = 0x16;
 const CONGESTED: AckPace = AckPace::Delayed(Duration::from_millis(20));
+const LATE_SESSION_EXPIRY: Breach = Breach {
+    defect: "it sets a session expiry, though the CONNECT had none",
+    reason: encode::PROTOCOL_ERROR,
+};
 
 impl FaultBroker {
     /// Reads once, and acts on each whole packet. Says whether the connection lives on.
-    pub(super) fn receive(&mut self, key: usize, from: &mut Connection) -> bool {
-        if let Err(cause) = from.socket.read(&mut self.scratch) {
-            if from.socket.is_handshaking() && cause.kind() == ErrorKind::InvalidData {
-                self.handshake_error = Some(format!("its TLS handshake failed ({cause})"));
-            }
+    pub(super) fn receive(&mut self, key: usize, from: &mut Connection, now: Instant) -> bool {
+        let before = from.socket.incoming.len();
+        let read = from.socket.read(&mut self.scratch);
+        if from.socket.incoming.len() > before {
+            from.contract.heard(now);
+        }
+        if !self.take_packets(key, from, now) {
             return false;
         }
-        while !self.record.is_cut() {
+        match read {
+            Ok(()) => return true,
+            Err(End::Closed) => {}
+            Err(End::Handshake(error)) => self.handshake_error = Some(error),
+            Err(End::Frame(defect)) => {
+                let start = Bytes::new();
+                self.record.packet(Fact::Malformed { name: "WebSocket frame", defect, start });
+            }
+        }
+        false
+    }
+
+    fn take_packets(&mut self, key: usize, from: &mut Connection, now: Instant) -> bool {
+        while !from.is_cut(&self.record) {
             let (version, stream) = (from.version(), &mut from.socket.incoming);
-            let frame = match wire::frame_length(stream, version) {
-                Ok(Some(length)) if length <= stream.len() => stream.split_to(length).freeze(),
+            let length = match wire::frame_length(stream, version) {
+                Ok(Some(length)) if length <= stream.len() => length,
                 Ok(_) => break,
+                Err(_) if version.is_none() && stream[0] == TLS_HANDSHAKE => {
+                    self.handshake_error = Some("it speaks TLS: pass --tls".into());
+                    return false;
+                }
                 Err(defect) => {
-                    self.refuse(stream, defect, version.is_none());
+                    self.record_malformed(stream, defect);
                     return false;
                 }
             };
+            let frame = stream.split_to(length).freeze();
+            self.largest_packet = self.largest_packet.max(length);
             let packet =
                 wire::decode(&frame, version.unwrap_or_default()).and_then(|mut packet| {
                     if let Packet::Publish(publish) = &mut packet {
@@ -37,49 +64,57 @@ impl FaultBroker {
                     }
                     Ok(packet)
                 });
-            match packet {
-                Ok(packet) => {
-                    if !self.act(key, from, frame[0], packet) {
-                        return false;
-                    }
-                }
-                Err(defect) => {
-                    self.refuse(&frame, defect, version.is_none());
-                    if let Some(refusal) = encode::refusal(defect) {
-                        from.send(&refusal, 0, &mut self.record);
-                    }
-                    return false;
-                }
+            let (defect, refusal) = match packet {
+                Ok(packet) => match Self::admit(from, &packet, length, now) {
+                    Ok(()) if self.act(key, from, frame[0], packet, now) => continue,
+                    Ok(()) => return false,
+                    Err(Breach { defect, reason }) => (defect, from.farewell(reason)),
+                },
+                Err(defect) => (defect, encode::refusal(defect)),
+            };
+            self.record_malformed(&frame, defect);
+            if let Some(refusal) = refusal {
+                from.send(&refusal, 0, &mut self.record);
             }
+            return false;
         }
         true
     }
 
-    fn refuse(&mut self, bytes: &[u8], defect: Defect, is_first: bool) {
-        match bytes {
-            [0x16, ..] if is_first => {
-                self.handshake_error = Some("it speaks TLS: pass --tls".into())
-            }
-            [b'A'..=b'Z', ..] if is_first => {
-                self.handshake_error =
-                    Some("it speaks HTTP, and MQTT over WebSocket is not modelled".into());
-            }
-            _ => {
-                // A CONNECT may hold a password.
-                let shown = if bytes[0] >> 4 == 1 { 12 } else { EVIDENCE_BYTES_MAX };
-                let start = Bytes::copy_from_slice(&bytes[..bytes.len().min(shown)]);
-                self.record.packet(Fact::Malformed { name: wire::name(bytes[0]), defect, start });
-            }
+    /// The rules that a packet can break only in view of those before it.
+    fn admit(
+        from: &mut Connection,
+        packet: &Packet,
+        length: usize,
+        now: Instant,
+    ) -> Result<(), Breach> {
+        if let Packet::Disconnect { session_expiry: Some(1..), .. } = packet
+            && from.connect.as_ref().is_some_and(|connect| connect.session_expiry == 0)
+        {
+            return Err(LATE_SESSION_EXPIRY);
         }
+        from.contract.admit(packet, length, now)
     }
 
-    fn act(&mut self, key: usize, from: &mut Connection, first: u8, packet: Packet) -> bool {
+    fn record_malformed(&mut self, bytes: &[u8], defect: Defect) {
+        // A CONNECT may hold a password.
+        let shown = if bytes[0] >> 4 == 1 { 12 } else { EVIDENCE_BYTES_MAX };
+        let start = Bytes::copy_from_slice(&bytes[..bytes.len().min(shown)]);
+        self.record.packet(Fact::Malformed { name: wire::name(bytes[0]), defect, start });
+    }
+
+    fn act(
+        &mut self,
+        key: usize,
+        from: &mut Connection,
+        first: u8,
+        packet: Packet,
+        now: Instant,
+    ) -> bool {
         let seen = |id| Fact::Packet { from_agent: true, name: wire::name(first), id };
         let Some(connect) = &mut from.connect else {
-            if let Packet::Connect(connect) = packet {
-                self.connect(key, from, connect);
-            }
-            return true;
+            let Packet::Connect(connect) = packet else { return false };
+            return self.connect(key, from, connect, now);
         };
         let Some(session) = self.exchange.sessions.get_mut(&connect.client_id) else {
             return false;
@@ -89,22 +124,25 @@ impl FaultBroker {
             Packet::Publish(publish) => {
                 let is_new = publish.qos < 2 || session.unreleased.insert(publish.id);
                 if is_new {
-                    self.exchange.publish(&connect.client_id, &publish);
+                    self.exchange.publish(&connect.client_id, &publish, now);
                 }
-                self.published(from, publish);
+                self.published(from, publish, now);
             }
             Packet::Ack(Ack::Release, id) => {
                 self.record.packet(seen(id));
                 session.unreleased.remove(&id);
-                from.owe(Ack::Complete, id, self.pace);
+                from.owe(Ack::Complete, id, self.pace, now);
             }
             Packet::Ack(_, id) | Packet::Refusal(id) => {
                 self.record.packet(seen(id));
                 let goes_on = matches!(packet, Packet::Ack(Ack::Received, _));
-                let ticket = session.acknowledge(id, !goes_on);
-                self.acknowledged = self.acknowledged.max(ticket.unwrap_or(0));
+                if let Some(ticket) = session.acknowledge(id, !goes_on) {
+                    self.acknowledged = self.acknowledged.max(ticket);
+                    self.acknowledgements +=
+                        u64::from(!goes_on && matches!(packet, Packet::Ack(..)));
+                }
                 if goes_on {
-                    from.owe(Ack::Release, id, self.pace);
+                    from.owe(Ack::Release, id, self.pace, now);
                 }
             }
             Packet::Subscribe(id, subscriptions) => {
@@ -112,7 +150,7 @@ impl FaultBroker {
                 self.record.packet(Fact::Subscribed(names));
                 let granted: Vec<u8> = subscriptions.iter().map(|it| it.qos).collect();
                 for subscription in subscriptions {
-                    self.exchange.subscribe(&connect.client_id, subscription);
+                    self.exchange.subscribe(&connect.client_id, subscription, now);
                 }
                 from.send(
                     &encode::codes(encode::SUBACK, id, &granted, version),
@@ -122,16 +160,21 @@ impl FaultBroker {
             }
             Packet::Unsubscribe(id, names) => {
                 self.record.packet(seen(id));
-                session.subscriptions.retain(|known| !names.contains(&known.name));
-                let unsuback = encode::codes(encode::UNSUBACK, id, &vec![0; names.len()], version);
+                let codes = names.iter().map(|name| {
+                    let known = session.subscriptions.extract_if(.., |it| it.name == *name);
+                    if known.count() > 0 { 0 } else { encode::NO_SUBSCRIPTION_EXISTED }
+                });
+                let unsuback =
+                    encode::codes(encode::UNSUBACK, id, &codes.collect::<Vec<_>>(), version);
                 from.send(&unsuback, id, &mut self.record);
             }
             Packet::Ping => {
                 self.record.packet(seen(0));
                 from.send(&encode::PING_RESPONSE, 0, &mut self.record);
             }
-            Packet::Disconnect { with_will } => {
+            Packet::Disconnect { with_will, session_expiry } => {
                 self.record.packet(seen(0));
+                session.expiry = session_expiry.unwrap_or(session.expiry);
                 if !with_will {
                     connect.will = None;
                 }
@@ -142,28 +185,14 @@ impl FaultBroker {
         true
     }
 
-    fn connect(&mut self, key: usize, from: &mut Connection, mut connect: Box<Connect>) {
-        let assigned = connect.client_id.is_empty().then(|| format!("crashloop-{key}"));
-        connect.client_id.extend(assigned.as_deref());
-        let rival = self.exchange.sessions.get(&connect.client_id).and_then(|it| it.connection);
-        if let Some(rival) = rival.and_then(|key| self.connections.remove(&key)) {
-            self.close(rival);
-        }
-        let resumed = self.exchange.attach(&connect, key);
-        let (client_id, v5) = (connect.client_id.clone(), connect.version == wire::Version::V5);
-        self.record.packet(Fact::Connected { client_id, v5, resumed });
-        from.send(&encode::connack(&connect, resumed, assigned.as_deref()), 0, &mut self.record);
-        from.connect = Some(connect);
-    }
-
-    fn published(&mut self, from: &mut Connection, publish: Publish) {
+    fn published(&mut self, from: &mut Connection, publish: Publish, now: Instant) {
         let Publish { message, qos, id, .. } = publish;
         let is_throttled = self.exchange.is_congested() && self.pace == AckPace::PROMPT;
         let pace = if is_throttled { CONGESTED } else { self.pace };
         match qos {
             0 => {}
-            1 => from.owe(Ack::Acknowledged, id, pace),
-            _ => from.owe(Ack::Received, id, pace),
+            1 => from.owe(Ack::Acknowledged, id, pace, now),
+            _ => from.owe(Ack::Received, id, pace, now),
         }
         self.record.packet(Fact::Published { event: CloudEvent::decode(&message), message, id });
     }

@@ -1,6 +1,7 @@
 //! A message on its way through the broker, and the topic filters that it matches.
 
 use bytes::Bytes;
+use std::time::Instant;
 
 /// A message between its publisher and its subscribers.
 #[derive(Clone, Debug)]
@@ -11,9 +12,20 @@ pub(super) struct RoutedMessage {
     pub qos: u8,
     pub retain: bool,
     pub sender: Sender,
+    pub expires: Option<Instant>,
 }
 
 impl RoutedMessage {
+    pub fn has_expired(&self, now: Instant) -> bool {
+        self.expires.is_some_and(|expires| expires <= now)
+    }
+
+    /// Rounded up, so that a message that has not waited keeps its whole interval.
+    pub fn seconds_left(&self, now: Instant) -> Option<u32> {
+        let left = self.expires?.saturating_duration_since(now);
+        Some((left.as_nanos().div_ceil(1_000_000_000) as u32).max(1))
+    }
+
     /// A copy that can be kept for long, since it does not pin a whole read buffer.
     pub fn detached(&self) -> Self {
         Self {

@@ -4,8 +4,9 @@ use super::connection::Connection;
 use super::faults::Record;
 use super::routing::{RoutedMessage, Sender};
 use crate::Fact;
-use crate::wire::{Ack, Subscription, encode};
+use crate::wire::{Ack, NEVER_EXPIRES, Publish, Subscription, Will, encode};
 use std::collections::{HashSet, VecDeque};
+use std::time::{Duration, Instant};
 
 const IN_FLIGHT_MAX: u16 = 100;
 /// No more is encoded for a socket that has this much waiting.
@@ -16,7 +17,12 @@ const DELIVERY_OVERHEAD_BYTES: usize = 320;
 #[derive(Default)]
 pub(super) struct Session {
     pub number: u64,
-    pub persistent: bool,
+    /// For how many seconds it outlives a connection.
+    pub expiry: u32,
+    /// When it ends, if the client is away.
+    pub expires: Option<Instant>,
+    /// The will of its last connection, until that is due or the client is back.
+    pub will: Option<(Instant, Publish)>,
     /// Its connection's key, while it has one.
     pub connection: Option<usize>,
     pub subscriptions: Vec<Subscription>,
@@ -69,9 +75,25 @@ impl Session {
         }
     }
 
+    pub fn has_backlog(&self) -> bool {
+        !self.queue.is_empty() || !self.in_flight.is_empty()
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.will.as_ref().map(|(due, _)| *due).into_iter().chain(self.expires).min()
+    }
+
+    pub fn connect(&mut self, connection: usize, expiry: u32) {
+        (self.connection, self.expiry) = (Some(connection), expiry);
+        (self.expires, self.will) = (None, None);
+    }
+
     /// What was in flight will be sent again, first, if the client comes back.
-    pub fn disconnect(&mut self) {
+    pub fn disconnect(&mut self, will: Option<Will>, now: Instant) {
+        let after = |seconds: u32| now + Duration::from_secs(seconds.into());
         self.connection = None;
+        self.expires = (self.expiry != NEVER_EXPIRES).then(|| after(self.expiry));
+        self.will = will.map(|will| (after(will.delay.min(self.expiry)), will.publish));
         while let Some(delivery) = self.in_flight.pop_back() {
             self.queued_bytes += delivery.bytes();
             self.queue.push_front(delivery);
@@ -91,17 +113,26 @@ impl Session {
     }
 
     /// Sends what the client's limits allow. Says whether only the socket held it back.
-    pub fn deliver(&mut self, connection: &mut Connection, record: &mut Record) -> bool {
+    pub fn deliver(
+        &mut self,
+        connection: &mut Connection,
+        record: &mut Record,
+        now: Instant,
+    ) -> bool {
         let Some(connect) = &connection.connect else { return false };
         let (version, bytes_max) = (connect.version, connect.packet_bytes_max as usize);
         let window = connect.receive_max.min(IN_FLIGHT_MAX).into();
-        while !record.is_cut() && self.in_flight.len() < window {
+        while !connection.is_cut(record) && self.in_flight.len() < window {
             if connection.socket.outgoing.len() >= OUTGOING_BYTES_MAX {
                 return true;
             }
             let Some(mut delivery) = self.queue.pop_front() else { break };
             self.queued_bytes -= delivery.bytes();
             let duplicate = delivery.id != 0;
+            // A delivery that has begun is finished, however old it is.
+            if !duplicate && delivery.message.has_expired(now) {
+                continue;
+            }
             if !duplicate && delivery.message.qos > 0 {
                 delivery.id = self.next_id();
             }
@@ -116,6 +147,7 @@ impl Session {
                     properties,
                     payload,
                     subscription_ids,
+                    expiry: message.seconds_left(now),
                     qos,
                     retain,
                     duplicate,

@@ -20,16 +20,27 @@ const BRIDGE: u8 = 0x80;
 pub(super) const NAMELESS_SESSION: Defect =
     "its client identifier is empty, which before MQTT 5 needs clean session 1";
 
+/// The expiry of a session that is kept for ever.
+pub(crate) const NEVER_EXPIRES: u32 = u32::MAX;
+
+#[derive(Debug)]
+pub(crate) struct Will {
+    pub publish: Publish,
+    /// In seconds.
+    pub delay: u32,
+}
+
 /// Credentials are read and dropped: any will do, and none ends up in a report.
 #[derive(Debug)]
 pub(crate) struct Connect {
     pub version: Version,
     pub client_id: String,
     pub clean: bool,
-    /// Whether the session outlives the connection.
-    pub persistent: bool,
-    /// `None` also for a will with a delay, which a prompt reconnect would cancel.
-    pub will: Option<Publish>,
+    /// In seconds, or 0 for none.
+    pub keep_alive: u16,
+    /// For how many seconds the session outlives the connection.
+    pub session_expiry: u32,
+    pub will: Option<Will>,
     pub auth_method: Option<String>,
     pub receive_max: u16,
     pub packet_bytes_max: u32,
@@ -49,11 +60,11 @@ impl Connect {
         require(flags & WILL_QOS != WILL_QOS, "the QoS is 3")?;
         let named = version == Version::V5 || has(USER_NAME) || !has(PASSWORD);
         require(named, "it has a password but no user name")?;
-        let _keep_alive = reader.two_bytes()?;
+        let keep_alive = reader.two_bytes()?;
         let properties = Properties::read(reader, version, OF_CONNECT)?;
         let client_id = reader.string()?.to_owned();
         require(version == Version::V5 || has(CLEAN) || !client_id.is_empty(), NAMELESS_SESSION)?;
-        let will = if has(WILL) { read_will(reader, version, flags)? } else { None };
+        let will = has(WILL).then(|| read_will(reader, version, flags)).transpose()?;
         if has(USER_NAME) {
             reader.string()?;
         }
@@ -64,9 +75,10 @@ impl Connect {
             version,
             client_id,
             clean: has(CLEAN),
-            persistent: match version {
-                Version::V3 => !has(CLEAN),
-                Version::V5 => properties.session_expiry > 0,
+            keep_alive,
+            session_expiry: match version {
+                Version::V3 if !has(CLEAN) => NEVER_EXPIRES,
+                _ => properties.session_expiry.unwrap_or(0),
             },
             will,
             auth_method: properties.auth_method,
@@ -76,16 +88,17 @@ impl Connect {
     }
 }
 
-fn read_will(reader: &mut Reader, version: Version, flags: u8) -> Result<Option<Publish>, Defect> {
+fn read_will(reader: &mut Reader, version: Version, flags: u8) -> Result<Will, Defect> {
     let properties = Properties::read(reader, version, OF_WILL)?;
     let topic = reader.string()?;
     check_topic(topic)?;
-    let will = Publish {
+    let publish = Publish {
         message: Message::new(topic, Bytes::copy_from_slice(reader.binary()?)),
         properties: properties.passed_on,
+        expiry: properties.message_expiry,
         qos: (flags & WILL_QOS) >> 3,
         retain: flags & WILL_RETAIN != 0,
         ..Publish::default()
     };
-    Ok((properties.will_delay == 0).then_some(will))
+    Ok(Will { publish, delay: properties.will_delay })
 }

@@ -52,8 +52,8 @@ pub(crate) fn decode(frame: &Bytes, version: Version) -> Result<Packet, Defect> 
         0xa2 => unsubscribe(&mut reader, version)?,
         0xc0 => Packet::Ping,
         0xe0 => {
-            let code = reason(&mut reader, version, properties::OF_DISCONNECT)?;
-            Packet::Disconnect { with_will: code >= DISCONNECT_WITH_WILL }
+            let (code, session_expiry) = reason(&mut reader, version, properties::OF_DISCONNECT)?;
+            Packet::Disconnect { with_will: code >= DISCONNECT_WITH_WILL, session_expiry }
         }
         _ => reason(&mut reader, version, properties::OF_AUTH).map(|_| Packet::Auth)?,
     };
@@ -66,7 +66,7 @@ fn publish(reader: &mut Reader, first: u8, version: Version) -> Result<Publish, 
     require(qos > 0 || !duplicate, "it is marked as a duplicate at QoS 0")?;
     let topic = reader.string()?.to_owned();
     let id = if qos > 0 { reader.packet_id()? } else { 0 };
-    let Properties { message, passed_on, is_text, alias, .. } =
+    let Properties { message, passed_on, is_text, alias, message_expiry: expiry, .. } =
         Properties::read(reader, version, properties::OF_PUBLISH)?;
     if alias.is_none() || !topic.is_empty() {
         check_topic(&topic)?;
@@ -74,25 +74,29 @@ fn publish(reader: &mut Reader, first: u8, version: Version) -> Result<Publish, 
     let payload = reader.frame.slice_ref(std::mem::take(&mut reader.rest));
     require(!is_text || str::from_utf8(&payload).is_ok(), "the payload is not UTF-8, as it says")?;
     let message = Message { topic, payload, ..message };
-    Ok(Publish { message, properties: passed_on, qos, retain, id, alias })
+    Ok(Publish { message, properties: passed_on, expiry, qos, retain, id, alias })
 }
 
 fn ack(reader: &mut Reader, ack: Ack, version: Version) -> Result<Packet, Defect> {
     let id = reader.packet_id()?;
-    let failed = reason(reader, version, properties::OF_ACK)? >= FIRST_FAILURE_CODE;
+    let failed = reason(reader, version, properties::OF_ACK)?.0 >= FIRST_FAILURE_CODE;
     Ok(if failed && ack == Ack::Received { Packet::Refusal(id) } else { Packet::Ack(ack, id) })
 }
 
-/// The reason code and properties with which some packets may end.
-fn reason(reader: &mut Reader, version: Version, allowed: &[u8]) -> Result<u8, Defect> {
+/// The reason code with which some packets may end, and the session expiry among its properties.
+fn reason(
+    reader: &mut Reader,
+    version: Version,
+    allowed: &[u8],
+) -> Result<(u8, Option<u32>), Defect> {
     if version == Version::V3 || reader.rest.is_empty() {
-        return Ok(0);
+        return Ok((0, None));
     }
     let code = reader.byte()?;
-    if !reader.rest.is_empty() {
-        Properties::read(reader, version, allowed)?;
+    if reader.rest.is_empty() {
+        return Ok((code, None));
     }
-    Ok(code)
+    Ok((code, Properties::read(reader, version, allowed)?.session_expiry))
 }
 
 fn subscribe(reader: &mut Reader, version: Version) -> Result<Packet, Defect> {

@@ -13,12 +13,12 @@ mod reader;
 mod tests;
 mod types;
 
-pub(crate) use connect::Connect;
+pub(crate) use connect::{Connect, NEVER_EXPIRES, Will};
 pub(crate) use decode::{decode, frame_length};
 pub(crate) use packet::Packet;
 pub(crate) use reader::{Defect, check_topic};
 use types::ALIASES_MAX;
-pub(crate) use types::{Ack, Publish, Subscription, Version};
+pub(crate) use types::{Ack, Publish, Subscription, Terms, Version};
 
 use crate::Message;
 use bytes::Bytes;

@@ -16,5 +16,7 @@ pub(crate) enum Packet {
     Auth,
     Disconnect {
         with_will: bool,
+        /// In place of the one in the CONNECT.
+        session_expiry: Option<u32>,
     },
 }

@@ -6,13 +6,14 @@ use crate::Message;
 use bytes::Bytes;
 
 const PAYLOAD_FORMAT: u8 = 1;
-const MESSAGE_EXPIRY: u8 = 2;
+pub(super) const MESSAGE_EXPIRY: u8 = 2;
 pub(super) const CONTENT_TYPE: u8 = 3;
 pub(super) const RESPONSE_TOPIC: u8 = 8;
 pub(super) const CORRELATION_DATA: u8 = 9;
 pub(super) const SUBSCRIPTION_ID: u8 = 11;
 const SESSION_EXPIRY: u8 = 17;
 pub(super) const ASSIGNED_CLIENT_ID: u8 = 18;
+pub(super) const SERVER_KEEP_ALIVE: u8 = 19;
 pub(super) const AUTH_METHOD: u8 = 21;
 const AUTH_DATA: u8 = 22;
 const REQUEST_PROBLEMS: u8 = 23;
@@ -20,10 +21,10 @@ const WILL_DELAY: u8 = 24;
 const REQUEST_RESPONSE: u8 = 25;
 const SERVER_REFERENCE: u8 = 28;
 const REASON: u8 = 31;
-const RECEIVE_MAX: u8 = 33;
+pub(super) const RECEIVE_MAX: u8 = 33;
 pub(super) const ALIAS_MAX: u8 = 34;
 const ALIAS: u8 = 35;
-const PACKET_BYTES_MAX: u8 = 39;
+pub(super) const PACKET_BYTES_MAX: u8 = 39;
 pub(super) const USER: u8 = 38;
 
 // What a client may put in each packet, besides user properties.
@@ -51,12 +52,13 @@ pub(super) const OF_AUTH: &[u8] = &[AUTH_METHOD, AUTH_DATA, REASON];
 pub(super) struct Properties {
     /// Without its topic and payload.
     pub message: Message,
-    /// All of them as they came, but for those that a subscriber does not get.
+    /// All of them as they came, but for those that a subscriber does not get unchanged.
     pub passed_on: Bytes,
     pub is_text: bool,
     pub alias: Option<u16>,
     pub subscription_id: Option<u32>,
-    pub session_expiry: u32,
+    pub message_expiry: u32,
+    pub session_expiry: Option<u32>,
     pub will_delay: u32,
     pub auth_method: Option<String>,
     pub receive_max: Option<u16>,
@@ -73,7 +75,7 @@ impl Properties {
         let mut properties = Self { passed_on: packet.frame.slice_ref(block), ..Self::default() };
         let (mut reader, mut seen) = (Reader { rest: block, ..*packet }, 0u64);
         while !reader.rest.is_empty() {
-            let before = &block[..block.len() - reader.rest.len()];
+            let left = reader.rest.len();
             let id = reader.byte()?;
             if id != USER {
                 require(allowed.contains(&id), "it has a property that does not belong in it")?;
@@ -81,7 +83,8 @@ impl Properties {
                 seen |= 1 << id;
             }
             properties.read_value(id, &mut reader)?;
-            if id == ALIAS || id == WILL_DELAY {
+            if matches!(id, ALIAS | WILL_DELAY | MESSAGE_EXPIRY) {
+                let before = &properties.passed_on[..properties.passed_on.len() - left];
                 properties.passed_on = [before, reader.rest].concat().into();
             }
         }
@@ -117,12 +120,12 @@ impl Properties {
                 self.alias = Some(alias);
             }
             SUBSCRIPTION_ID => self.subscription_id = Some(positive(reader.variable()?)?),
-            SESSION_EXPIRY => self.session_expiry = reader.four_bytes()?,
+            SESSION_EXPIRY => self.session_expiry = Some(reader.four_bytes()?),
             WILL_DELAY => self.will_delay = reader.four_bytes()?,
             AUTH_METHOD => self.auth_method = Some(reader.string()?.to_owned()),
             RECEIVE_MAX => self.receive_max = Some(positive(reader.two_bytes()?.into())? as u16),
             PACKET_BYTES_MAX => self.packet_bytes_max = Some(positive(reader.four_bytes()?)?),
-            MESSAGE_EXPIRY => _ = reader.four_bytes()?,
+            MESSAGE_EXPIRY => self.message_expiry = reader.four_bytes()?,
             ALIAS_MAX => _ = reader.two_bytes()?,
             AUTH_DATA => _ = reader.binary()?,
             _ => _ = reader.string()?,

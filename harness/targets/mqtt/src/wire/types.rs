@@ -26,12 +26,22 @@ pub(crate) enum Ack {
 #[derive(Debug, Default)]
 pub(crate) struct Publish {
     pub message: Message,
-    /// As they are passed on to subscribers: without the alias.
+    /// As they are passed on to subscribers: without the alias and the expiry.
     pub properties: Bytes,
+    /// Its lifetime in seconds. 0 is for ever, as mosquitto reads it.
+    pub expiry: u32,
     pub qos: u8,
     pub retain: bool,
     pub id: u16,
     pub alias: Option<u16>,
+}
+
+/// The limits that a CONNACK announces in MQTT 5.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Terms {
+    pub server_keep_alive: Option<u16>,
+    pub receive_max: Option<u16>,
+    pub packet_bytes_max: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
