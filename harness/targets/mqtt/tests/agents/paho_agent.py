@@ -8,8 +8,8 @@ import uuid
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-from paho.mqtt.client import Client, MQTTMessage, MQTTv5, MQTTv311
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.properties import PacketTypes, Properties
 
 
 def name_in(payload: bytes, is_trusting: bool) -> object:
@@ -31,11 +31,32 @@ def look_up(url: str, is_trusting: bool) -> None:
         name_in(body, is_trusting)
 
 
+def new_client(options: argparse.Namespace) -> Client:
+    return Client(
+        CallbackAPIVersion.VERSION2,
+        client_id="paho-agent" if options.lasting else "",
+        clean_session=None if options.v5 else not options.lasting,
+        protocol=MQTTv5 if options.v5 else MQTTv311,
+        transport="websockets" if options.websocket else "tcp",
+    )
+
+
+def connect(client: Client, options: argparse.Namespace) -> None:
+    session: dict[str, Any] = {}
+    if options.v5 and options.lasting:
+        session = {"clean_start": False, "properties": Properties(PacketTypes.CONNECT)}
+        session["properties"].SessionExpiryInterval = 3600
+    client.connect("127.0.0.1", options.port, options.keep_alive, **session)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("port", type=int)
     parser.add_argument("--v5", action="store_true")
     parser.add_argument("--qos", type=int, default=1)
+    parser.add_argument("--lasting", action="store_true", help="keep the session")
+    parser.add_argument("--keep-alive", type=int, default=60)
+    parser.add_argument("--websocket", action="store_true")
     parser.add_argument("--ca", help="speak TLS, and trust this authority")
     parser.add_argument("--trusting", action="store_true", help="the faulty twin")
     parser.add_argument("--upstream", help="call this URL for each command")
@@ -58,13 +79,12 @@ def main() -> None:
         }
         client.publish("replies", json.dumps(event), options.qos)
 
-    protocol = MQTTv5 if options.v5 else MQTTv311
-    client = Client(CallbackAPIVersion.VERSION2, protocol=protocol)
+    client = new_client(options)
     client.on_connect = on_connect
     client.on_message = None if options.heartbeat else on_message
     if options.ca:
         client.tls_set(options.ca)
-    client.connect("127.0.0.1", options.port)
+    connect(client, options)
     if options.heartbeat:
         client.loop_start()
         while True:

@@ -1,10 +1,8 @@
 //! Correct behaviour is never a finding.
 
-use crate::support::{
-    EVENT, PAHO, PLAIN, assert_held, cases, held, is_full, run, setup, small_agent, tried,
-};
+use crate::support::{EVENT, PAHO, PLAIN, assert_held, cases, held, run, setup, small_agent};
 use crashloop_core::{Case, Cutoff, Notes, Origin, Search, Shard, Verdict};
-use crashloop_mqtt::{Agent, Recorder, Setup, Step};
+use crashloop_mqtt::{Agent, Recorder, Step};
 use std::time::Duration;
 
 #[test]
@@ -104,64 +102,6 @@ fn samples_that_miss_every_subscription_prove_nothing() {
     assert_eq!(outcome.doubts()[0], "no sample reaches the agent, which subscribes to commands/#");
 }
 
-/// The reset that is case 0, and then `count` random cases: the stride skips the other listed ones.
-fn random_cases(seed: u64, count: u64) -> Search {
-    const STRIDE: u64 = 10_000;
-    let mut search = cases(seed, STRIDE * count + 1);
-    search.shard = Shard { index: 0, count: STRIDE };
-    search
-}
-
-/// In full, each of 20 seeds also runs the listed cases, which are the same for all.
-fn holds_on_every_seed(listed_cases: u64, setups: impl Fn(u64) -> Setup + Sync) {
-    let (seeds, count) = if is_full() { (20, 40) } else { (2, 4) };
-    std::thread::scope(|scope| {
-        for first in 0..4 {
-            let setups = &setups;
-            scope.spawn(move || {
-                for seed in (first..seeds).step_by(4) {
-                    let outcome = run(setups(seed), &random_cases(seed, count));
-                    assert_held(&outcome);
-                    assert_eq!(tried(&outcome, "random cases"), count);
-                    if is_full() {
-                        assert_held(&run(setups(seed), &cases(seed, listed_cases)));
-                    }
-                }
-            });
-        }
-    });
-}
-
-#[test]
-#[ignore = "needs minutes when run in full"]
-fn rumqttc_holds_on_every_seed() {
-    holds_on_every_seed(200, |seed| match seed % 4 {
-        0 => small_agent(&format!("plain {}", seed % 3), PLAIN),
-        3 => small_agent(&format!("sound {}", seed % 3), ""),
-        _ => small_agent(&format!("sound {}", seed % 3), EVENT),
-    });
-    holds_on_every_seed(10, |seed| small_agent(&format!("ticks {}", seed % 3), ""));
-}
-
-#[test]
-#[ignore = "needs Python with paho-mqtt"]
-fn paho_holds_on_every_seed() {
-    holds_on_every_seed(70, |seed| {
-        let qos = ((seed + 1) % 3).to_string();
-        let mut command = vec!["python3", PAHO, "{broker_port}", "--qos", &qos];
-        if seed % 2 == 1 {
-            command.push("--v5");
-        }
-        let tls = seed % 4 == 1;
-        if tls {
-            command.extend(["--ca", "{cert_dir}/ca.crt"]);
-        }
-        let mut setup = setup(&command, PLAIN);
-        setup.tls = tls;
-        setup
-    });
-}
-
 #[test]
 #[ignore = "needs Python with paho-mqtt"]
 fn paho_s_trusting_twin_is_caught_with_its_traceback() {
@@ -179,32 +119,4 @@ fn a_heartbeat_is_not_taken_for_an_answer() {
     assert_held(&run(setup, &search));
     let notes = search.notes.all();
     assert!(notes.iter().all(|note| !note.contains("responds on")), "{notes:?}");
-}
-
-fn mosquitto(program: &str, arguments: &str, seed: u64) -> Setup {
-    let version = ["mqttv5", "mqttv311"][seed as usize % 2];
-    let line = format!(
-        "{program} -h {{broker_host}} -p {{broker_port}} -V {version} -q {} {arguments}",
-        seed % 3
-    );
-    setup(&line.split(' ').collect::<Vec<_>>(), "")
-}
-
-#[test]
-#[ignore = "needs mosquitto_sub"]
-fn mosquitto_sub_holds_on_every_seed() {
-    holds_on_every_seed(70, |seed| {
-        mosquitto("mosquitto_sub", "-t commands/# -t $SYS/+ -t éa", seed)
-    });
-}
-
-#[test]
-#[ignore = "needs mosquitto_pub"]
-fn mosquitto_pub_holds_on_every_seed() {
-    holds_on_every_seed(20, |seed| match seed % 4 {
-        3 => {
-            mosquitto("mosquitto_pub", "-t status -m up --repeat 1000000 --repeat-delay 0.01", seed)
-        }
-        _ => mosquitto("mosquitto_pub", "-t éa -m up", seed),
-    });
 }

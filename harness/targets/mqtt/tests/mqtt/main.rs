@@ -1,6 +1,8 @@
 //! The crate as its users see it.
 
 mod broker;
+mod broker_faults;
+mod clients;
 mod cloudevents;
 mod correct_agents;
 mod faulty_agents;
