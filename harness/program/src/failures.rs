@@ -31,6 +31,7 @@ pub struct FailureLog(Arc<Mutex<Log>>);
 struct Log {
     last: BTreeMap<Failure, Instant>,
     has_fault: bool,
+    has_issued_certificate: bool,
 }
 
 impl FailureLog {
@@ -42,6 +43,17 @@ impl FailureLog {
     /// Notes that a fault was injected. A client may react to that by exiting, to be restarted.
     pub fn note_fault(&self) {
         lock(&self.0).has_fault = true;
+    }
+
+    /// Notes that the program has stored a certificate in a Secret. It may then exit with status 0,
+    /// since a new Pod gets the Secret sooner than a running one.
+    pub fn note_issued_certificate(&self) {
+        lock(&self.0).has_issued_certificate = true;
+    }
+
+    /// Whether the present process has done that.
+    pub fn has_issued_certificate(&self) -> bool {
+        lock(&self.0).has_issued_certificate
     }
 
     /// The failures that something logged at `at` may be about.

@@ -413,6 +413,7 @@ impl Supervisor {
         let output = self.program.tail(EXIT_OUTPUT_LINES);
         if self.input.has_crashed
             || self.health.is_told_to_end
+            || exit.is_success() && self.failures().has_issued_certificate()
             || blame::is_deliberate(exit, self.role, self.failures().has_fault(), &output)
         {
             return None;

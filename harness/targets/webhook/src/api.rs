@@ -169,6 +169,9 @@ fn watched(
         if call.is_write() && !is_harmless {
             lock(&calls).writes.insert(format!("{} {}", call.request().method(), call.resource));
         }
+        if stores_a_certificate(&call) {
+            failures.note_issued_certificate();
+        }
         let (calls, failures) = (Arc::clone(&calls), failures.clone());
         let kind = format!("{} {}", call.verb, call.resource);
         let registry = Registry::is_affected_by(&call).then(|| Arc::clone(&registry));
@@ -181,6 +184,12 @@ fn watched(
         };
         api.send(call).map(noted).boxed()
     }
+}
+
+/// The name of a key is plain text in JSON and in protobuf alike.
+fn stores_a_certificate(call: &Call) -> bool {
+    let is_key = |name: &[u8]| name == b".crt" || name == b".pem";
+    call.resource == "secrets" && call.is_write() && call.body().windows(4).any(is_key)
 }
 
 fn noting_failures(answer: Answer, failures: FailureLog) -> Answer {

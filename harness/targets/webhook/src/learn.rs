@@ -29,6 +29,11 @@ pub(crate) fn await_registration(runner: &mut WebhookRunner) -> Result<CleanRun,
     let (cause, has_hung) = loop {
         match supervisor.program_mut().poll(LOOK_PERIOD, has_one) {
             Ok(Some(())) => return Ok(CleanRun { is_healthy: true, ..CleanRun::default() }),
+            Err(_)
+                if supervisor.starts() == 1 && supervisor.failures().has_issued_certificate() =>
+            {
+                supervisor.start()?;
+            }
             Err(ended) => break (format!(" before {ended}"), false),
             // Outside a sandbox it finds no service account, and takes the kubeconfig instead.
             Ok(None)

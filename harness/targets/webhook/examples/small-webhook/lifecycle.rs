@@ -41,6 +41,13 @@ pub fn serve(listener: TcpListener, handler: impl http::Handler) {
     let address = listener.local_addr().unwrap();
     let config = Arc::new(Mutex::new(first_config(address)));
     watch_certificate(Arc::clone(&config));
+    if has("issues-and-exits") || has("stores-and-exits") {
+        let key = if has("issues-and-exits") { "tls.crt" } else { "password" };
+        let secret = json!({ "metadata": { "name": "serving" }, "stringData": { key: "-" } });
+        if http::create("/api/v1/namespaces/default/secrets", &secret).unwrap()["code"] != 409 {
+            process::exit(0);
+        }
+    }
     if !has("dies-at-sigterm") {
         catch_sigterm();
         thread::spawn(move || {

@@ -77,3 +77,9 @@ fn it_registers_with_a_real_cluster_too() {
     setup.real_cluster = true;
     assert_holds(&search("", &setup, &cases(1, 3)));
 }
+
+#[test]
+fn one_may_exit_to_be_restarted_once_it_has_stored_a_certificate() {
+    assert_holds(&search(PODS, &small_webhook("issues-and-exits"), &cases(1, 3)));
+    first_finding(PODS, &small_webhook("stores-and-exits"), "no-crash", "exited with status 0");
+}

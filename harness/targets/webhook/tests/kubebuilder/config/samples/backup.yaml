@@ -6,3 +6,11 @@ metadata:
 spec:
   volume: orders
   retention: {days: 30}
+---
+apiVersion: storage.example.com/v2
+kind: Backup
+metadata:
+  name: weekly
+spec:
+  volume: invoices
+  keepDays: 90
