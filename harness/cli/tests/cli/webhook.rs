@@ -24,10 +24,14 @@ pub fn says(finding: &Value, words: &str) -> bool {
 #[test]
 fn bad_input_is_refused_before_anything_starts() {
     let project = with_manifests("harness/targets/webhook/tests/fixtures/pods.yaml");
-    project.line("webhook -- true").refuses("no webhook to test");
     project.line("webhook -f manifests.yaml").refuses("no command to run");
     project.line("webhook -f manifests.yaml -- ./absent").refuses("cannot start ./absent");
     project.line("webhook -f manifests.yaml --check tidy -- true").refuses("unknown check");
+}
+
+#[test]
+fn a_program_that_registers_no_webhook_needs_manifests() {
+    Project::new().line("webhook -- true").refuses("no webhook to test");
 }
 
 #[test]

@@ -52,8 +52,8 @@ pub(crate) struct WebhookRunner<'a> {
     last_failure: (Value, Vec<Arc<Review>>),
     observer: Observer,
     reached: Option<Reached>,
-    /// Where the last case hung, if the program told.
-    last_hang: Option<Hang>,
+    /// The steps of the last new case that hung, as JSON, and where it did if the program told.
+    last_hang: (Value, Option<Hang>),
     /// Whether the last case renewed the certificate.
     has_just_rotated: bool,
     /// What another copy is made with. A replay makes none.
@@ -105,7 +105,7 @@ impl<'a> WebhookRunner<'a> {
             last_failure: (Value::Null, Vec::new()),
             observer: Observer::new(&search.coverage),
             reached: None,
-            last_hang: None,
+            last_hang: (Value::Null, None),
             has_just_rotated: false,
             calibrate: None,
             setup,
@@ -156,7 +156,7 @@ impl<'a> WebhookRunner<'a> {
         }
         self.server.supervisor.begin_case();
         if is_sigterm {
-            return Ok(self.server.terminate_during_request(reports_crashes));
+            return Ok(self.server.terminate_during_request(reports_crashes, &self.notes));
         }
         if !self.server.profile.can_rotate || self.server.client.trust().has_met_another() {
             return Ok(CaseLog::new(&self.server.clock));
@@ -165,16 +165,20 @@ impl<'a> WebhookRunner<'a> {
     }
 
     /// Ends a process that has left a request unanswered, and adds to `log` where it was stuck.
-    fn place_hang(&mut self, log: &mut CaseLog, history: &History<Fact>) {
-        let before = self.last_hang.take();
+    fn place_hang(&mut self, steps: &[Step], log: &mut CaseLog, history: &History<Fact>) {
         if !log.has_time_out() || !history.has_check(NO_HANG.info.name) {
             return;
         }
         log.program_events(self.server.supervisor.observe(Duration::ZERO));
-        let hang = self.server.supervisor.stop_hung(self.server.client.port());
-        // A second time-out confirms the first, even if this look finds it elsewhere.
-        self.last_hang = if *history.purpose() == Purpose::Confirm { before } else { hang };
-        self.last_hang.iter().for_each(|hang| log.place_hang(hang.clone()));
+        let mut hang = self.server.supervisor.stop_hung(self.server.client.port());
+        let steps = serde_json::to_value(steps).unwrap_or_default();
+        if matches!(history.purpose(), Purpose::Search | Purpose::Replay) {
+            self.last_hang = (steps, hang.clone());
+        } else if steps == self.last_hang.0 {
+            // Another time-out of that case confirms it, even if this look finds it elsewhere.
+            hang.clone_from(&self.last_hang.1);
+        }
+        hang.into_iter().for_each(|hang| log.place_hang(hang));
     }
 
     fn run_steps(&mut self, steps: &[Step], history: &History<Fact>) -> Result<CaseLog, Trouble> {
@@ -254,7 +258,7 @@ impl<'a> WebhookRunner<'a> {
             self.reached = Some(reached_by(steps, &mut run, &mut self.observer));
         }
         let mut log = run.log;
-        self.place_hang(&mut log, history);
+        self.place_hang(steps, &mut log, history);
         self.recent.note_crashes(&log);
         Ok(log)
     }

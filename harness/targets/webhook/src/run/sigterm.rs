@@ -6,6 +6,7 @@
 use super::log::CaseLog;
 use super::server::{Server, has_crash};
 use crate::fact::{Fact, Fate};
+use crashloop_core::Notes;
 use crashloop_program::net::{HeldRequest, SendError};
 use crashloop_program::{Failure, Program};
 use std::time::{Duration, Instant};
@@ -24,7 +25,11 @@ const RESPONSE_TIME_MIN: Duration = Duration::from_millis(500);
 
 impl Server {
     /// Leaves no process. The log has no verdict unless the program had provably begun on the request.
-    pub(super) fn terminate_during_request(&mut self, reports_crashes: bool) -> CaseLog {
+    pub(super) fn terminate_during_request(
+        &mut self,
+        reports_crashes: bool,
+        notes: &Notes,
+    ) -> CaseLog {
         let mut log = CaseLog::new(&self.clock);
         let Some(review) = self.profile.served_smoke_reviews().into_iter().next() else {
             return log;
@@ -49,6 +54,12 @@ impl Server {
             if self.is_cut_off() {
                 log.unanswered(review.path());
                 return log;
+            }
+            if fate == Fate::Kept {
+                notes.note(
+                    "after SIGTERM, the program kept a half-read request open and did not answer it \
+                     at once: drains holds only in that it was not dropped",
+                );
             }
             let events = self.supervisor.observe(Duration::ZERO);
             let has_crashed = reports_crashes && has_crash(&events);
