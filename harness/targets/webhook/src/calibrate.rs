@@ -82,7 +82,8 @@ pub(crate) fn calibrate(runner: &mut WebhookRunner) -> Result<CleanRun, Trouble>
             return Ok(CleanRun::default());
         }
         served_starts.push((log, runner.server.supervisor.log()));
-        let mut errors = best.values().filter_map(|(_, result)| result.as_ref().err());
+        let own_version = best.values().filter(|(review, _)| !review.is_converted());
+        let mut errors = own_version.filter_map(|(_, result)| result.as_ref().err());
         if !errors.any(|error| is_worth_another_start(error, served_starts.len(), began.elapsed()))
         {
             break;

@@ -1,12 +1,14 @@
 //! Sending reviews to the program: one at a time, or on several connections at once.
 
-use crate::review::{Received, Review, UID};
+use crate::registry::Registry;
+use crate::review::{Payload, Received, Review, UID};
 use bytes::Bytes;
 use crashloop_apiserver::review::{Endpoint, http_request};
 use crashloop_program::net::{Client, HeldRequest, Presented, Protocol, SendError, Trust};
 use crashloop_program::{Environment, Failure, FailureLog};
-use http::Version;
+use http::{Request, Version};
 use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -21,7 +23,7 @@ const HANDSHAKE_TIME_MAX: Duration = Duration::from_millis(500);
 pub(crate) struct WebhookClient {
     environment: Environment,
     port: u16,
-    trust: Trust,
+    registry: Arc<Registry>,
     failures: FailureLog,
     negotiated: Client,
     http1: Client,
@@ -31,15 +33,20 @@ pub(crate) struct WebhookClient {
 }
 
 impl WebhookClient {
-    pub fn new(environment: &Environment, port: u16, trust: &Trust, failures: &FailureLog) -> Self {
+    pub fn new(
+        environment: &Environment,
+        port: u16,
+        registry: &Arc<Registry>,
+        failures: &FailureLog,
+    ) -> Self {
         let client = |protocol| {
             let client = Client::new(port).network(&environment.network).clock(&environment.clock);
-            client.trusting(trust).protocol(protocol).follow_redirects().keep_unanswered()
+            client.trusting(&registry.trust).protocol(protocol).follow_redirects().keep_unanswered()
         };
         Self {
             environment: environment.clone(),
             port,
-            trust: trust.clone(),
+            registry: Arc::clone(registry),
             failures: failures.clone(),
             negotiated: client(Protocol::Negotiated),
             http1: client(Protocol::Http1),
@@ -58,7 +65,7 @@ impl WebhookClient {
 
     /// Closes its connections. The next request goes to `port`.
     pub fn reset(&mut self, port: u16) {
-        *self = Self::new(&self.environment, port, &self.trust, &self.failures);
+        *self = Self::new(&self.environment, port, &self.registry, &self.failures);
     }
 
     /// Waits no longer than the API server would, nor than `wait_max`.
@@ -66,8 +73,7 @@ impl WebhookClient {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let uid = format!("{}{:012x}", &UID[..24], SERIAL.fetch_add(1, Ordering::Relaxed));
         let Endpoint { path, timeout, .. } = review.payload.endpoint();
-        let request = http_request(path, *timeout, Bytes::from(review.body.replacen(UID, &uid, 1)))
-            .map_err(|error| SendError::Local(error.to_string()))?;
+        let request = self.request(review, review.body.replacen(UID, &uid, 1))?;
         let is_apart = review.is_http1 && self.has_http2;
         let client = if is_apart { &mut self.http1 } else { &mut self.negotiated };
         *client = mem::replace(client, Client::new(self.port)).timeout(wait_max.min(*timeout));
@@ -98,10 +104,10 @@ impl WebhookClient {
         if !self.has_http2 {
             self.reset(self.port);
         }
-        let (port, trust, failures) = (self.port, &self.trust, &self.failures);
+        let (port, registry, failures) = (self.port, &self.registry, &self.failures);
         let environment = &self.environment;
         let new_client = |index: usize| {
-            let mut client = Self::new(environment, port, trust, failures);
+            let mut client = Self::new(environment, port, registry, failures);
             if index % 2 == 1 {
                 let Self { negotiated, http1, .. } = &mut client;
                 mem::swap(negotiated, http1);
@@ -113,25 +119,34 @@ impl WebhookClient {
 
     /// Sends the first part of `review`, on a connection of its own.
     pub fn begin(&self, review: &Review) -> Result<HeldRequest, SendError> {
+        let (request, timeout) =
+            (self.request(review, review.body.clone())?, review.payload.endpoint().timeout);
+        HeldRequest::begin(&self.environment, self.port, self.trust(), &request, timeout)
+    }
+
+    fn request(&self, review: &Review, body: String) -> Result<Request<Bytes>, SendError> {
         let Endpoint { path, timeout, .. } = review.payload.endpoint();
-        let request = http_request(path, *timeout, Bytes::from(review.body.clone()))
-            .map_err(|error| SendError::Local(error.to_string()))?;
-        HeldRequest::begin(&self.environment, self.port, &self.trust, &request, *timeout)
+        let registered = match &review.payload {
+            Payload::Admission(hook, _) => self.registry.path_of(hook),
+            Payload::Conversion(..) => None,
+        };
+        http_request(registered.as_ref().unwrap_or(path), *timeout, body.into())
+            .map_err(|error| SendError::Local(error.to_string()))
     }
 
     pub fn trust(&self) -> &Trust {
-        &self.trust
+        &self.registry.trust
     }
 
     /// The certificate that a server on `port` gives a new connection.
     pub fn presented_on(&self, port: u16) -> Result<Presented, SendError> {
         self.failures.note(Failure::Connection);
-        self.trust.presented_on(&self.environment, port, HANDSHAKE_TIME_MAX)
+        self.registry.trust.presented_on(&self.environment, port, HANDSHAKE_TIME_MAX)
     }
 
     /// Whether a server on `port` presents our certificate, or one that the program has published.
     pub fn is_served_on(&self, port: u16) -> bool {
-        self.presented_on(port).is_ok_and(|presented| self.trust.accepts(&presented))
+        self.presented_on(port).is_ok_and(|presented| self.registry.trust.accepts(&presented))
     }
 }
 

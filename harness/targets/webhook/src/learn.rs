@@ -2,7 +2,7 @@
 
 use crate::manifests::Manifests;
 use crate::run::WebhookRunner;
-use crashloop_apiserver::review::Webhook;
+use crashloop_apiserver::client_configs;
 use crashloop_core::Trouble;
 use crashloop_manifest::json::Json;
 use crashloop_program::CleanRun;
@@ -81,18 +81,27 @@ pub(crate) fn learn(
     Ok(learnt.filter(|_| !is_interrupted))
 }
 
-/// Gives up on a program whose paths are not those that an earlier copy registered, as with a random
-/// token in them. It would be blamed for not serving those.
-pub(crate) fn check_paths_are_stable(runner: &mut WebhookRunner) {
-    let written = runner.server.registry.written();
-    let hooks = written.iter().flat_map(|it| Webhook::all_in(it).unwrap_or_default());
-    for now in hooks {
-        let before = runner.manifests.hooks.iter().filter(|it| it.name == now.name);
-        let paths: Vec<_> = before.map(|it| &it.endpoint.path).collect();
-        if !paths.is_empty() && !paths.contains(&&now.endpoint.path) {
-            let reason =
-                format!("the program registers another path for {} in each start", now.name);
-            runner.server.supervisor.give_up(reason);
+/// What the program of `runner` has registered, with `*` for each part of a path that is not as in
+/// its manifests, such as a random token. Findings must not differ by that. `None` if all are the same.
+pub(crate) fn with_varying_paths_masked(runner: &WebhookRunner) -> Option<Vec<Value>> {
+    let mut masks = Vec::new();
+    for hook in &runner.manifests.hooks {
+        let before = &hook.endpoint.path;
+        if let Some(now) = runner.server.registry.path_of(hook).filter(|now| now != before) {
+            let mut before = before.split('/');
+            let parts = now.split('/').map(|it| if before.next() == Some(it) { it } else { "*" });
+            masks.push((parts.collect::<Vec<_>>().join("/"), now));
         }
     }
+    let mut registered = (!masks.is_empty()).then(|| runner.cluster.registered())?;
+    for client in registered.iter_mut().flat_map(client_configs) {
+        let place = if client.has("url") { "/url" } else { "/service/path" };
+        let Some(Value::String(text)) = client.pointer_mut(place) else { continue };
+        let mask =
+            |(mask, path): &(String, String)| Some(format!("{}{mask}", text.strip_suffix(path)?));
+        if let Some(masked) = masks.iter().find_map(mask) {
+            *text = masked;
+        }
+    }
+    Some(registered)
 }

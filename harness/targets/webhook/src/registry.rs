@@ -3,12 +3,14 @@
 //! Of a URL only the path and the port are used, and the port only if the program listens on it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use crashloop_apiserver::review::Webhook;
 use crashloop_apiserver::{ApiServer, Call, Cluster, client_configs};
 use crashloop_core::lock;
 use crashloop_manifest::json::Json;
 use crashloop_program::net::{CaBundle, Trust};
 use http::Uri;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 const RESOURCES: [&str; 3] = [
@@ -17,18 +19,21 @@ const RESOURCES: [&str; 3] = [
     "customresourcedefinitions.apiextensions.k8s.io",
 ];
 
+#[derive(Debug)]
 pub(crate) struct Registry {
     model: Cluster,
-    trust: Trust,
+    pub trust: Trust,
     /// What the model held before the program ran.
     given: Vec<Value>,
     state: Mutex<State>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct State {
     written: Vec<Value>,
     ports: Vec<u16>,
+    /// The latest path of each webhook, by whether it mutates and by its name.
+    paths: BTreeMap<(bool, String), String>,
 }
 
 impl Registry {
@@ -61,8 +66,17 @@ impl Registry {
         }
         bundles.dedup();
         self.trust.publish(bundles);
+        let all = webhooks_in(&objects);
         objects.retain(|object| !self.given.contains(object));
-        *state = State { written: objects, ports };
+        for Webhook { mutating, name, endpoint, .. } in webhooks_in(&objects) {
+            // A name need only be unique within its configuration.
+            if all.iter().filter(|it| it.mutating == mutating && it.name == name).count() == 1 {
+                state.paths.insert((mutating, name), endpoint.path);
+            } else {
+                state.paths.remove(&(mutating, name));
+            }
+        }
+        (state.written, state.ports) = (objects, ports);
     }
 
     /// The webhook configurations and CRDs that it has made or changed, without their CA bundles.
@@ -70,10 +84,19 @@ impl Registry {
         lock(&self.state).written.clone()
     }
 
+    /// The path that the program last registered for `hook`. It may hold a token of that very start.
+    pub fn path_of(&self, hook: &Webhook) -> Option<String> {
+        lock(&self.state).paths.get(&(hook.mutating, hook.name.clone())).cloned()
+    }
+
     /// The ports in the URLs of its webhooks.
     pub fn ports(&self) -> Vec<u16> {
         lock(&self.state).ports.clone()
     }
+}
+
+fn webhooks_in(objects: &[Value]) -> Vec<Webhook> {
+    objects.iter().flat_map(|it| Webhook::all_in(it).unwrap_or_default()).collect()
 }
 
 fn stored(server: &ApiServer) -> Vec<Value> {

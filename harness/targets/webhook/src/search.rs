@@ -1,7 +1,7 @@
 //! A whole run: its jobs, and what they add up to.
 
 use crate::calibrate::calibrate;
-use crate::learn::{check_paths_are_stable, learn};
+use crate::learn::{learn, with_varying_paths_masked};
 use crate::manifests::Manifests;
 use crate::run::{COLD_START, WebhookRunner};
 use crate::setup::Setup;
@@ -34,7 +34,7 @@ pub fn search(
 ) -> Result<Outcome, Trouble> {
     let guidance = Guidance::new(search, origin, &setup.launch)?;
     // Only a first copy can tell whether a second could run beside it.
-    let learnt = OnceLock::new();
+    let learnt = Default::default();
     let (first, environment) = prepared(manifests, &learnt, setup, search)?;
     let manifests = first.manifests;
     if first.server.supervisor.down_reason().is_some() || !environment.allows_copies(&setup.launch)
@@ -95,16 +95,17 @@ pub fn replay(
     // A replay has no budget, and nobody reads its notes.
     let mut settings = Search::new(finding.seed);
     settings.stop = Arc::clone(stop);
-    let learnt = OnceLock::new();
+    let learnt = Default::default();
     let (mut runner, _) = prepared(&manifests, &learnt, setup, &settings)?;
     crashloop_core::replay_until(finding, &mut runner, stop)
 }
 
 /// The first copy of the program, and the environment that suits it. If it registers webhooks of its
-/// own, the manifests with those go to `learnt`, and it is calibrated again with them.
+/// own, the manifests with those go to `learnt`, and it is calibrated again with them. If their
+/// paths are then others, that is done once more with `masked`.
 fn prepared<'a>(
     given: &'a Manifests,
-    learnt: &'a OnceLock<Manifests>,
+    [learnt, masked]: &'a [OnceLock<Manifests>; 2],
     setup: &'a Setup,
     search: &Search,
 ) -> Result<(WebhookRunner<'a>, Environment), Trouble> {
@@ -118,10 +119,16 @@ fn prepared<'a>(
     }
     drop((runner, environment));
     manifests.notes().iter().for_each(|note| search.notes.note(note));
-    let (mut runner, environment) =
-        calibrated(learnt.get_or_init(|| manifests), setup, &launch, search)?;
-    check_paths_are_stable(&mut runner);
-    Ok((runner, environment))
+    let second = calibrated(learnt.get_or_init(|| manifests), setup, &launch, search)?;
+    let Some(registered) = with_varying_paths_masked(&second.0) else { return Ok(second) };
+    let manifests = given.with_registered(registered, setup.real_cluster);
+    let manifests = manifests.map_err(|cause| Trouble::new("start the search", cause))?;
+    let Some(manifests) = manifests else { return Ok(second) };
+    drop(second);
+    search
+        .notes
+        .note("a * stands for a part of a path that the program chooses anew in each start");
+    calibrated(masked.get_or_init(|| manifests), setup, &launch, search)
 }
 
 /// `launch` says which environments to try.

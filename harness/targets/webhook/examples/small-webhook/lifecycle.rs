@@ -109,7 +109,12 @@ fn first_config(address: SocketAddr) -> Arc<ServerConfig> {
 /// `REGISTERS` holds the host and port of the URL, if they are not its own.
 fn register(address: SocketAddr, bundle: &str) {
     let named = env::var("REGISTERS").ok().filter(|it| !it.is_empty());
-    let token = if has("draws-its-path") { format!("/{}", process::id()) } else { String::new() };
+    // As Pepr does, it keeps strangers out with a new path in each start.
+    let token = if has("draws-its-path") || has("absent-parent") {
+        format!("/{}", process::id())
+    } else {
+        String::new()
+    };
     let url = format!("https://{}/mutate{token}", named.unwrap_or(address.to_string()));
     let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"] });
     let configuration = json!({ "metadata": { "name": "own" }, "webhooks": [{

@@ -95,7 +95,9 @@ fn main() {
             "/validate" if has("breaks-a-path") && is_unlucky => panic!("the hook has no logger"),
             "/mutate" if has("redirects") => return (307, Value::Null),
             "/mutate" | "/moved" => admission::mutate(request),
-            _ if path.starts_with("/mutate/") => admission::mutate(request),
+            _ if path.strip_prefix("/mutate/") == Some(&process::id().to_string()) => {
+                admission::mutate(request)
+            }
             "/logger" => admission::add_logger(request),
             "/size" => conversion::default_size(request),
             "/replicas" => conversion::check_replicas(request),

@@ -96,7 +96,7 @@ impl<'a> WebhookRunner<'a> {
         Ok(Self {
             manifests,
             notes: search.notes.clone(),
-            server: Server::new(supervisor, profile, &trust, Arc::clone(&cluster.registry)),
+            server: Server::new(supervisor, profile, Arc::clone(&cluster.registry)),
             cluster,
             scope: Scope::default(),
             varying: BTreeMap::new(),

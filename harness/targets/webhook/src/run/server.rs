@@ -7,7 +7,7 @@ use crate::registry::Registry;
 use crate::review::{Received, RequestError, Response, Review, ReviewResult};
 use crate::traffic::Traffic;
 use crashloop_core::Trouble;
-use crashloop_program::net::{SendError, Trust};
+use crashloop_program::net::SendError;
 use crashloop_program::{Clock, ProgramEvent, Supervisor};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -49,18 +49,13 @@ pub(super) fn has_crash(events: &[ProgramEvent]) -> bool {
 }
 
 impl Server {
-    pub fn new(
-        supervisor: Supervisor,
-        profile: Profile,
-        trust: &Trust,
-        registry: Arc<Registry>,
-    ) -> Self {
+    pub fn new(supervisor: Supervisor, profile: Profile, registry: Arc<Registry>) -> Self {
         let program = supervisor.program();
         Self {
             client: WebhookClient::new(
                 program.environment(),
                 program.port(),
-                trust,
+                &registry,
                 supervisor.failures(),
             ),
             clock: program.environment().clock.clone(),

@@ -1,7 +1,7 @@
 //! Programs that make their own certificate, or register their own webhooks.
 
 use crate::support::*;
-use crashloop_core::{Origin, Verdict};
+use crashloop_core::{Origin, Replay, Verdict};
 use crashloop_webhook::Setup;
 use std::io::ErrorKind;
 use std::net::TcpListener;
@@ -14,16 +14,9 @@ fn registering(flaw: &str, address: &str) -> Setup {
     setup
 }
 
-#[track_caller]
-fn assert_doubted(yaml: &str, setup: &Setup, reason: &str) {
-    let outcome = search(yaml, setup, &cases(1, 3)).outcome;
-    assert_eq!(outcome.verdict(), Verdict::Inconclusive, "{outcome:#?}");
-    assert!(outcome.doubts().iter().any(|it| it.contains(reason)), "{:?}", outcome.doubts());
-}
-
 #[test]
 fn one_that_registers_itself_needs_no_manifests_in_any_job() {
-    let mut setup = registering("none", "");
+    let mut setup = registering("draws-its-path", "");
     setup.starts = Some(4);
     let explored = search_in_jobs("", &setup, &cases(1, 30), 2);
     assert_holds(&explored);
@@ -33,10 +26,11 @@ fn one_that_registers_itself_needs_no_manifests_in_any_job() {
 }
 
 #[test]
-fn its_findings_replay() {
-    let flawed = registering("nil-map", "");
-    let finding = first_finding("", &flawed, "no-crash", "nil map");
-    assert_replays(&finding, &flawed, &registering("none", ""));
+fn its_findings_replay_though_its_path_differs_in_each_start() {
+    let (sample, flawed) = (PODS.rsplit_once("---").unwrap().1, registering("absent-parent", ""));
+    let finding = first_finding(sample, &flawed, "valid-reply", "/mutate/*: ");
+    assert!(matches!(replay(&finding, &flawed), Replay::Fails { is_different: false, .. }));
+    assert_eq!(replay(&finding, &registering("none", "")).verdict(), Verdict::Held);
 }
 
 #[test]
@@ -54,12 +48,8 @@ fn a_certificate_of_its_own_is_trusted_only_once_its_ca_is_published() {
     assert_holds(&search(PODS, &small_webhook("injects-its-ca"), &cases(1, 12)));
     let mut hiding = small_webhook("hides-its-ca");
     hiding.settle = Some(Duration::from_millis(100));
-    assert_doubted(PODS, &hiding, "no TLS with the program");
-}
-
-#[test]
-fn one_whose_paths_differ_in_each_start_is_not_blamed() {
-    assert_doubted("", &registering("draws-its-path", ""), "another path for own.example.com");
+    let doubts = search(PODS, &hiding, &cases(1, 3)).outcome.doubts();
+    assert!(doubts.iter().any(|it| it.contains("no TLS with the program")), "{doubts:?}");
 }
 
 #[test]
