@@ -245,6 +245,12 @@ impl Finding {
         self.seal();
     }
 
+    /// Whether it is more than a suspicion.
+    #[doc(hidden)]
+    pub fn is_confirmed(&self) -> bool {
+        self.unconfirmed.is_none()
+    }
+
     /// Whether `other` is the same failure of the same subject, perhaps by another case.
     pub fn has_cause_of(&self, other: &Self) -> bool {
         (&self.subject, &self.check, &self.signature)

@@ -21,7 +21,7 @@ Examples:
   crashloop mqtt -f messages.yaml -- ./agent --broker {broker}
   crashloop mqtt --time 10m -- python3 agent.py --host {broker_host} --port {broker_port}";
 
-fn prepare(Args { subject, .. }: &Args) -> Result<Prepared, Failure> {
+fn prepare(Args { search, subject, .. }: &Args) -> Result<Prepared, Failure> {
     if !subject.kustomize.is_empty() {
         let cure = "give them with -f, and pipe `kubectl kustomize` into -f - for objects";
         return Err(format!("mqtt takes sample messages and has no -k: {cure}").into());
@@ -31,6 +31,7 @@ fn prepare(Args { subject, .. }: &Args) -> Result<Prepared, Failure> {
     secrets.learn(objects.iter().map(|document| &document.value));
     subject.mask_variables();
     let mut setup = setup(subject)?;
+    setup.runs_alone = search.jobs.is_some_and(|jobs| usize::from(jobs) == 1);
     setup.samples = samples;
     setup.objects = installable(&objects)?;
     let mut notes = vec![match setup.samples.len() as u64 {

@@ -192,7 +192,7 @@ impl Clock {
     }
 
     /// The connection or the helper that kept it from jumping when the program last slept.
-    pub(crate) fn held_by(&self) -> Option<Obstacle> {
+    pub fn held_by(&self) -> Option<Obstacle> {
         lock(&self.running()?.state).held_by.clone()
     }
 

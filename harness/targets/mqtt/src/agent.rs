@@ -27,6 +27,8 @@ const EARLIER_STEPS_MAX: usize = 20;
 pub struct Agent {
     /// As it was given, for making copies.
     pub(crate) setup: Setup,
+    /// Whether it runs slow cases beside the search, which can pass without the last of them.
+    pub(crate) is_copy: bool,
     pub(crate) testbed: Testbed,
     pub(crate) profile: Option<Profile>,
     /// The last steps of the cases that the present process has passed.
@@ -49,6 +51,7 @@ impl Agent {
         Ok(Self {
             testbed: Testbed::new(setup.clone(), environment, recorder, notes, cutoff)?,
             setup,
+            is_copy: false,
             profile: None,
             earlier_steps: Vec::new(),
             leading_cases: BTreeMap::new(),
@@ -147,6 +150,9 @@ impl Subject for Agent {
         }
         match flow {
             Err(Halt::Trouble(trouble)) => return Err(trouble),
+            Err(Halt::CutOff) if self.is_copy && *history.purpose() == Purpose::Search => {
+                self.testbed.notes.note("the run ended during a slow case");
+            }
             Err(Halt::CutOff) => history.doubt("the run ended while it was waiting for the agent"),
             _ => {}
         }

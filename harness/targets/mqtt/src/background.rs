@@ -11,6 +11,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+/// An agent may open a port or a file a moment after it has connected.
+const TRIAL_TIME: Duration = Duration::from_millis(700);
+
 /// One slow stage, and the copy that runs it.
 pub(crate) struct Background {
     agent: Agent,
@@ -21,7 +24,7 @@ impl Background {
     /// One for each slow stage of `first`, which is calibrated. `None` if those stages have to take
     /// their turns in the search. The copies end their work when `cancel` is set.
     pub fn prepare(
-        first: &mut Agent,
+        first: &Agent,
         environment: &Environment,
         search: &Search,
         cancel: &Arc<AtomicBool>,
@@ -35,15 +38,16 @@ impl Background {
             let (notes, cutoff) = (search.notes.clone(), search.cutoff().or_on(cancel));
             let (setup, recorder) = (first.setup.clone(), Recorder::start(&[]));
             let mut agent = Agent::new(setup, &environment.another()?, &recorder, notes, cutoff)?;
+            agent.is_copy = true;
             agent.profile.clone_from(&first.profile);
             agent.testbed.silence_time_max = search.cutoff().time_left();
             Ok::<_, Trouble>(agent)
         };
-        if !environment.allows_copies(&first.setup.launch) {
+        if first.setup.runs_alone || !environment.allows_copies(&first.setup.launch) {
             return Ok(None);
         }
-        let mut trial = copy(first)?;
-        if !run_side_by_side(first, &mut trial) {
+        let mut pair = [copy(first)?, copy(first)?];
+        if !run_side_by_side(&mut pair) {
             search
                 .notes
                 .note("two copies of the agent did not run side by side, so slow cases take turns");
@@ -54,7 +58,7 @@ impl Background {
             agent.testbed.observed.has_connected = true;
             Ok(Self { agent, stage })
         };
-        slow_stages(&trial, search).into_iter().map(with_copy).collect::<Result<_, _>>().map(Some)
+        slow_stages(&pair[0], search).into_iter().map(with_copy).collect::<Result<_, _>>().map(Some)
     }
 
     pub fn run(mut self, search: &Search, origin: &Origin) -> Result<Outcome, Trouble> {
@@ -64,17 +68,26 @@ impl Background {
     }
 }
 
-/// Copies may share a lock file or a database, and the failure of the second would be our doing.
-fn run_side_by_side(first: &mut Agent, second: &mut Agent) -> bool {
-    let comes_up = |agent: &mut Agent| {
+/// Copies may share a port, a lock or a database, and a failure from that would be our doing.
+fn run_side_by_side([first, second]: &mut [Agent; 2]) -> bool {
+    let stays_up = |agent: &mut Agent| {
+        let time = agent.profile.as_ref().map_or(Duration::ZERO, |it| it.startup) + TRIAL_TIME;
+        let case = Case::new(vec![Step::Listen { ms: time.as_millis() as u32 }]);
         let mut history = History::new(vec![Box::new(NoCrash::default())]);
-        agent.run(&Case::new(Vec::new()), &mut history).is_ok() && agent.testbed.process.is_running
+        agent.run(&case, &mut history).is_ok() && !history.is_violated()
     };
-    let both_run =
-        comes_up(first) && comes_up(second) && first.testbed.supervisor.program_mut().is_running();
-    first.testbed.stop();
-    second.testbed.stop();
-    both_run
+    let both_stay_up = std::thread::scope(|scope| {
+        let other = scope.spawn(|| stays_up(second));
+        stays_up(first) && other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    let [first, second] = [first, second].map(|it| it.testbed.supervisor.program_mut());
+    let do_well = both_stay_up
+        && first.is_running()
+        && second.is_running()
+        && first.files_being_written().is_disjoint(&second.files_being_written());
+    first.stop();
+    second.stop();
+    do_well
 }
 
 struct Listed(Agenda<'static, Step>);

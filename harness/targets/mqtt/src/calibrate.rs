@@ -99,7 +99,8 @@ fn watch_idle(run: &mut CaseRun, profile: &mut Profile) -> Flow {
     if !profile.is_brief {
         profile.filters = run.testbed.filters();
         profile.v5 = run.testbed.broker.has_v5_subscriber();
-        profile.is_all_v5 = run.testbed.broker.has_v5_client();
+        profile.is_all_v5 = run.testbed.broker.is_all_v5();
+        profile.is_connected = run.testbed.broker.connections() > 0;
         profile.keep_alive = run.testbed.broker.keep_alive();
     }
     Ok(())
@@ -143,7 +144,10 @@ fn find_counted(run: &mut CaseRun, profile: &mut Profile) -> Flow {
             return Ok(());
         }
     }
-    profile.counted = Some(probe.clone());
+    // With several connections, a response at QoS 0 may rightly be dropped while its own is down.
+    if run.testbed.broker.connections() == 1 || !run.has_answered_at_qos_0() {
+        profile.counted = Some(probe.clone());
+    }
     Ok(())
 }
 

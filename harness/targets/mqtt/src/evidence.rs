@@ -100,6 +100,8 @@ pub struct Load {
     pub messages: u64,
     /// What it held after each batch of them.
     pub usage: Vec<Usage>,
+    /// What it held some seconds later, if its threads or files had been rising.
+    pub at_rest: Option<Usage>,
 }
 
 /// The same load with values that keep changing, and with fixed ones.

@@ -28,6 +28,8 @@ pub(crate) struct Profile {
     pub probes: Vec<Probe>,
     /// How long it takes to respond to one of them, or else to acknowledge it.
     pub latency: Duration,
+    /// Whether it stays connected while it is idle.
+    pub is_connected: bool,
     /// The longest keep-alive of its connections, if any has one.
     pub keep_alive: Option<Duration>,
     /// Whether all of its connections speak MQTT 5.
@@ -81,7 +83,7 @@ impl Profile {
                 "the agent neither responds nor acknowledges, so a hang would not show".to_owned(),
             );
         }
-        if !self.filters.is_empty() && !self.is_brief && self.keep_alive.is_none() {
+        if self.is_connected && self.keep_alive.is_none() {
             let note = "the agent has no keep-alive, so it would never notice a silent connection";
             notes.push(note.to_owned());
         }

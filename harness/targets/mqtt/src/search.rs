@@ -5,8 +5,8 @@ use crate::cases::AgentStrategy;
 use crate::checks::{NONE_LOST, drop_explained, is_occasional_advice};
 use crate::{Agent, Recorder, Setup};
 use crashloop_core::{
-    Case, Cutoff, Finding, History, Notes, Origin, Outcome, Replay, ReplayError, Search, Subject,
-    Trouble, lock,
+    Case, CheckTally, Cutoff, Finding, History, Notes, Origin, Outcome, Replay, ReplayError,
+    Search, Subject, Trouble, lock,
 };
 use crashloop_guidance::{Guidance, Guided};
 use crashloop_program::{Environment, calibrate_where_it_works};
@@ -43,7 +43,9 @@ pub fn search(
     let cancel = Arc::default();
     let mut background = None;
     if first.1.findings.len() < search.findings_max {
-        background = Background::prepare(&mut first.0, &environment, search, &cancel)?;
+        // Its broker is not served while the copies are tried.
+        first.0.testbed.stop();
+        background = Background::prepare(&first.0, &environment, search, &cancel)?;
     }
     let has_slow_stages = background.is_none();
     let first = Mutex::new(Some(first));
@@ -71,30 +73,35 @@ pub fn search(
         }
         let mut outcome = outcome?;
         for thread in threads {
-            outcome.merge(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            match thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+                Ok(of_copy) => outcome.merge(of_copy),
+                Err(trouble) => outcome.doubt(format!("on a copy of the agent: {trouble}")),
+            }
         }
         Ok(outcome)
     })?;
     drop_explained(&mut outcome.findings);
     if search.time_max.is_some() {
-        note_untried(&mut outcome, search);
+        note_unjudged(&mut outcome, search, !has_slow_stages);
     }
     guidance.finish();
     search.account_for_calibration(&mut outcome);
     Ok(outcome)
 }
 
-/// Advice that the time did not reach is named, and does not keep a run from passing. Nor does a
-/// slow case that belongs to another shard.
-fn note_untried(outcome: &mut Outcome, search: &Search) {
+/// Advice that no case could judge is named, and does not keep a run from passing. Nor does
+/// `none-lost`, unless a copy was there to try it first of all.
+fn note_unjudged(outcome: &mut Outcome, search: &Search, had_copies: bool) {
+    let is_whole = search.shard.count == 1;
     let is_optional = |check: &str| {
-        is_occasional_advice(check) || check == NONE_LOST.info.name && search.shard.count > 1
+        is_occasional_advice(check) || check == NONE_LOST.info.name && !(had_copies && is_whole)
     };
-    let untried =
-        outcome.checks.extract_if(.., |it| it.unexercised.is_some() && is_optional(&it.name));
-    let names: Vec<String> = untried.map(|check| check.name).collect();
-    if search.shard.count == 1 {
-        search.notes.list("no case of this run got to", names);
+    let is_unjudged = |it: &mut CheckTally| it.unexercised.is_some() && is_optional(&it.name);
+    for check in outcome.checks.extract_if(.., is_unjudged) {
+        // Another shard may have judged it.
+        if let Some(reason) = check.unexercised.filter(|_| is_whole) {
+            search.notes.note(format!("{} was not judged: {reason}", check.name));
+        }
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Setup {
     pub settle: Option<Duration>,
     /// How many cold starts to try.
     pub starts: u32,
+    /// Whether the slow cases must do without copies of the agent.
+    pub runs_alone: bool,
     /// Whether the broker speaks TLS.
     pub tls: bool,
     /// Mock servers, each with the file of its sample response.
@@ -40,6 +42,7 @@ impl Setup {
             objects: vec![],
             settle: None,
             starts: STARTS_DEFAULT,
+            runs_alone: false,
             tls: false,
             upstreams: vec![],
         }

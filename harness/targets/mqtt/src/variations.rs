@@ -52,6 +52,10 @@ impl Variations {
         Self { good, json, parts }
     }
 
+    pub fn are_all_alike(&self) -> bool {
+        self.parts.is_empty()
+    }
+
     /// Message number `index`, with new values made from `serial`.
     ///
     /// Every other one changes all that looks like an id. The rest change one part each, since an

@@ -43,6 +43,7 @@ pub enum Flaw {
     RemembersEveryName,
     LeaksThreads,
     LeaksFiles,
+    StallsWhenFull,
 }
 
 struct Device {
@@ -178,6 +179,7 @@ impl Device {
             self.names.pop_front();
         }
         match self.flaw {
+            Flaw::StallsWhenFull if self.names.len() == NAMES_MAX => stall(),
             Flaw::LeaksThreads => drop(thread::spawn(stall)),
             Flaw::LeaksFiles => std::mem::forget(File::open("/dev/null")),
             _ => {}

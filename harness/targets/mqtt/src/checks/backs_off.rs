@@ -12,7 +12,7 @@ pub(crate) static BACKS_OFF: Rule<Fact> = Rule {
         name: "backs-off",
         meaning: "it pauses between its attempts while the broker refuses connections",
     },
-    is_exercised_by: |fact| matches!(fact, Fact::Retries(_)),
+    is_exercised_by: |fact| matches!(fact, Fact::Retries(it) if it.attempts > 0),
     violations: |fact| match fact {
         Fact::Retries(retries) if is_a_storm(retries) => {
             let summary = format!("while the broker refused connections, the agent {fact}");

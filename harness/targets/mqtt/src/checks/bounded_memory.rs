@@ -4,6 +4,8 @@ use crate::{Fact, Load, Loads};
 use crashloop_core::{CheckInfo, Rule, Violation};
 use crashloop_program::Usage;
 
+/// A shorter load could show only a gross leak, so it is no pass.
+const MESSAGES_MIN: u64 = 1000;
 /// In each of the last two quarters of a load, memory must grow by both of these.
 const BYTES_MIN: u64 = 256 << 10;
 const BYTES_A_MESSAGE_MIN: u64 = 16;
@@ -12,12 +14,15 @@ const HANDLES_MIN: u64 = 20;
 /// It must grow this many times as much as under fixed values.
 const WARM_UP_FACTOR: u64 = 3;
 
+type Amount = fn(&Usage) -> u64;
+const HANDLES: [(&str, Amount); 2] = [("threads", |it| it.threads), ("open files", |it| it.files)];
+
 pub(crate) static BOUNDED_MEMORY: Rule<Fact> = Rule {
     info: CheckInfo {
         name: "bounded-memory",
         meaning: "memory, threads and open files level off while ids, keys and topics keep changing",
     },
-    is_exercised_by: |fact| matches!(fact, Fact::Loads(it) if it.changing.usage.len() >= 4),
+    is_exercised_by: |fact| matches!(fact, Fact::Loads(it) if it.changing.messages >= MESSAGES_MIN),
     violations: |fact| match fact {
         Fact::Loads(loads) => violations(loads),
         _ => Vec::new(),
@@ -28,7 +33,7 @@ pub(crate) static BOUNDED_MEMORY: Rule<Fact> = Rule {
 struct Quarters([u64; 4]);
 
 impl Quarters {
-    fn of(load: &Load, amount: fn(&Usage) -> u64) -> Option<Self> {
+    fn of(load: &Load, amount: Amount) -> Option<Self> {
         let length = load.usage.len();
         let least = |quarter: usize| {
             load.usage[length * quarter / 4..length * (quarter + 1) / 4].iter().map(amount).min()
@@ -53,6 +58,15 @@ fn rising_memory(load: &Load) -> Option<Quarters> {
     Quarters::of(load, |it| it.memory_bytes).filter(|it| it.keep_rising(least))
 }
 
+fn rising_handles(load: &Load, amount: Amount) -> Option<Quarters> {
+    Quarters::of(load, amount).filter(|it| it.keep_rising(HANDLES_MIN))
+}
+
+/// Whether the agent must be left to rest, to show if its threads and files go away again.
+pub(crate) fn has_rising_handles(load: &Load) -> bool {
+    HANDLES.iter().any(|(_, amount)| rising_handles(load, *amount).is_some())
+}
+
 /// Whether `load` must be compared with one on fixed values.
 pub(crate) fn has_rising_memory(load: &Load) -> bool {
     rising_memory(load).is_some()
@@ -72,15 +86,16 @@ fn violations(Loads { changing, fixed }: &Loads) -> Vec<Violation> {
     };
     let mut violations = Vec::new();
     // No runtime takes that many of these to warm up, so they need no comparison.
-    let handles: [(&str, fn(&Usage) -> u64); 2] =
-        [("threads", |it| it.threads), ("open files", |it| it.files)];
-    for (what, amount) in handles {
-        if let Some(it) = Quarters::of(changing, amount).filter(|it| it.keep_rising(HANDLES_MIN)) {
-            violations.push(violation(what, it.0.map(|it| it.to_string()).join(", ")));
+    for (what, amount) in HANDLES {
+        if let Some(quarters) = rising_handles(changing, amount)
+            && let (Some(last), Some(at_rest)) = (changing.usage.last(), &changing.at_rest)
+            && amount(at_rest) + HANDLES_MIN > amount(last)
+        {
+            violations.push(violation(what, quarters.0.map(|it| it.to_string()).join(", ")));
         }
     }
-    // Each thread and file takes memory too, which is the same leak.
-    if violations.is_empty()
+    // Each thread and file takes memory too.
+    if !has_rising_handles(changing)
         && let Some(memory) = rising_memory(changing)
         && let Some(control) = Quarters::of(fixed, |it| it.memory_bytes)
         && memory.rise() > WARM_UP_FACTOR * control.rise()

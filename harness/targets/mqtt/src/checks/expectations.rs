@@ -63,7 +63,10 @@ pub(crate) fn drop_explained(findings: &mut Vec<Finding>) {
     let plain = Expectation::Reconnect.to_string();
     let is_about_reconnecting =
         |it: &Finding| it.check == RECOVERS.name && it.signature.starts_with(&plain);
-    if findings.iter().any(|it| is_about_reconnecting(it) && it.signature == plain) {
+    if findings
+        .iter()
+        .any(|it| is_about_reconnecting(it) && it.signature == plain && it.is_confirmed())
+    {
         findings.retain(|it| !is_about_reconnecting(it) || it.signature == plain);
     }
 }

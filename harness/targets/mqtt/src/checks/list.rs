@@ -27,9 +27,9 @@ pub(crate) fn all() -> Vec<Box<dyn Check<Fact>>> {
         Box::new(UniqueEvents::default()),
         Box::new(Expectations::after_a_reset()),
         Box::new(Occasional::new(&NONE_LOST, "messages that are queued while the agent is away")),
-        Box::new(Occasional::new(&BACKS_OFF, "a broker that refuses connections")),
-        Box::new(Occasional::new(&RETAINED_ONCE, "a retained message and a reconnect")),
-        Box::new(Occasional::new(&BOUNDED_MEMORY, "a long load of changing values")),
+        Box::new(Occasional::new(&BACKS_OFF, "an attempt to connect while the broker refuses")),
+        Box::new(Occasional::new(&RETAINED_ONCE, "a retained command whose effect can be seen")),
+        Box::new(Occasional::new(&BOUNDED_MEMORY, "a load of a thousand messages or more")),
     ]
 }
 

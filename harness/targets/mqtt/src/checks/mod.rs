@@ -15,7 +15,7 @@ mod unique_events;
 mod well_formed;
 mod whole_events;
 
-pub(crate) use bounded_memory::{BOUNDED_MEMORY, has_rising_memory};
+pub(crate) use bounded_memory::{BOUNDED_MEMORY, has_rising_handles, has_rising_memory};
 pub(crate) use expectations::{
     SERVER_KEEP_ALIVE, Timeouts, drop_explained, is_about_a_timeout, silence_time,
 };

@@ -39,7 +39,7 @@ pub(crate) static RETAINED_ONCE: Rule<Fact> = Rule {
         name: "retained-once",
         meaning: "a retained command is not carried out again at each reconnect",
     },
-    is_exercised_by: |fact| matches!(fact, Fact::Reactions(_)),
+    is_exercised_by: |fact| matches!(fact, Fact::Reactions(it) if it.retained.len() > 1),
     violations: |fact| {
         let Fact::Reactions(reactions) = fact else { return Vec::new() };
         let effect = repeated_write(reactions).or_else(|| repeated_change(reactions));

@@ -22,7 +22,8 @@ impl Check<Fact> for WellFormed {
         match event.fact() {
             Some(malformed @ Fact::Malformed { defect, start, .. }) => {
                 causes::add(&mut self.causes, defect, |signature| {
-                    Violation::new(signature, malformed.to_string()).with_detail(dump(start))
+                    Violation::new(signature, malformed.to_string())
+                        .with_detail(dump(start) + cure(defect))
                 });
             }
             Some(fact) => self.connected |= fact.lane() == "agent",
@@ -32,6 +33,14 @@ impl Check<Fact> for WellFormed {
 
     fn judge(&self) -> Judgement {
         Judgement::of(self.causes.clone(), self.connected, "the agent sent no packet")
+    }
+}
+
+fn cure(defect: &str) -> &'static str {
+    if defect.contains("Receive Maximum") || defect.contains("Maximum Packet Size") {
+        "\nthe limit came in the CONNACK: some client libraries leave it to the application to keep"
+    } else {
+        ""
     }
 }
 

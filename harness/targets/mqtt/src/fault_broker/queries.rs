@@ -25,7 +25,7 @@ impl FaultBroker {
     }
 
     /// Whether a client is connected, and all that are speak MQTT 5.
-    pub fn has_v5_client(&self) -> bool {
+    pub fn is_all_v5(&self) -> bool {
         self.connects().next().is_some() && self.connects().all(|it| it.version == Version::V5)
     }
 

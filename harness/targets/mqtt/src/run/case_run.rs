@@ -55,6 +55,8 @@ pub(super) struct Injected {
     pub reason: Option<u8>,
     /// What the last fault adds to the time that a reconnect may take.
     pub further_wait: Duration,
+    /// How many connections it had before that fault.
+    pub connections_before: usize,
     /// Whether a new process finds the broker and the cluster as the last one left them.
     pub keeps_sessions: bool,
     /// How many of them the agent has recovered from.
@@ -286,6 +288,9 @@ impl<'a> CaseRun<'a> {
         let facts = broker.turn(wait_max)?;
         if facts.is_empty() {
             return Ok(false);
+        }
+        if self.is_under_load {
+            broker.hurry();
         }
         metrics.count(&facts, supervisor.program());
         // With no probe to time, latency is from an event's own time to its arrival.

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 /// Fewer messages are sent to an agent that would need longer than this for them.
 const BURST_TIME_MAX: Duration = Duration::from_secs(1);
+/// An agent may exit on a fault, and also whenever it is idle.
+const STARTS_MAX: usize = 3;
 const MESSAGES_MIN: u16 = 3;
 /// Most clients acknowledge a moment before the application responds. A kill comes this long after
 /// the first acknowledgement, so that only work which really waits in memory is lost.
@@ -22,6 +24,10 @@ impl CaseRun<'_> {
         let Count { acknowledged, answered } = self.count();
         self.await_idle(false)?;
         Ok(acknowledged.min(answered) >= times.into())
+    }
+
+    pub fn has_answered_at_qos_0(&self) -> bool {
+        self.counter.as_ref().is_some_and(|counter| counter.has_qos_0)
     }
 
     pub(super) fn interrupt(&mut self, input: &Input, times: u16, by: Interruption) -> Flow {
@@ -41,14 +47,13 @@ impl CaseRun<'_> {
         }
         self.note("agent", format_args!("answers each of {times} messages with no fault"));
         // A response at QoS 0 may be lost with its connection.
-        let has_qos_0 = self.counter.as_ref().is_some_and(|it| it.has_qos_0);
-        if has_qos_0 && matches!(by, Interruption::Reset { .. }) {
+        if self.has_answered_at_qos_0() && matches!(by, Interruption::Reset { .. }) {
             return Ok(());
         }
         self.injected.keeps_sessions = true;
         self.begin_count(probe);
         let before = self.send_interrupted(&probe.input, times, by)?;
-        loop {
+        for _ in 0..STARTS_MAX {
             self.recover()?;
             if self.await_answers(patience)? != Waited::Ended {
                 break;

@@ -23,6 +23,7 @@ impl CaseRun<'_> {
         if cut == Cut::Silence {
             let Some(time) = self.time_to_notice_silence()? else { return Ok(()) };
             self.injected.further_wait = time;
+            self.injected.connections_before = self.testbed.broker.connections();
         }
         self.drop_connections(Some(cut))
     }
@@ -30,7 +31,7 @@ impl CaseRun<'_> {
     /// `None` if it has no keep-alive, or the search has no time to wait for that.
     fn time_to_notice_silence(&mut self) -> Flow<Option<Duration>> {
         let Some(own) = self.profile.keep_alive else { return Ok(None) };
-        let is_slow = own > 3 * SERVER_KEEP_ALIVE && !self.testbed.clock.is_virtual();
+        let is_slow = own > 3 * SERVER_KEEP_ALIVE && !self.testbed.skips_waits();
         if is_slow && self.profile.is_all_v5 && self.takes_server_keep_alive()? {
             let is_patient =
                 *self.history.purpose() == Purpose::Confirm && self.testbed.setup.settle.is_none();
@@ -75,7 +76,7 @@ impl CaseRun<'_> {
 
     /// Resets the connections, and refuses new ones for `time` from the agent's first attempt.
     pub(super) fn refuse(&mut self, refusal: Refusal, time: Duration) -> Flow {
-        let connections = self.testbed.broker.connections().max(1) as u32;
+        let connections = self.testbed.broker.connections();
         let before = self.injected.refusals;
         let attempts = |run: &Self| run.injected.refusals - before;
         self.testbed.broker.refusal = Some(refusal);
@@ -92,7 +93,8 @@ impl CaseRun<'_> {
         self.testbed.broker.refusal = None;
         // Its back-off has grown meanwhile. If it has exited, the kubelet backs off for it.
         self.injected.further_wait = time_max;
-        let attempts = attempts(self) / connections;
+        self.injected.connections_before = connections;
+        let attempts = attempts(self) / connections.max(1) as u32;
         self.record(Fact::Retries(Retries { attempts, within: self.since(first) }));
         Ok(())
     }

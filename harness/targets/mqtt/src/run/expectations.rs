@@ -80,6 +80,14 @@ impl CaseRun<'_> {
             let longest = &mut self.testbed.observed.reconnect_time_max;
             *longest = took.max(*longest);
         }
+        // Each connection has its own keep-alive and back-off, and a response may need the last one.
+        let before = std::mem::take(&mut self.injected.connections_before);
+        if self.testbed.broker.connections() < before
+            && self.testbed.process.subscriptions_expected > 0
+        {
+            let are_back = |run: &Self| run.testbed.broker.connections() >= before;
+            self.wait("its other connections", self.timeout(Expectation::Reconnect), are_back)?;
+        }
         if self.injected.resets_survived < resets {
             self.injected.resets_survived = resets;
             self.record(Fact::Met(Expectation::Reconnect));

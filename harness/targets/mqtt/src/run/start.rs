@@ -66,12 +66,14 @@ impl CaseRun<'_> {
     fn spawn(&mut self) -> Flow {
         let testbed = &mut *self.testbed;
         testbed.stop();
-        // Events get their ids from this count, so it goes on while the broker may hold some.
-        let mut sent = testbed.process.sent;
-        if !self.injected.keeps_sessions {
+        let mut process = Process::default();
+        if self.injected.keeps_sessions {
+            // The broker may still hold messages that the last process was sent.
+            process.sent = testbed.process.sent;
+            process.transcript = testbed.process.transcript.for_successor();
+        } else {
             testbed.broker.clear()?;
             testbed.cluster.iter().for_each(AgentCluster::clear);
-            sent = 0;
         }
         let has_started = testbed
             .supervisor
@@ -82,8 +84,7 @@ impl CaseRun<'_> {
             return Err(if is_cut_off { Halt::CutOff } else { Halt::Over });
         }
         let subscriptions_expected = self.profile.filters.len();
-        testbed.process =
-            Process { is_running: true, sent, subscriptions_expected, ..Process::default() };
+        testbed.process = Process { is_running: true, subscriptions_expected, ..process };
         testbed.metrics.recorder.count(counts::STARTS, 1);
         self.has_transcript = false;
         self.injected.fresh_start = true;

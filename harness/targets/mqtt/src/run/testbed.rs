@@ -99,11 +99,16 @@ impl Testbed {
         self.process.is_running = false;
     }
 
+    /// A virtual clock keeps the real pace while the agent has a connection to the outside.
+    pub fn skips_waits(&self) -> bool {
+        self.clock.is_virtual() && self.clock.held_by().is_none()
+    }
+
     /// Whether a search has the time for a silent connection with this keep-alive. If not, the user
     /// is told.
     pub fn can_wait_out_silence(&self, keep_alive: Duration) -> bool {
         let needed = silence_time(keep_alive) + RECONNECT_TIME;
-        if self.clock.is_virtual() || self.silence_time_max.is_none_or(|max| needed <= max) {
+        if self.skips_waits() || self.silence_time_max.is_none_or(|max| needed <= max) {
             return true;
         }
         self.notes.note(format!(

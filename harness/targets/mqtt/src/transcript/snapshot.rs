@@ -28,6 +28,14 @@ impl TranscriptWriter {
         Arc::make_mut(&mut self.transcript.sent).reset();
     }
 
+    /// For a process that takes over the session, and so may get the same messages.
+    pub fn for_successor(&self) -> Self {
+        let mut successor = Self::default();
+        successor.transcript.sent = Arc::clone(&self.transcript.sent);
+        successor.reset();
+        successor
+    }
+
     pub fn published(&mut self, event: &CloudEvent) {
         self.new_events.insert(Fingerprint::of(event));
     }

@@ -1,28 +1,15 @@
 //! Each thing that a real broker does has an agent that fails it, and a twin that does not.
 
-use crate::support::{PLAIN, assert_held, cases, held, impatient, run, small_agent, tried};
-use crashloop_core::{Case, Cutoff, Finding, Notes, Origin, Outcome, Search, Verdict};
-use crashloop_mqtt::{Agent, Cut, Input, Interruption, Recorder, Refusal, Setup, Step, replay};
-use serde_json::json;
+use crate::support::{
+    PLAIN, assert_held, cases, command, first_finding, held, impatient, run, run_case, small_agent,
+    tried,
+};
+use crashloop_core::{Finding, Search, Verdict};
+use crashloop_mqtt::{Cut, Interruption, Refusal, Setup, Step, replay};
 use std::time::Duration;
 
 fn device(flaw: &str, keep_alive: u16) -> Setup {
     impatient(small_agent(&format!("device {flaw} {keep_alive}"), PLAIN))
-}
-
-fn command(name: &str) -> Box<Input> {
-    let payload = json!({ "name": name, "level": 3 }).to_string();
-    let input = json!({ "topic": "commands/lamp", "name": "sample 1", "payload": payload });
-    serde_json::from_value(input).unwrap()
-}
-
-fn run_case(setup: Setup, steps: &[Step]) -> Outcome {
-    let (recorder, notes) = (Recorder::start(&[]), Notes::default());
-    let mut agent =
-        Agent::new(setup, &Default::default(), &recorder, notes, Cutoff::default()).unwrap();
-    let mut search = Search::new(1);
-    search.shrink_runs_max = 0;
-    search.run_one(&Origin::new("mqtt", "agent"), &mut agent, Case::new(steps.to_vec())).unwrap()
 }
 
 /// The one finding of `flaw` in a case in which the twin passes `check`.
@@ -134,7 +121,7 @@ fn a_response_over_maximum_packet_size_is_malformed() {
 
 #[test]
 fn a_wildcard_lets_a_topic_with_fewer_levels_through() {
-    let finding = crate::support::first_finding(device("expects-a-name", 60), false);
+    let finding = first_finding(device("expects-a-name", 60), false);
     assert_eq!(finding.steps, ["sample 1 on commands, a topic with fewer levels"], "{finding}");
 }
 
@@ -148,6 +135,13 @@ fn memory_threads_and_files_that_do_not_level_off_go_against_advice() {
         let findings = run_case(device(flaw, 60), &steps).findings;
         assert_eq!(Vec::from_iter(findings.iter().map(|it| &it.signature)), [what]);
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hang_under_the_long_load_is_a_hang() {
+    let outcome = run_case(device("stalls-when-full", 60), &[Step::Churn(command("lamp"))]);
+    assert_eq!(Vec::from_iter(outcome.findings.iter().map(|it| &it.check)), ["no-hang"]);
 }
 
 #[test]
@@ -186,14 +180,21 @@ fn an_agent_that_never_reconnects_has_one_finding_however_its_connection_ends() 
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_agent_that_holds_a_lock_file_gets_no_copy_and_no_blame() {
-    let (mut setup, lock) = (device("none", 60), tempfile::NamedTempFile::new().unwrap());
-    let locked = ["flock", "--nonblock", lock.path().to_str().unwrap()];
-    setup.launch.command.splice(..0, locked.map(String::from));
-    let search = briefly();
-    let outcome = run(setup, &search);
-    assert!(outcome.findings.is_empty(), "{outcome:#?}");
-    assert!(search.notes.all().iter().any(|it| it.contains("did not run side by side")));
+fn an_agent_with_a_lock_or_a_database_gets_no_copy_and_no_blame_but_one_with_a_log_gets_copies() {
+    for (script, runs_alone) in [
+        (r#"exec flock --nonblock "$0" "$@""#, true),
+        (r#"exec "$@" 3<>"$0""#, true),
+        (r#"exec "$@" 3>>"$0""#, false),
+    ] {
+        let (mut setup, file) = (device("none", 60), tempfile::NamedTempFile::new().unwrap());
+        let wrapper = ["sh", "-c", script, file.path().to_str().unwrap()];
+        setup.launch.command.splice(..0, wrapper.map(String::from));
+        let search = briefly();
+        let outcome = run(setup, &search);
+        assert!(outcome.findings.is_empty(), "{outcome:#?}");
+        let notes = search.notes.all();
+        assert_eq!(notes.iter().any(|it| it.contains("side by side")), runs_alone, "{script}");
+    }
 }
 
 #[test]

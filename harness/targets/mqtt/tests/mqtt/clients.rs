@@ -1,12 +1,12 @@
 //! Correct agents on the common client libraries hold, however they are set up.
 
 use crate::support::{
-    EVENT, PAHO, PLAIN, assert_held, cases, held, is_full, run, setup, small_agent, tried,
+    EVENT, PAHO, PLAIN, assert_held, cases, command, held, is_full, run, run_case, setup,
+    small_agent, tried,
 };
-use crashloop_core::{Case, Cutoff, Notes, Origin, Search, Shard, lock};
-use crashloop_mqtt::{Agent, Cut, Input, Interruption, Recorder, Setup, Step};
+use crashloop_core::{Search, Shard, lock};
+use crashloop_mqtt::{Cut, Interruption, Setup, Step};
 use crashloop_program::Mode;
-use serde_json::json;
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 use std::thread;
@@ -157,9 +157,7 @@ fn mosquitto_pub_holds_on_every_seed() {
 #[test]
 #[ignore = "needs Go, Node with MQTT.js, and Python with paho-mqtt"]
 fn each_client_keeps_to_limits_and_resumes_its_session_over_websocket() {
-    let payload = json!({ "name": "lamp", "level": 3 }).to_string();
-    let input = json!({ "topic": "commands/lamp", "name": "sample 1", "payload": payload });
-    let input: Box<Input> = serde_json::from_value(input).unwrap();
+    let input = command("lamp");
     let send = |times| Step::Send { input: input.clone(), times };
     let steps = [
         Step::Interrupted { input: input.clone(), times: 20, by: Interruption::Away },
@@ -170,12 +168,7 @@ fn each_client_keeps_to_limits_and_resumes_its_session_over_websocket() {
         Step::Cut(Cut::Disconnect { reason: 0x8b }),
     ];
     let holds = |program: &[&str], is_v5| {
-        let (setup, recorder) = (agent(program, is_v5, 1), Recorder::start(&[]));
-        let mut agent =
-            Agent::new(setup, &Default::default(), &recorder, Notes::default(), Cutoff::default())
-                .unwrap();
-        let (origin, case) = (Origin::new("mqtt", "agent"), Case::new(steps.to_vec()));
-        let outcome = Search::new(1).run_one(&origin, &mut agent, case).unwrap();
+        let outcome = run_case(agent(program, is_v5, 1), &steps);
         assert!(outcome.findings.is_empty() && held(&outcome, "none-lost") == 1, "{outcome:#?}");
     };
     thread::scope(|scope| {

@@ -1,16 +1,19 @@
 //! Correct behaviour is never a finding.
 
-use crate::support::{EVENT, PAHO, PLAIN, assert_held, cases, held, run, setup, small_agent};
-use crashloop_core::{Case, Cutoff, Notes, Origin, Search, Shard, Verdict};
-use crashloop_mqtt::{Agent, Recorder, Step};
+use crate::support::{
+    EVENT, PAHO, PLAIN, assert_held, cases, held, run, run_case, setup, small_agent,
+};
+use crashloop_core::{Search, Shard, Verdict};
+use crashloop_mqtt::Step;
 use std::time::Duration;
 
 #[test]
-fn a_sound_agent_is_put_to_every_check_and_holds() {
+fn a_sound_agent_is_put_to_each_check_of_the_first_round_and_holds() {
     let outcome = run(small_agent("sound", EVENT), &cases(1, 36));
     assert_held(&outcome);
-    for check in crashloop_mqtt::checks() {
-        assert!(held(&outcome, check.name) > 0, "{}", check.name);
+    for check in ["no-crash", "no-hang", "well-formed", "whole-events", "unique-events", "recovers"]
+    {
+        assert!(held(&outcome, check) > 0, "{check}");
     }
     for tag in ["burst", "cold start", "connection reset", "duplicate", "mutated message"] {
         assert!(outcome.tags.contains_key(tag), "{tag}");
@@ -65,17 +68,7 @@ fn a_publisher_that_has_finished_has_not_hung() {
     setup.settle = Some(Duration::from_secs(1));
     let steps =
         vec![Step::Listen { ms: 1500 }, Step::Reset { after_packets: 0, sessions_lost: false }];
-    let mut agent = Agent::new(
-        setup,
-        &Default::default(),
-        &Recorder::start(&[]),
-        Notes::default(),
-        Cutoff::default(),
-    )
-    .unwrap();
-    let outcome =
-        Search::new(1).run_one(&Origin::new("mqtt", "agent"), &mut agent, Case::new(steps));
-    assert_held(&outcome.unwrap());
+    assert_held(&run_case(setup, &steps));
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Searching an agent, as the command does.
 
-use crashloop_core::{Finding, Origin, Outcome, Search, Verdict};
+use crashloop_core::{Case, Cutoff, Finding, Notes, Origin, Outcome, Search, Verdict};
 use crashloop_manifest::WrittenDocument;
-use crashloop_mqtt::{Recorder, Sample, Setup};
+use crashloop_mqtt::{Agent, Input, Recorder, Sample, Setup, Step};
 use crashloop_program::Launch;
+use serde_json::json;
 use std::time::Duration;
 
 pub const PAHO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/paho_agent.py");
@@ -76,4 +77,21 @@ pub fn first_finding(setup: Setup, shrinks: bool) -> Finding {
     search.shrink_runs_max *= usize::from(shrinks);
     let outcome = run(setup, &search);
     outcome.findings.first().cloned().unwrap_or_else(|| panic!("no finding: {outcome:#?}"))
+}
+
+/// The sample [`PLAIN`], with this name in it.
+pub fn command(name: &str) -> Box<Input> {
+    let payload = json!({ "name": name, "level": 3 }).to_string();
+    let input = json!({ "topic": "commands/lamp", "name": "sample 1", "payload": payload });
+    serde_json::from_value(input).unwrap()
+}
+
+/// One case, which is confirmed if it fails but not shrunk.
+pub fn run_case(setup: Setup, steps: &[Step]) -> Outcome {
+    let (recorder, notes) = (Recorder::start(&[]), Notes::default());
+    let mut agent =
+        Agent::new(setup, &Default::default(), &recorder, notes, Cutoff::default()).unwrap();
+    let mut search = cases(1, 1);
+    search.shrink_runs_max = 0;
+    search.run_one(&Origin::new("mqtt", "agent"), &mut agent, Case::new(steps.to_vec())).unwrap()
 }

@@ -85,6 +85,7 @@ fn memory(changing: [u64; 8], fixed: [u64; 8]) -> String {
     let [changing, fixed] = [changing, fixed].map(|megabytes| Load {
         messages: 30_000,
         usage: megabytes.map(|it| Usage { memory_bytes: it << 20, ..Usage::default() }).into(),
+        at_rest: None,
     });
     judged("bounded-memory", &[Fact::Loads(Loads { changing, fixed }.into())])
 }
@@ -96,4 +97,17 @@ fn warm_up_garbage_and_a_full_cache_are_no_leak() {
     assert_eq!(memory(rising, rising), "held");
     assert_eq!(memory([10, 30, 10, 40, 10, 50, 10, 60], flat), "held");
     assert_eq!(memory([10, 20, 30, 40, 50, 51, 51, 51], flat), "held");
+}
+
+#[test]
+fn threads_that_end_by_themselves_are_no_leak_and_a_short_load_is_no_pass() {
+    let threads = |counts: [u64; 4], at_rest, messages| {
+        let usage = |threads| Usage { threads, memory_bytes: threads << 20, files: 3 };
+        let changing =
+            Load { messages, usage: counts.map(usage).into(), at_rest: Some(usage(at_rest)) };
+        judged("bounded-memory", &[Fact::Loads(Loads { changing, ..Loads::default() }.into())])
+    };
+    assert_eq!(threads([200, 400, 600, 800], 800, 800), "threads");
+    assert_eq!(threads([200, 400, 600, 800], 2, 1000), "held");
+    assert_eq!(threads([2; 4], 2, 200), "inapplicable");
 }

@@ -62,7 +62,7 @@ fn versions_and_keep_alives_are_those_of_the_connected_clients() {
     let stage = Stage::plain();
     let state = || {
         let broker = stage.broker();
-        (broker.has_v5_client(), broker.keep_alive())
+        (broker.is_all_v5(), broker.keep_alive())
     };
     assert_eq!(state(), (false, None));
     let _new = stage.connect(&V5.named("a"));
