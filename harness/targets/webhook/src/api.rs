@@ -1,8 +1,7 @@
 //! The API server that the program gets: loaded with the user's objects, and watched for writes
 //! and for the errors that it returns.
 
-use crate::manifests::{Manifests, is_given};
-use crate::registry::{Registry, essence};
+use crate::registry::{Registry, essence, is_given};
 use bytes::Bytes;
 use crashloop_apiserver::{
     Answer, Api, Call, Cluster, ControlPlane, EventKind, Installation, Installed, Loopback,
@@ -39,15 +38,17 @@ pub(crate) struct TestCluster {
 }
 
 impl TestCluster {
-    /// The CA bundles that the program publishes go to `trust`.
+    /// `namespaces` has the labels of each namespace that a sample lives in. The CA bundles that the
+    /// program publishes go to `trust`.
     pub fn start(
-        manifests: &Manifests,
+        bundle: &Bundle,
+        namespaces: &BTreeMap<String, Value>,
         upstreams: &Upstreams,
         environment: &Environment,
         trust: &Trust,
         is_real: bool,
     ) -> Result<Self, Trouble> {
-        let mut objects = objects(&manifests.bundle, &manifests.namespaces);
+        let mut objects = objects(bundle, namespaces);
         objects.iter_mut().for_each(|object| upstreams.fill(object));
         // An object that the server refuses is still a sample: a webhook may complete it.
         let Installation { server, installed, .. } = Installation::new(&objects, &[]);

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crashloop_apiserver::review::Webhook;
 use crashloop_apiserver::{ApiServer, Call, Cluster, client_configs};
 use crashloop_core::lock;
+use crashloop_manifest::Document;
 use crashloop_manifest::json::Json;
 use crashloop_program::net::{CaBundle, Trust};
 use http::Uri;
@@ -18,6 +19,14 @@ const RESOURCES: [&str; 3] = [
     "validatingwebhookconfigurations.admissionregistration.k8s.io",
     "customresourcedefinitions.apiextensions.k8s.io",
 ];
+
+/// Stands for the file of a document that came from the program.
+pub(crate) const REGISTERED: &str = "what the program registers";
+
+/// Whether it is the user's.
+pub(crate) fn is_given(document: &Document) -> bool {
+    document.file != REGISTERED
+}
 
 #[derive(Debug)]
 pub(crate) struct Registry {

@@ -8,9 +8,9 @@ mod sample;
 mod samples;
 
 pub(crate) use lifecycle::Lifecycle;
-pub(crate) use registered::is_given;
 pub(crate) use sample::Sample;
 
+use crate::registry::is_given;
 use crashloop_apiserver::ControlPlaneError;
 use crashloop_apiserver::review::{ConfigError, Conversion, Endpoint, Matched, Request, Webhook};
 use crashloop_core::Finding;

@@ -1,17 +1,10 @@
 //! The user's manifests, with what the program has registered by itself.
 
 use super::{Manifests, ManifestsError};
+use crate::registry::{REGISTERED, is_given};
 use crashloop_manifest::json::Json;
 use crashloop_manifest::{Bundle, Document};
 use serde_json::Value;
-
-/// Stands for the file of such a document.
-const REGISTERED: &str = "what the program registers";
-
-/// Whether it is the user's.
-pub(crate) fn is_given(document: &Document) -> bool {
-    document.file != REGISTERED
-}
 
 impl Manifests {
     /// These with the configurations and the new CRDs among `written`. `None` if there are none.

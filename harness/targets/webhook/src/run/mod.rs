@@ -12,6 +12,7 @@ mod chain;
 mod conversion;
 mod equivalent;
 mod follow_up;
+mod hang;
 mod log;
 mod mutation;
 mod profile;

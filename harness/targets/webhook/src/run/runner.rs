@@ -3,6 +3,7 @@
 use super::behaviour::reached_by;
 use super::case::CaseRun;
 use super::chain::Chain;
+use super::hang::LastHang;
 use super::log::CaseLog;
 use super::profile::Profile;
 use super::recent::RecentSteps;
@@ -23,7 +24,7 @@ use crashloop_core::{
 };
 use crashloop_guidance::{Observer, Reached, Reaching};
 use crashloop_program::net::{Certificates, Trust};
-use crashloop_program::{CleanRun, Endpoints, Environment, Hang, Role, Supervisor, Upstreams};
+use crashloop_program::{CleanRun, Endpoints, Environment, Role, Supervisor, Upstreams};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -35,6 +36,8 @@ const LATE_CRASH_WAIT: Duration = Duration::from_millis(300);
 /// long as the slowest response so far.
 const HANG_WAIT_MIN: Duration = Duration::from_millis(300);
 const HANG_WAIT_FACTOR: u32 = 3;
+
+type Calibrate = fn(&mut WebhookRunner) -> Result<CleanRun, Trouble>;
 
 pub(crate) struct WebhookRunner<'a> {
     pub manifests: &'a Manifests,
@@ -52,12 +55,11 @@ pub(crate) struct WebhookRunner<'a> {
     last_failure: (Value, Vec<Arc<Review>>),
     observer: Observer,
     reached: Option<Reached>,
-    /// The steps of the last new case that hung, as JSON, and where it did if the program told.
-    last_hang: (Value, Option<Hang>),
+    last_hang: LastHang,
     /// Whether the last case renewed the certificate.
     has_just_rotated: bool,
     /// What another copy is made with. A replay makes none.
-    pub calibrate: Option<fn(&mut WebhookRunner) -> Result<CleanRun, Trouble>>,
+    pub calibrate: Option<Calibrate>,
     setup: &'a Setup,
     search: Search,
 }
@@ -78,8 +80,14 @@ impl<'a> WebhookRunner<'a> {
             Vec::from_iter(services.into_iter().filter(|it| it.ends_with(".svc") && it.is_ascii()));
         let certificates = Certificates::generate(&names).map_err(trouble)?;
         let trust = Trust::new(&certificates, &environment.clock);
-        let cluster =
-            TestCluster::start(manifests, &upstreams, environment, &trust, setup.real_cluster)?;
+        let cluster = TestCluster::start(
+            &manifests.bundle,
+            &manifests.namespaces,
+            &upstreams,
+            environment,
+            &trust,
+            setup.real_cluster,
+        )?;
         let endpoints = Endpoints {
             environment: environment.clone(),
             certificates: Some(certificates),
@@ -105,7 +113,7 @@ impl<'a> WebhookRunner<'a> {
             last_failure: (Value::Null, Vec::new()),
             observer: Observer::new(&search.coverage),
             reached: None,
-            last_hang: (Value::Null, None),
+            last_hang: LastHang::default(),
             has_just_rotated: false,
             calibrate: None,
             setup,
@@ -162,23 +170,6 @@ impl<'a> WebhookRunner<'a> {
             return Ok(CaseLog::new(&self.server.clock));
         }
         self.server.rotate_certificate(*history.purpose() == Purpose::Confirm)
-    }
-
-    /// Ends a process that has left a request unanswered, and adds to `log` where it was stuck.
-    fn place_hang(&mut self, steps: &[Step], log: &mut CaseLog, history: &History<Fact>) {
-        if !log.has_time_out() || !history.has_check(NO_HANG.info.name) {
-            return;
-        }
-        log.program_events(self.server.supervisor.observe(Duration::ZERO));
-        let mut hang = self.server.supervisor.stop_hung(self.server.client.port());
-        let steps = serde_json::to_value(steps).unwrap_or_default();
-        if matches!(history.purpose(), Purpose::Search | Purpose::Replay) {
-            self.last_hang = (steps, hang.clone());
-        } else if steps == self.last_hang.0 {
-            // Another time-out of that case confirms it, even if this look finds it elsewhere.
-            hang.clone_from(&self.last_hang.1);
-        }
-        hang.into_iter().for_each(|hang| log.place_hang(hang));
     }
 
     fn run_steps(&mut self, steps: &[Step], history: &History<Fact>) -> Result<CaseLog, Trouble> {
@@ -258,7 +249,7 @@ impl<'a> WebhookRunner<'a> {
             self.reached = Some(reached_by(steps, &mut run, &mut self.observer));
         }
         let mut log = run.log;
-        self.place_hang(steps, &mut log, history);
+        self.last_hang.place(&mut self.server, steps, &mut log, history);
         self.recent.note_crashes(&log);
         Ok(log)
     }
