@@ -356,7 +356,7 @@ impl Program {
     pub fn renew_certificate(&mut self) -> Result<bool, LaunchError> {
         let Some(volumes) = &mut self.secret_volumes else { return Ok(false) };
         self.certificates = self.certificates.renewed()?;
-        volumes.write(&self.certificates).map(|()| true)
+        volumes.write(&self.certificates, self.environment.clock.wall()).map(|()| true)
     }
 
     /// Fills in the placeholders of `text`. `place` says where it came from, for the error.

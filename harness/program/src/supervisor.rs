@@ -48,6 +48,7 @@ struct Health {
     is_up: bool,
     /// Whether this process has been sent SIGTERM, or given another reason to end.
     is_told_to_end: bool,
+    has_exited_for_certificate: bool,
     starts: u64,
     /// Starts since it was last up.
     failed_starts: u32,
@@ -411,9 +412,13 @@ impl Supervisor {
     /// The crash that an exit amounts to, unless one has been reported or the exit was deliberate.
     fn crash_behind(&mut self, exit: Exit) -> Option<Crash> {
         let output = self.program.tail(EXIT_OUTPUT_LINES);
+        // The next process finds the certificate, so this happens once.
+        let is_for_certificate = exit.is_success()
+            && self.failures().has_issued_certificate()
+            && !std::mem::replace(&mut self.health.has_exited_for_certificate, true);
         if self.input.has_crashed
             || self.health.is_told_to_end
-            || exit.is_success() && self.failures().has_issued_certificate()
+            || is_for_certificate
             || blame::is_deliberate(exit, self.role, self.failures().has_fault(), &output)
         {
             return None;

@@ -226,6 +226,12 @@ pub(super) fn prepare(
         // Its data is thrown away. A variable, because an etcd that lacks the flag ignores it.
         launch.env.push(("ETCD_UNSAFE_NO_FSYNC".into(), "true".into()));
     }
+    if name == "kube-apiserver" {
+        // A program may register a webhook at any host. Go sends all but loopback to the proxy, and
+        // nothing can listen on port 0.
+        launch.env.push(("HTTPS_PROXY".into(), "http://127.0.0.1:0".into()));
+        launch.env.push(("NO_PROXY".into(), "localhost".into()));
+    }
     Ok(Program::prepare(&launch, around)?)
 }
 

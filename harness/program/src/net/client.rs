@@ -140,7 +140,10 @@ impl Client {
                 request = next;
                 continue;
             }
-            return gzip::decompress(&request, response, self.reply_bytes_max);
+            let mut response = gzip::decompress(&request, response, self.reply_bytes_max)?;
+            // Where the redirects have led.
+            response.extensions_mut().insert(request.uri().clone());
+            return Ok(response);
         }
     }
 

@@ -170,9 +170,7 @@ fn watched(
         if call.is_write() && !is_harmless {
             lock(&calls).writes.insert(format!("{} {}", call.request().method(), call.resource));
         }
-        if stores_a_certificate(&call) {
-            failures.note_issued_certificate();
-        }
+        let is_issuing = stores_a_certificate(&call) && !call.is_dry_run();
         let (calls, failures) = (Arc::clone(&calls), failures.clone());
         let kind = format!("{} {}", call.verb, call.resource);
         let registry = Registry::is_affected_by(&call).then(|| Arc::clone(&registry));
@@ -180,6 +178,9 @@ fn watched(
             registry.inspect(|registry| registry.refresh());
             if let Answer::Done(response) = &answer {
                 lock(&calls).kinds.insert(format!("{kind}: {}", response.status().as_u16()));
+                if is_issuing && response.status().is_success() {
+                    failures.note_issued_certificate();
+                }
             }
             noting_failures(answer, failures)
         };

@@ -217,6 +217,12 @@ fn send_smoke_requests(
         if let Some(kind) = guessed_kind
             && latest.values().any(|(_, result)| shows_a_wrong_guess(result))
         {
+            if latest
+                .values()
+                .any(|(_, it)| matches!(it, Err(RequestError::Status { code: 404, .. })))
+            {
+                server.profile.relabelled.insert(kind.kind.clone());
+            }
             server.profile.unconverted.insert(kind.kind);
             server.profile.absent.retain(|path| !latest.contains_key(path));
             latest.clear();

@@ -117,10 +117,20 @@ impl WebhookClient {
         environment.clock.concurrently(CONNECTIONS, |index| work(index, &mut new_client(index)))
     }
 
-    /// Sends the first part of `review`, on a connection of its own.
-    pub fn begin(&self, review: &Review) -> Result<HeldRequest, SendError> {
-        let (request, timeout) =
+    /// Sends the first part of `review`, on a connection of its own. Its others are closed, since a
+    /// server with one thread would not get to a second connection.
+    pub fn begin(&mut self, review: &Review) -> Result<HeldRequest, SendError> {
+        let (mut request, timeout) =
             (self.request(review, review.body.clone())?, review.payload.endpoint().timeout);
+        // A redirect would come before the rest, so the request is held where that leads.
+        self.reset(self.port);
+        self.has_sent = true;
+        let mut whole = mem::replace(&mut self.http1, Client::new(self.port)).timeout(timeout);
+        if let Some(uri) = whole.send(request.clone())?.extensions_mut().remove() {
+            *request.uri_mut() = uri;
+        }
+        drop(whole);
+        self.reset(self.port);
         HeldRequest::begin(&self.environment, self.port, self.trust(), &request, timeout)
     }
 

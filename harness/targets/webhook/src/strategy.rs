@@ -9,6 +9,7 @@ use crate::run::{COLD_START, WebhookRunner};
 use crate::setup::Setup;
 use crate::step::Step;
 use crashloop_core::{Attempt, Choices, Outcome, Planned, Search, StageTally, Strategy, Trouble};
+use crashloop_manifest::json::Json;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -182,6 +183,11 @@ impl<'a> Strategy<WebhookRunner<'a>> for WebhookStrategy<'a> {
         if self.hangs_left == Some(0) {
             outcome.doubt(format!("the search ended after {HANGS_MAX} time-outs"));
         }
+        let written = runner.server.registry.written();
+        let hooks = written.iter().flat_map(|it| it["webhooks"].items());
+        let names = hooks.filter(|it| !it["rules"].is_zero()).map(|it| it["name"].text());
+        let late = names.filter(|name| runner.manifests.hooks.iter().all(|it| it.name != *name));
+        runner.notes.list("not tested, since the program registered them after calibration", late);
         for thing in runner.cluster.unmodelled() {
             outcome.doubt(format!(
                 "the embedded API server does not model {thing}: try --cluster real"

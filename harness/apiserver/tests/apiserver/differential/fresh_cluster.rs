@@ -1,10 +1,10 @@
-//! Both servers begin with the same objects.
+//! Both servers begin with the same objects, and the real one keeps to this machine.
 
 use crashloop_apiserver::{ApiServer, ControlPlane, Loopback, complete_cluster};
 use serde_json::{Value, json};
 
 use super::twins::Twins;
-use crate::support::{Server, items, merged, text};
+use crate::support::{Server, eventually, items, merged, text, unique_name};
 
 const COLLECTIONS: [&str; 7] = [
     "/api/v1/namespaces",
@@ -49,4 +49,27 @@ fn a_whole_cluster_begins_with_the_objects_of_a_real_one() {
             }
         }
     }
+}
+
+#[test]
+#[ignore = "needs kube-apiserver and etcd"]
+fn a_real_server_calls_no_webhook_beyond_loopback() {
+    let (mut server, name) = (Server::real(), unique_name());
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]});
+    let configuration = json!({"metadata": {"name": name}, "webhooks": [{
+        "name": "far.example.com",
+        "clientConfig": {"url": "https://webhook.invalid/"},
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "objectSelector": {"matchLabels": {"for": name}},
+        "rules": [rule],
+    }]});
+    let configurations = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+    server.call("POST", configurations, &configuration).ok();
+    let map = json!({"metadata": {"name": name, "labels": {"for": name}}});
+    eventually("the call ends at the proxy", || {
+        let answer = server.call("POST", "/api/v1/namespaces/default/configmaps?dryRun=All", &map);
+        text(&answer.body["message"]).contains("proxyconnect tcp: dial tcp 127.0.0.1:0")
+    });
+    server.delete(&format!("{configurations}/{name}")).ok();
 }

@@ -9,6 +9,7 @@
 
 mod admission;
 mod connection;
+mod end;
 mod ending;
 mod exchange;
 mod faults;

@@ -1,7 +1,7 @@
 //! What the broker does with each packet from the agent.
 
 use super::connection::Connection;
-use super::socket::End;
+use super::end::End;
 use super::terms::Breach;
 use super::{AckPace, FaultBroker};
 use crate::wire::{self, Ack, Defect, Packet, Publish, encode};

@@ -1,7 +1,7 @@
 //! One non-blocking connection, plain or TLS, with or without WebSocket, and its two buffers.
 
+use super::end::End;
 use super::websocket::WebSocket;
-use crate::wire::Defect;
 use bytes::BytesMut;
 use mio::net::TcpStream;
 use rustls::{ServerConfig, ServerConnection};
@@ -9,16 +9,6 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::sync::Arc;
 use std::time::Duration;
-
-/// Why nothing more will be read.
-pub(super) enum End {
-    /// The client closed or reset the connection.
-    Closed,
-    /// It never got as far as MQTT, for this reason.
-    Handshake(String),
-    /// It broke a rule of WebSocket.
-    Frame(Defect),
-}
 
 pub(super) struct Socket {
     stream: TcpStream,

@@ -1,6 +1,6 @@
 //! MQTT over WebSocket, as a filter between two buffers. It does no I/O.
 
-use super::socket::End;
+use super::end::End;
 use crate::wire::encode;
 use bytes::{Bytes, BytesMut};
 use std::io::{self, ErrorKind, Read, Write};

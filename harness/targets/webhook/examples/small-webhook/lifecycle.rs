@@ -48,15 +48,18 @@ pub fn serve(listener: TcpListener, handler: impl http::Handler) {
             process::exit(0);
         }
     }
+    if has("issues-at-each-start") {
+        let name = format!("serving-{}", process::id());
+        let secret = json!({ "metadata": { "name": name }, "stringData": { "tls.crt": "-" } });
+        http::create("/api/v1/namespaces/default/secrets", &secret).unwrap();
+    }
     if !has("dies-at-sigterm") {
-        catch_sigterm();
-        thread::spawn(move || {
-            while !IS_ENDING.load(Ordering::SeqCst) {
-                thread::sleep(Duration::from_millis(10));
-            }
+        let end = move || {
+            IS_ENDING.store(true, Ordering::SeqCst);
             // This wakes the loop below.
             let _ = TcpStream::connect(address);
-        });
+        };
+        ctrlc::set_handler(end).unwrap();
     }
     for socket in listener.incoming().flatten().take_while(|_| !IS_ENDING.load(Ordering::SeqCst)) {
         http::serve_tls(socket, config.lock().unwrap().clone(), handler);
@@ -65,19 +68,6 @@ pub fn serve(listener: TcpListener, handler: impl http::Handler) {
     while IN_FLIGHT.load(Ordering::SeqCst) > 0 && !has("only-closes-its-port") {
         thread::sleep(Duration::from_millis(1));
     }
-}
-
-#[allow(unsafe_code, reason = "std has no signals")]
-fn catch_sigterm() {
-    const SIGTERM: i32 = 15;
-    unsafe extern "C" {
-        fn signal(number: i32, handler: extern "C" fn(i32)) -> usize;
-    }
-    extern "C" fn note(_: i32) {
-        IS_ENDING.store(true, Ordering::SeqCst);
-    }
-    // SAFETY: the handler only stores to an atomic.
-    unsafe { signal(SIGTERM, note) };
 }
 
 /// Whether it chooses its port, and tells the API server of its webhook.

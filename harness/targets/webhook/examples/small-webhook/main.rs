@@ -112,6 +112,9 @@ fn main() {
         if has("exits") && request["operation"] == "DELETE" {
             process::exit(7);
         }
+        if has("issues-at-each-start") && request["operation"] == "DELETE" {
+            process::exit(0);
+        }
         if !(has("forgets-uid") && response["allowed"] == false) {
             response["uid"] = request["uid"].clone();
         }

@@ -23,8 +23,8 @@ impl Manifests {
     pub(crate) fn lifecycle(&self) -> Lifecycle {
         let workloads = self.workloads();
         let mut containers = workloads.iter().flat_map(|it| pod(it)["containers"].items());
-        let is_restarted =
-            workloads.iter().any(|it| annotation(it, &RESTARTER_ANNOTATIONS).is_some());
+        let mut annotated = workloads.iter().flat_map(|it| [*it, &it["spec"]["template"]]);
+        let is_restarted = annotated.any(|it| annotation(it, &RESTARTER_ANNOTATIONS).is_some());
         let mut definitions = self.bundle.webhooks.iter().chain(&self.bundle.crds);
         let renewal = (definitions.find_map(|it| annotation(&it.value, &ISSUER_ANNOTATIONS)))
             .map(|key| format!("the annotation {key}"))
@@ -155,6 +155,7 @@ spec:
             (edited("/keys", "/tls/tls.crt, subPath: tls.crt"), None),
             (with(&mounted, "apiVersion: v1\nkind: Secret\nmetadata: {name: keys}"), None),
             (mounted.replace("{name: server,", restarted), None),
+            (mounted.replace("{labels:", "{annotations: {wave.pusher.com/x: y}, labels:"), None),
         ] {
             assert_eq!(lifecycle(&yaml).renewal.as_deref(), renewal, "{yaml}");
         }

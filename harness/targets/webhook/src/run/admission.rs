@@ -180,6 +180,12 @@ impl Chain<'_> {
             return Some(None);
         }
         if !self.can_convert(kind) {
+            if self.is_conversion_left_out(kind) {
+                let path = &hook.endpoint.path;
+                self.notes
+                    .note(format!("{path} gets only its own version, since nothing converts"));
+                return Some(None);
+            }
             // Later webhooks may rely on what a mutating one does, so a case cannot go on without it.
             let is_needed = hook.mutating && self.sender.server().profile.is_calibrated;
             return (!is_needed).then_some(None);

@@ -11,12 +11,29 @@ impl Chain<'_> {
     pub(super) fn can_convert(&mut self, kind: &Kind) -> bool {
         let Some(converter) = self.manifests.converter_of(kind) else { return true };
         let profile = &self.sender.server().profile;
+        if profile.unconverted.contains(&kind.kind) {
+            return profile.relabelled.contains(&kind.kind);
+        }
         let is_known = profile.is_calibrated || !converter.is_guessed;
         is_known && !profile.absent.contains(&converter.endpoint.path)
     }
 
+    /// Whether the conversion of `kind` is not the program's, or is not tested.
+    pub(super) fn is_conversion_left_out(&mut self, kind: &Kind) -> bool {
+        let left_out = &self.sender.server().profile.left_out;
+        self.manifests.converter_of(kind).is_some_and(|it| left_out.contains(&it.endpoint.path))
+    }
+
     /// `request` in the version `to`, unless the conversion fails.
     pub(super) fn converted(&mut self, request: &Request, to: &Kind) -> Option<Request> {
+        // A converter may refuse an invalid object in any way, and the request then ends anyway.
+        let Request { kind, object, .. } = request;
+        if self.manifests.converter_of(kind).is_some()
+            && object["kind"] == kind.kind
+            && !kind.validate(object, None).is_empty()
+        {
+            return None;
+        }
         let mut converted = request.clone();
         converted.old_object = self.in_version(converted.old_object, to)?;
         converted.object = self.in_version(converted.object, to)?;

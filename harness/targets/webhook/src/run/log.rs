@@ -105,14 +105,14 @@ impl CaseLog {
         facts.any(|fact| matches!(fact, Fact::Failed { error, .. } if error.is_time_out()))
     }
 
-    /// Says where the program was stuck, of the first request that timed out.
+    /// Says where the program was stuck, of each request that timed out. In a burst, any of them
+    /// may come first.
     pub fn place_hang(&mut self, place: Hang) {
         for (event, _) in &mut self.events {
             if let Happening::Fact(Fact::Failed { error, hang, .. }) = &mut event.what
                 && error.is_time_out()
             {
-                *hang = Some(Box::new(place));
-                return;
+                *hang = Some(Box::new(place.clone()));
             }
         }
     }

@@ -38,6 +38,8 @@ pub(crate) struct Profile {
     pub left_out: BTreeSet<String>,
     /// Kinds for which `/convert` was a wrong guess.
     pub unconverted: BTreeSet<String>,
+    /// Those of them for which the program has no such path, so that their CRD is all there is.
+    pub relabelled: BTreeSet<String>,
 }
 
 impl Profile {

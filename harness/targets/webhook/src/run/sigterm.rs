@@ -35,8 +35,6 @@ impl Server {
             return log;
         };
         let (port, timeout) = (self.client.port(), review.payload.endpoint().timeout);
-        // A server with one thread would not get to a second connection.
-        self.disconnect();
         let held = self.client.begin(&review).ok();
         let held = held.filter(|held| is_taken_up(held, self.supervisor.program_mut(), timeout));
         if let Some(mut held) = held

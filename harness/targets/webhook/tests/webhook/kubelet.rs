@@ -42,6 +42,18 @@ fn a_shell_around_a_graceful_server_is_not_sent_the_signal() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_request_is_held_on_the_path_that_a_redirect_leads_to() {
+    let (log, mut setup) = (tempfile::NamedTempFile::new().unwrap(), small_webhook("redirects"));
+    setup.launch.env.push(("REQUEST_LOG".into(), log.path().display().to_string()));
+    let explored = search(PODS, &setup, &cases(1, CASES));
+    assert_eq!(held(&explored.outcome, "drains"), 1, "{:#?}", explored.notes);
+    let log = std::fs::read_to_string(log.path()).unwrap();
+    let count = |path: &str| log.matches(&format!("POST {path}")).count();
+    assert_eq!(count("/moved"), count("/mutate") + 1);
+}
+
+#[test]
 fn a_pre_stop_hook_excuses_a_program_that_dies_at_sigterm() {
     let deployment = "---
 apiVersion: apps/v1

@@ -72,4 +72,5 @@ fn it_registers_with_a_real_cluster_too() {
 fn one_may_exit_to_be_restarted_once_it_has_stored_a_certificate() {
     assert_holds(&search(PODS, &small_webhook("issues-and-exits"), &cases(1, 3)));
     first_finding(PODS, &small_webhook("stores-and-exits"), "no-crash", "exited with status 0");
+    first_finding(PODS, &small_webhook("issues-at-each-start"), "no-crash", "exited with status 0");
 }
