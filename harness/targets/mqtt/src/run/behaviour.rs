@@ -16,6 +16,7 @@ const GROUP: &str = "messages published";
 const TOPICS_MAX: usize = 64;
 /// Of a flood of messages, only the first are read.
 const MESSAGES_MAX: usize = 256;
+const PAYLOAD_BYTES_MAX: usize = 128 << 10;
 const TEXT_BYTES_MAX: usize = 200;
 /// The fields of a payload whose value says which way the agent went.
 const STATES: [&str; 8] =
@@ -35,6 +36,7 @@ struct WatchedCase {
     /// An agent that polls a mock shows what it makes of a response in its unprompted messages.
     has_upstream_fault: bool,
     messages: usize,
+    payload_bytes: usize,
 }
 
 impl Watch {
@@ -55,8 +57,12 @@ impl Watch {
         }
         self.observer.begin_case(supervisor);
         self.observer.expect(Echoes::of(&mutants));
-        self.case =
-            Some(WatchedCase { words: words_of(&mutants), has_upstream_fault, messages: 0 });
+        self.case = Some(WatchedCase {
+            words: words_of(&mutants),
+            has_upstream_fault,
+            messages: 0,
+            payload_bytes: 0,
+        });
     }
 
     pub fn published(&mut self, message: &Message, event: Option<&CloudEvent>, profile: &Profile) {
@@ -77,6 +83,10 @@ impl Watch {
         if let Some(event_type) = event.and_then(|it| it.attribute("type")) {
             self.observer.heard(&topic, &format!("event type {event_type}"));
         }
+        if case.payload_bytes > PAYLOAD_BYTES_MAX {
+            return;
+        }
+        case.payload_bytes += message.payload.len();
         let body = event.map_or(&message.payload, |event| &event.data);
         match (serde_json::from_slice(body), str::from_utf8(body)) {
             (Ok(json), _) => {
