@@ -11,6 +11,8 @@ use std::time::Duration;
 
 /// How often calibration is tried again after a clean run that failed. A crash may be a race.
 const RECALIBRATIONS_MAX: usize = 3;
+/// A stage is counted this far whatever the time, so a short one has the same size in every run.
+const COUNTED_MIN: u64 = 200;
 /// With no budget in time, a case in the search itself may wait this long for a keep-alive.
 const SILENCE_TIME_MAX: Duration = Duration::from_secs(60);
 
@@ -86,7 +88,12 @@ impl Strategy<Agent> for AgentStrategy {
     }
 
     fn stages(&mut self, time_max: Duration) -> Vec<StageTally> {
-        self.agenda.sizes(time_max)
+        let is_cut_short = |stage: &StageTally| stage.has_more && stage.total < Some(COUNTED_MIN);
+        let mut sizes = self.agenda.sizes(time_max);
+        while sizes.iter().any(is_cut_short) {
+            sizes = self.agenda.sizes(Duration::ZERO);
+        }
+        sizes
     }
 
     fn finish(&mut self, agent: &mut Agent, outcome: &mut Outcome) {
