@@ -223,6 +223,14 @@ impl Call {
     }
 }
 
+/// Whether `call` is a write that counts as the program's work. An access review is a POST that
+/// stores nothing, and an idle program still writes Leases and Events.
+pub fn is_side_effect(call: &Call) -> bool {
+    let is_review = call.resource.ends_with("reviews")
+        && matches!(call.group.as_str(), "authentication.k8s.io" | "authorization.k8s.io");
+    call.is_write() && !call.is_dry_run() && !call.is_lease_or_event() && !is_review
+}
+
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.verb == Verb::Other {

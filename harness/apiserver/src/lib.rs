@@ -54,7 +54,7 @@ pub use background::{Background, Phase, enter_phase, keep_jobs_running};
 pub use background::{advance_deletions, erase_directly, skip_uids, store_directly};
 pub use bootstrap::objects::NAMESPACE_DEFAULTS;
 pub use bootstrap::{complete_cluster, delete_default, is_default_object, service_account_of};
-pub use call::{Call, Verb};
+pub use call::{Call, Verb, is_side_effect};
 pub use dispatch::Reply;
 pub use event::{Event, EventKind};
 pub use fields::record_managed_fields;
@@ -66,7 +66,7 @@ pub use serve::{Answer, Api, ApiService, Cluster, written_secret};
 #[cfg(feature = "loopback")]
 pub use serve::{ControlPlane, ControlPlaneError, Loopback, Remote, on_program_clock};
 #[cfg(feature = "loopback")]
-pub use serve::{ControllerManager, TOO_MANY_PODS};
+pub use serve::{ControllerManager, TOO_MANY_PODS, noting_failures};
 pub use serve::{PodOutput, PodRequest, PodScripts, with_pod_scripts};
 pub use serve::{Workloads, workloads_of};
 pub use server::ApiServer;

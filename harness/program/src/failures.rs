@@ -57,7 +57,7 @@ impl FailureLog {
     }
 
     /// The failures that something logged at `at` may be about.
-    pub(crate) fn just_before(&self, at: Instant) -> Vec<Failure> {
+    pub fn just_before(&self, at: Instant) -> Vec<Failure> {
         let log = lock(&self.0);
         let recent = log.last.iter().filter(|(failure, when)| {
             let delay_max = if **failure == Failure::Stall { STALL_MAX } else { LOGGING_DELAY_MAX };

@@ -5,6 +5,8 @@ mod cluster;
 #[cfg(feature = "loopback")]
 mod control_plane;
 #[cfg(feature = "loopback")]
+mod failures;
+#[cfg(feature = "loopback")]
 mod load;
 #[cfg(feature = "loopback")]
 mod loopback;
@@ -32,6 +34,8 @@ pub use self::cluster::Cluster;
 pub use self::cluster::on_program_clock;
 #[cfg(feature = "loopback")]
 pub use self::control_plane::{ControlPlane, ControlPlaneError};
+#[cfg(feature = "loopback")]
+pub use self::failures::noting_failures;
 #[cfg(feature = "loopback")]
 pub use self::loopback::Loopback;
 #[cfg(feature = "loopback")]

@@ -8,6 +8,7 @@ mod garbage;
 mod install;
 mod invariants;
 mod model;
+mod outside_programs;
 mod pod_scripts;
 mod posted;
 mod rbac;

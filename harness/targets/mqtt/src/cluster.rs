@@ -2,11 +2,11 @@
 
 use crashloop_apiserver::{
     Answer, Api, ApiServer, Call, Cluster, Installation, Loopback, complete_cluster,
-    disable_webhooks, on_program_clock,
+    disable_webhooks, is_side_effect, noting_failures, on_program_clock,
 };
 use crashloop_core::{Trouble, lock};
 use crashloop_manifest::Document;
-use crashloop_program::{ApiAccess, Environment, Failure, FailureLog, Upstreams};
+use crashloop_program::{ApiAccess, Environment, FailureLog, Upstreams};
 use futures::FutureExt;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -99,23 +99,16 @@ impl AgentCluster {
 /// `api`, with what it creates added to `created`, and its errors to `failures`.
 fn watched(api: Cluster, created: Arc<Mutex<Created>>, failures: FailureLog) -> impl Api {
     move |call: Call| {
-        let is_harmless =
-            call.is_dry_run() || call.is_lease_or_event() || call.resource.ends_with("reviews");
+        let is_counted = is_side_effect(&call);
         let (resource, created, failures) =
             (call.resource.clone(), created.clone(), failures.clone());
         let noted = move |answer| {
-            if let Answer::Done(response) = &answer {
-                match response.status().as_u16() {
-                    201 if !is_harmless => {
-                        let mut created = lock(&created);
-                        created.count += 1;
-                        created.resources.insert(resource);
-                    }
-                    status @ 400.. => failures.note(Failure::Status(status)),
-                    _ => {}
-                }
+            if is_counted && matches!(&answer, Answer::Done(response) if response.status() == 201) {
+                let mut created = lock(&created);
+                created.count += 1;
+                created.resources.insert(resource);
             }
-            answer
+            noting_failures(answer, failures)
         };
         api.send(call).map(noted).boxed()
     }

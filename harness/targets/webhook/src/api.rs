@@ -4,15 +4,15 @@
 use crate::registry::{Registry, essence, is_given};
 use bytes::Bytes;
 use crashloop_apiserver::{
-    Answer, Api, Call, Cluster, ControlPlane, EventKind, Installation, Installed, Loopback,
-    WebhookCall, complete_cluster, disable_webhooks, on_program_clock,
+    Answer, Api, Call, Cluster, ControlPlane, Installation, Installed, Loopback, WebhookCall,
+    complete_cluster, disable_webhooks, is_side_effect, noting_failures, on_program_clock,
 };
 use crashloop_core::{Trouble, lock};
 use crashloop_manifest::Bundle;
 use crashloop_manifest::json::Json;
 use crashloop_program::net::Trust;
-use crashloop_program::{ApiAccess, Environment, Failure, FailureLog, Upstreams};
-use futures::{FutureExt, StreamExt};
+use crashloop_program::{ApiAccess, Environment, FailureLog, Upstreams};
+use futures::FutureExt;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -164,10 +164,7 @@ fn watched(
     let calls = Arc::clone(calls);
     let failures = failures.clone();
     move |call: Call| {
-        // An access review is a POST that stores nothing.
-        let is_harmless =
-            call.is_dry_run() || call.is_lease_or_event() || call.resource.ends_with("reviews");
-        if call.is_write() && !is_harmless {
+        if is_side_effect(&call) {
             lock(&calls).writes.insert(format!("{} {}", call.request().method(), call.resource));
         }
         let is_issuing = stores_a_certificate(&call) && !call.is_dry_run();
@@ -192,28 +189,6 @@ fn watched(
 fn stores_a_certificate(call: &Call) -> bool {
     let is_key = |name: &[u8]| name == b".crt" || name == b".pem";
     call.resource == "secrets" && call.is_write() && call.body().windows(4).any(is_key)
-}
-
-fn noting_failures(answer: Answer, failures: FailureLog) -> Answer {
-    match answer {
-        Answer::Done(ref response) if response.status().as_u16() >= 400 => {
-            failures.note(Failure::Status(response.status().as_u16()));
-        }
-        Answer::Done(_) => {}
-        Answer::Lost => failures.note(Failure::Connection),
-        // The error of a watch comes inside its stream, as a Status.
-        Answer::Watch(events) => {
-            let events = events.inspect(move |event| {
-                if event.kind == EventKind::Error
-                    && let Some(code) = event.object["code"].as_u64()
-                {
-                    failures.note(Failure::Status(code as u16));
-                }
-            });
-            return Answer::Watch(events.boxed());
-        }
-    }
-    answer
 }
 
 /// The response of a webhook that the program registers by itself, which is not under test.
