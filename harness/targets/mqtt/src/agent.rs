@@ -25,8 +25,6 @@ const EARLIER_STEPS_MAX: usize = 20;
 
 /// An agent with a broker of its own. Dropping it stops the process.
 pub struct Agent {
-    /// As it was given, for making copies.
-    pub(crate) setup: Setup,
     /// Whether it runs slow cases beside the search, which can pass without the last of them.
     pub(crate) is_copy: bool,
     pub(crate) testbed: Testbed,
@@ -49,8 +47,7 @@ impl Agent {
         cutoff: Cutoff,
     ) -> Result<Self, Trouble> {
         Ok(Self {
-            testbed: Testbed::new(setup.clone(), environment, recorder, notes, cutoff)?,
-            setup,
+            testbed: Testbed::new(setup, environment, recorder, notes, cutoff)?,
             is_copy: false,
             profile: None,
             earlier_steps: Vec::new(),
@@ -178,9 +175,10 @@ impl Subject for Agent {
     }
 
     fn context(&self, _case: &Case<Step>) -> Option<Value> {
-        let mut context = json!({ "samples": self.setup.samples });
-        if !self.setup.objects.is_empty() {
-            context["objects"] = self.setup.objects.clone().into();
+        let setup = &self.testbed.setup;
+        let mut context = json!({ "samples": setup.samples });
+        if !setup.objects.is_empty() {
+            context["objects"] = setup.objects.clone().into();
             mask_secrets(&mut context["objects"]);
         }
         Some(context)

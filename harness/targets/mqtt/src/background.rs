@@ -34,19 +34,20 @@ impl Background {
         if !is_timed || first.profile.as_ref().is_none_or(|profile| profile.is_brief) {
             return Ok(None);
         }
-        let copy = |first: &Agent| {
+        let setup = &first.testbed.setup;
+        if setup.runs_alone || !environment.allows_copies(&setup.launch) {
+            return Ok(None);
+        }
+        let copy = || {
             let (notes, cutoff) = (search.notes.clone(), search.cutoff().or_on(cancel));
-            let (setup, recorder) = (first.setup.clone(), Recorder::start(&[]));
+            let (setup, recorder) = (setup.clone(), Recorder::start(&[]));
             let mut agent = Agent::new(setup, &environment.another()?, &recorder, notes, cutoff)?;
             agent.is_copy = true;
             agent.profile.clone_from(&first.profile);
             agent.testbed.silence_time_max = search.cutoff().time_left();
             Ok::<_, Trouble>(agent)
         };
-        if first.setup.runs_alone || !environment.allows_copies(&first.setup.launch) {
-            return Ok(None);
-        }
-        let mut pair = [copy(first)?, copy(first)?];
+        let mut pair = [copy()?, copy()?];
         if !run_side_by_side(&mut pair) {
             search
                 .notes
@@ -54,7 +55,7 @@ impl Background {
             return Ok(None);
         }
         let with_copy = |stage| {
-            let mut agent = copy(first)?;
+            let mut agent = copy()?;
             agent.testbed.observed.has_connected = true;
             Ok(Self { agent, stage })
         };

@@ -63,22 +63,27 @@ pub fn search(
         let start = |stage: Background| scope.spawn(|| stage.run(search, origin));
         let threads: Vec<_> = background.into_iter().flatten().map(start).collect();
         let outcome = search.in_parallel(jobs, run_job);
-        if outcome.as_ref().is_ok_and(|it| it.findings.len() < search.findings_max) {
-            if threads.iter().any(|thread| !thread.is_finished()) {
-                search.notes.progress("waiting for the slow cases that are under way");
-            }
-        } else {
+        let wants_more = outcome.as_ref().is_ok_and(|it| it.findings.len() < search.findings_max);
+        if !wants_more {
             cancel.store(true, Ordering::Relaxed);
-            return outcome;
+        } else if threads.iter().any(|thread| !thread.is_finished()) {
+            search.notes.progress("waiting for the slow cases that are under way");
         }
         let mut outcome = outcome?;
         for thread in threads {
             match thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
-                Ok(of_copy) => outcome.merge(of_copy),
-                Err(trouble) => outcome.doubt(format!("on a copy of the agent: {trouble}")),
+                Ok(mut of_copy) => {
+                    // A copy that was cancelled had no chance to refute its suspicions.
+                    of_copy.findings.retain(|it| wants_more || it.is_confirmed());
+                    outcome.merge(of_copy);
+                }
+                Err(trouble) if wants_more => {
+                    outcome.doubt(format!("on a copy of the agent: {trouble}"));
+                }
+                Err(_) => {}
             }
         }
-        Ok(outcome)
+        Ok::<_, Trouble>(outcome)
     })?;
     drop_explained(&mut outcome.findings);
     if search.time_max.is_some() {

@@ -46,7 +46,7 @@ pub(crate) struct Observed {
 impl Testbed {
     /// Starts the broker and the mocks, but not yet the agent.
     pub fn new(
-        mut setup: Setup,
+        setup: Setup,
         environment: &Environment,
         recorder: &Recorder,
         notes: Notes,
@@ -59,7 +59,8 @@ impl Testbed {
             config.alpn_protocols.clear();
         }
         // A fixed port is the broker's, since the agent is the client.
-        let port = setup.launch.port.take();
+        let mut launch = setup.launch.clone();
+        let port = launch.port.take();
         let on_port = port.map(|port| format!(" on port {port}")).unwrap_or_default();
         let no_broker = |cause| Trouble::new(format!("start the broker{on_port}"), cause);
         let broker = FaultBroker::open(environment, port.unwrap_or(0), tls).map_err(no_broker)?;
@@ -76,7 +77,7 @@ impl Testbed {
             ..Endpoints::default()
         };
         let supervisor =
-            Supervisor::new(&setup.launch, Role::Client, endpoints, Arc::new(upstreams), cutoff)
+            Supervisor::new(&launch, Role::Client, endpoints, Arc::new(upstreams), cutoff)
                 .map_err(|cause| Trouble::new("start the agent", cause))?;
         Ok(Self {
             watch: Watch::new(&setup.launch.coverage),

@@ -4,8 +4,9 @@ use crate::support::{
     PLAIN, assert_held, cases, command, first_finding, held, impatient, run, run_case, small_agent,
     tried,
 };
-use crashloop_core::{Finding, Search, Verdict};
+use crashloop_core::{Finding, Notes, Search, Verdict};
 use crashloop_mqtt::{Cut, Interruption, Refusal, Setup, Step, replay};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 fn device(flaw: &str, keep_alive: u16) -> Setup {
@@ -169,6 +170,31 @@ fn a_copy_waits_out_a_silence_that_is_longer_than_the_search() {
     let signatures = Vec::from_iter(outcome.findings.iter().map(|it| &it.signature));
     assert_eq!(signatures, ["reconnect after its connection went silent"]);
     assert_eq!(tried(&outcome, "silent connections"), 1);
+}
+
+#[test]
+fn a_copy_s_finding_is_kept_when_the_search_ends_with_enough_of_its_own() {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let flag = folder.path().join("abort");
+    // The agent starts to crash only once a copy has found the loss.
+    let script = r#"(until test -e "$0"; do sleep 0.05; done; kill -ABRT $$) & exec "$@""#;
+    let mut setup = device("handles-only-after-suback", 60);
+    setup
+        .launch
+        .command
+        .splice(..0, ["sh", "-c", script, flag.to_str().unwrap()].map(String::from));
+    let mut search = briefly();
+    search.time_max = Some(Duration::from_secs(300));
+    search.findings_max = 1;
+    search.skip = ["bounded-memory", "no-hang", "recovers"].map(String::from).into();
+    search.notes = Notes::heard_by(move |line| {
+        if line.starts_with("none-lost fails") {
+            std::fs::write(&flag, "").unwrap();
+        }
+    });
+    let outcome = run(setup, &search);
+    let checks = BTreeSet::from_iter(outcome.findings.iter().map(|it| &*it.check));
+    assert_eq!(checks, ["no-crash", "none-lost"].into());
 }
 
 #[test]
