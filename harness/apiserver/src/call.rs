@@ -223,12 +223,15 @@ impl Call {
     }
 }
 
-/// Whether `call` is a write that counts as the program's work. An access review is a POST that
-/// stores nothing, and an idle program still writes Leases and Events.
+/// Whether `call` is a token review or an access review: a POST that stores nothing.
+pub fn is_auth_review(call: &Call) -> bool {
+    matches!(call.group.as_str(), "authentication.k8s.io" | "authorization.k8s.io")
+}
+
+/// Whether `call` is a write that counts as the program's work. An idle program still writes Leases
+/// and Events.
 pub fn is_side_effect(call: &Call) -> bool {
-    let is_review = call.resource.ends_with("reviews")
-        && matches!(call.group.as_str(), "authentication.k8s.io" | "authorization.k8s.io");
-    call.is_write() && !call.is_dry_run() && !call.is_lease_or_event() && !is_review
+    call.is_write() && !call.is_dry_run() && !call.is_lease_or_event() && !is_auth_review(call)
 }
 
 impl fmt::Display for Call {

@@ -54,7 +54,7 @@ pub use background::{Background, Phase, enter_phase, keep_jobs_running};
 pub use background::{advance_deletions, erase_directly, skip_uids, store_directly};
 pub use bootstrap::objects::NAMESPACE_DEFAULTS;
 pub use bootstrap::{complete_cluster, delete_default, is_default_object, service_account_of};
-pub use call::{Call, Verb, is_side_effect};
+pub use call::{Call, Verb, is_auth_review, is_side_effect};
 pub use dispatch::Reply;
 pub use event::{Event, EventKind};
 pub use fields::record_managed_fields;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bytes::Bytes;
-use crashloop_apiserver::{Answer, Call, Key, Verb};
+use crashloop_apiserver::{Answer, Call, Key, Verb, is_auth_review};
 use crashloop_core::text::abridge;
 use crashloop_manifest::Kind;
 use crashloop_manifest::json::Json;
@@ -44,8 +44,7 @@ impl Refusals {
         let Answer::Done(reply) = answer else { return };
         let is_accepted = reply.status().is_success();
         // A dry run, a review and a command are questions, to which a refusal is one answer.
-        let is_question =
-            call.is_dry_run() || call.resource.ends_with("reviews") || call.subresource == "exec";
+        let is_question = call.is_dry_run() || is_auth_review(call) || call.subresource == "exec";
         if !call.is_write() || is_question || is_accepted && self.standing.is_empty() {
             return;
         }

@@ -107,6 +107,15 @@ fn refusals_are_counted_until_the_user_edits_or_deletes() {
 }
 
 #[test]
+fn a_refused_access_review_does_not_count_but_a_custom_resource_of_such_a_name_does() {
+    let mut refusals = Refusals::default();
+    refusals.answer("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", 422, &invalid());
+    assert!(refusals.times().is_empty());
+    refusals.answer("POST", "/apis/a.io/v1/namespaces/default/codereviews", 422, &invalid());
+    assert_eq!(refusals.times(), [1]);
+}
+
+#[test]
 fn only_a_write_to_the_same_target_ends_a_refusal() {
     for (method, path, code, ends) in [
         ("POST", "", 201, true),
