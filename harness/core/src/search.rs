@@ -49,6 +49,13 @@ pub struct Search {
     pub coverage: Coverage,
     /// Set for the jobs of a search in which time decides the cases.
     pub(crate) shared_findings: Option<SharedFindings>,
+    /// Once it is set, the search ends as at its deadline.
+    pub(crate) cancel: Arc<AtomicBool>,
+}
+
+/// `search`, which also ends when `cancel` is set. Unlike an interruption, that casts no doubt.
+pub fn cancellable(search: &Search, cancel: &Arc<AtomicBool>) -> Search {
+    Search { cancel: Arc::clone(cancel), ..search.clone() }
 }
 
 impl Search {
@@ -72,12 +79,13 @@ impl Search {
             corpus: None,
             coverage: Coverage::default(),
             shared_findings: None,
+            cancel: Arc::default(),
         }
     }
 
     /// When a subject must stop: at an interruption, or at the deadline.
     pub fn cutoff(&self) -> Cutoff {
-        Cutoff::on(&self.stop).or_at(self.deadline)
+        Cutoff::on(&self.stop).or_on(&self.cancel).or_at(self.deadline)
     }
 
     /// What is left of it once `run_one` has run the healthy case.

@@ -4,7 +4,7 @@ use crate::toy::{Add, Toy, budget, origin, toy};
 use crashloop_core::{
     Agenda, Attempt, Case, Check, CheckInfo, Choices, Copier, Event, History, Judgement, Outcome,
     Planned, Purpose, Replay, Search, StageTally, Strategy, Subject, Trouble, Verdict, Violation,
-    first_of_each, replay,
+    cancellable, first_of_each, replay,
 };
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -227,6 +227,23 @@ fn a_failure_that_hardly_comes_again_fails_the_run_only_with_a_crash_to_show() {
         let outcome = search_of(&Search::new(1), &mut subject, &[7]);
         assert_eq!((outcome.verdict(), outcome.findings.len()), (verdict, 1));
     }
+}
+
+#[test]
+fn the_runs_that_a_cancel_cuts_short_do_not_make_a_failure_rare() {
+    let cancel = Arc::new(AtomicBool::new(false));
+    let search = cancellable(&Search::new(1), &cancel);
+    let has_failed = AtomicBool::new(false);
+    let mut subject = slow(move |_, history| {
+        if has_failed.swap(true, Ordering::Relaxed) {
+            cancel.store(true, Ordering::Relaxed);
+        } else {
+            say(history, "lost");
+        }
+    });
+    let outcome = search_of(&search, &mut subject, &[7, 7]);
+    assert_eq!((outcome.verdict(), outcome.total.cases), (Verdict::Violated, 1), "{outcome:#?}");
+    assert_eq!(outcome.doubts(), [""; 0]);
 }
 
 #[test]

@@ -7,8 +7,6 @@ use crashloop_core::{
     Strategy, Subject, Trouble,
 };
 use crashloop_program::Environment;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 /// An agent may open a port or a file a moment after it has connected.
@@ -22,12 +20,11 @@ pub(crate) struct Background {
 
 impl Background {
     /// One for each slow stage of `first`, which is calibrated. `None` if those stages have to take
-    /// their turns in the search. The copies end their work when `cancel` is set.
+    /// their turns in the search.
     pub fn prepare(
         first: &Agent,
         environment: &Environment,
         search: &Search,
-        cancel: &Arc<AtomicBool>,
     ) -> Result<Option<Vec<Self>>, Trouble> {
         // Under a budget in cases, each case has its number.
         let is_timed = search.time_max.is_some() && search.cases_max.is_none();
@@ -39,7 +36,7 @@ impl Background {
             return Ok(None);
         }
         let copy = || {
-            let (notes, cutoff) = (search.notes.clone(), search.cutoff().or_on(cancel));
+            let (notes, cutoff) = (search.notes.clone(), search.cutoff());
             let (setup, recorder) = (setup.clone(), Recorder::start(&[]));
             let mut agent = Agent::new(setup, &environment.another()?, &recorder, notes, cutoff)?;
             agent.is_copy = true;

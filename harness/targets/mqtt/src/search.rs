@@ -6,7 +6,7 @@ use crate::checks::{NONE_LOST, drop_explained, is_occasional_advice};
 use crate::{Agent, Recorder, Setup};
 use crashloop_core::{
     Case, CheckTally, Cutoff, Finding, History, Notes, Origin, Outcome, Replay, ReplayError,
-    Search, Subject, Trouble, lock,
+    Search, Subject, Trouble, cancellable, lock,
 };
 use crashloop_guidance::{Guidance, Guided};
 use crashloop_program::{Environment, calibrate_where_it_works};
@@ -41,11 +41,12 @@ pub fn search(
     )?;
     let jobs = if environment.allows_copies(&setup.launch) { jobs } else { 1 };
     let cancel = Arc::default();
+    let search_of_copies = cancellable(search, &cancel);
     let mut background = None;
     if first.1.findings.len() < search.findings_max {
         // Its broker is not served while the copies are tried.
         first.0.testbed.stop();
-        background = Background::prepare(&first.0, &environment, search, &cancel)?;
+        background = Background::prepare(&first.0, &environment, &search_of_copies)?;
     }
     let has_slow_stages = background.is_none();
     let first = Mutex::new(Some(first));
@@ -60,7 +61,7 @@ pub fn search(
         job.explore(origin, &mut agent, &mut strategy)
     };
     let mut outcome = std::thread::scope(|scope| {
-        let start = |stage: Background| scope.spawn(|| stage.run(search, origin));
+        let start = |stage: Background| scope.spawn(|| stage.run(&search_of_copies, origin));
         let threads: Vec<_> = background.into_iter().flatten().map(start).collect();
         let outcome = search.in_parallel(jobs, run_job);
         let wants_more = outcome.as_ref().is_ok_and(|it| it.findings.len() < search.findings_max);
@@ -73,7 +74,7 @@ pub fn search(
         for thread in threads {
             match thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
                 Ok(mut of_copy) => {
-                    // A copy that was cancelled had no chance to refute its suspicions.
+                    // Once there are enough findings, a copy adds only those that it confirmed.
                     of_copy.findings.retain(|it| wants_more || it.is_confirmed());
                     outcome.merge(of_copy);
                 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 /// How often calibration is tried again after a clean run that failed. A crash may be a race.
 const RECALIBRATIONS_MAX: usize = 3;
 /// A stage is counted this far whatever the time, so a short one has the same size in every run.
-/// An agent's cases are cheap to list, unlike those that need admission, so the deadline is safe.
+/// Listing that many takes too little time to overrun the deadline.
 const COUNTED_MIN: u64 = 200;
 /// With no budget in time, a case in the search itself may wait this long for a keep-alive.
 const SILENCE_TIME_MAX: Duration = Duration::from_secs(60);
