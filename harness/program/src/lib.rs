@@ -43,6 +43,7 @@ mod placeholders;
 mod pod;
 mod ports;
 mod probe;
+mod proc_file;
 mod program;
 mod sandbox;
 mod secret_volume;
@@ -52,6 +53,8 @@ mod signals;
 mod sockets;
 mod start_failure;
 mod supervisor;
+#[allow(unsafe_code, reason = "std has no tgkill, and no CPU time of another process")]
+mod task;
 mod tcp_table;
 mod temporary;
 mod unreached;

@@ -1,8 +1,9 @@
 //! Letting a program shut down by itself, as far as that costs no time.
 
-use crate::clock::{Clock, Look, process_cpu_time};
+use crate::clock::{Clock, Look};
 use crate::guardian::Guardian;
 use crate::sockets::{descendants, is_computing, is_process_computing};
+use crate::task::process_cpu_time;
 use std::time::{Duration, Instant};
 
 /// Kubernetes' default grace period, which is given only as far as the clock can skip it.

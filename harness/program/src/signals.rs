@@ -6,13 +6,17 @@
 use crate::Program;
 use crate::coverage::is_go;
 use crate::crash::Hang;
-use crate::sockets::{computing_threads, servers_of};
+use crate::sockets::{is_process_computing, servers_of};
+use crate::task::{self, State, Thread};
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs::File;
 use std::time::Duration;
 
 /// How long Go may take to print its goroutines and exit. A program may also catch the signal.
 const DUMP_TIME_MAX: Duration = Duration::from_secs(2);
+/// A busy program can be stopped just as its scheduler moves a goroutine between two threads.
+const STOPS_MAX: usize = 10;
+const TIME_BETWEEN_STOPS: Duration = Duration::from_millis(10);
 
 impl Program {
     /// Sends SIGTERM to what listens on `port`, and says whether there is any such process.
@@ -28,10 +32,7 @@ impl Program {
         let server = self.servers_of(port).into_iter().find(is_go)?;
         self.meter.read();
         self.output.as_ref()?.divert();
-        // Go cannot always print the stack of a goroutine that runs on another thread than the one
-        // which got the signal. Linux prefers the thread whose id it is given.
-        let is_sent = computing_threads(server).any(|thread| send(thread, Signal::QUIT));
-        if is_sent || send(server, Signal::QUIT) {
+        if quit_busy_thread(server) || send(server, Signal::QUIT) {
             self.wait(DUMP_TIME_MAX);
         }
         Hang::in_dump(&self.output.as_ref()?.diverted(), &self.rules)
@@ -41,6 +42,31 @@ impl Program {
         let network = &self.environment().network;
         self.root().map(|root| servers_of(root, network, port)).unwrap_or_default()
     }
+}
+
+/// Sends SIGQUIT to a thread that runs the program's code, and says whether there is one.
+///
+/// Go prints no stack for a goroutine that runs on another thread than the one which got the signal,
+/// unless that thread gets a core in time. Goroutines move between threads, so the process is
+/// stopped while the thread is chosen.
+fn quit_busy_thread(process: u32) -> bool {
+    if !is_process_computing(process) {
+        return false;
+    }
+    for _ in 0..STOPS_MAX {
+        let mut threads = task::stop(process).unwrap_or_default();
+        threads.retain(|thread| matches!(thread.state(), State::Held(_)));
+        let busiest = threads.into_iter().max_by_key(Thread::user_ticks);
+        if let Some(thread) = &busiest {
+            task::signal(process, thread.id, libc::SIGQUIT);
+        }
+        task::signal(process, process, libc::SIGCONT);
+        if busiest.is_some() {
+            return true;
+        }
+        std::thread::sleep(TIME_BETWEEN_STOPS);
+    }
+    false
 }
 
 fn send(id: u32, signal: Signal) -> bool {

@@ -54,14 +54,9 @@ pub(crate) fn is_computing(root: u32) -> bool {
 }
 
 pub(crate) fn is_process_computing(id: u32) -> bool {
-    computing_threads(id).next().is_some()
-}
-
-pub(crate) fn computing_threads(id: u32) -> impl Iterator<Item = u32> {
-    fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten().filter_map(|thread| {
-        let stat = fs::read_to_string(thread.path().join("stat")).ok()?;
-        let is_computing = stat.rsplit_once(") ")?.1.starts_with(['R', 'D']);
-        thread.file_name().to_str().filter(|_| is_computing)?.parse().ok()
+    fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten().any(|thread| {
+        let stat = fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['R', 'D']))
     })
 }
 

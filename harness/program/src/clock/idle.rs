@@ -6,10 +6,10 @@
 use super::connections::Connections;
 use super::obstacle::Obstacle;
 use super::process::{Activity, Poller, Process};
-use super::task::{self, NewestId, State, Thread};
 use super::x86_64;
 use crate::net::Network;
 use crate::sockets::descendants;
+use crate::task::{self, NewestId, State, Thread};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 

@@ -7,11 +7,8 @@
 mod connections;
 mod idle;
 mod obstacle;
-mod proc_file;
 mod process;
 mod sleepers;
-#[allow(unsafe_code, reason = "std has no tgkill, and no CPU time of another process")]
-mod task;
 mod threads;
 mod vdso;
 mod waits;
@@ -19,7 +16,6 @@ mod x86_64;
 
 pub use idle::{Idle, Look};
 pub use obstacle::Obstacle;
-pub(crate) use task::process_cpu_time;
 
 use crate::net::Network;
 use crashloop_core::lock;

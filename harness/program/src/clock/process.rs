@@ -1,10 +1,10 @@
 //! One process of the program: whether it is idle, and moving its clock.
 
 use super::obstacle::Obstacle;
-use super::task::{self, State, Thread};
 use super::vdso::Vdso;
 use super::x86_64::{self, Wait};
 use crate::coverage::is_go;
+use crate::task::{self, State, Thread};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
@@ -14,8 +14,6 @@ use std::time::{Duration, Instant};
 /// Go's monitor thread is the first that its runtime starts. It naps on the kernel's clock, and
 /// runs none of the program's code.
 const MONITOR_THREAD: usize = 1;
-const STOP_TIME_MAX: Duration = Duration::from_secs(1);
-const STOP_POLL: Duration = Duration::from_micros(50);
 
 #[derive(Debug)]
 pub(super) struct Process {
@@ -166,9 +164,9 @@ impl Process {
     /// it has already set is cut short.
     pub fn patch(&mut self, offset: Duration) {
         let Kind::Go { vdso, patched_at } = &mut self.kind else { return };
-        task::signal(self.id, self.id, libc::SIGSTOP);
+        let stopped = task::stop(self.id);
         // If a thread stands within the bytes that change, the next look tries again.
-        let patched = stands_clear(self.id, vdso).then(|| {
+        let patched = stopped.is_some_and(|threads| stand_clear(&threads, vdso)).then(|| {
             vdso.shift(offset, Duration::ZERO)?;
             vdso.divert()
         });
@@ -227,22 +225,10 @@ fn refusal(cause: io::Error) -> Kind {
     }
 }
 
-/// Waits until `process` has stopped, and says whether it is safe to patch.
-fn stands_clear(process: u32, vdso: &Vdso) -> bool {
-    let (began, mut threads) = (Instant::now(), Vec::new());
-    while began.elapsed() < STOP_TIME_MAX {
-        list_threads(process, &mut threads);
-        let letters: Vec<_> = threads.iter().map(Thread::letter).collect();
-        if letters.is_empty() || letters.contains(&Some('Z')) {
-            return false;
-        }
-        if letters.iter().all(|letter| *letter == Some('T')) {
-            return threads.iter().all(|thread| match thread.state() {
-                State::Held(address) => !vdso.overwritten().contains(&address),
-                state => matches!(state, State::Blocked(..)),
-            });
-        }
-        std::thread::sleep(STOP_POLL);
-    }
-    false
+/// Whether it is safe to patch a process whose `threads` have stopped.
+fn stand_clear(threads: &[Thread], vdso: &Vdso) -> bool {
+    threads.iter().all(|thread| match thread.state() {
+        State::Held(address) => !vdso.overwritten().contains(&address),
+        state => matches!(state, State::Blocked(..)),
+    })
 }

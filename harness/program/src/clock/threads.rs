@@ -1,7 +1,7 @@
 //! Our threads that talk to the program through tokio. No jump is made while one of them is at work.
 
-use super::task::{self, Thread};
 use super::{Clock, Look};
+use crate::task::{self, Thread};
 use std::cell::Cell;
 use std::sync::Barrier;
 use std::sync::mpsc::{self, RecvTimeoutError};

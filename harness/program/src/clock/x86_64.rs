@@ -38,8 +38,6 @@ pub(super) fn jump(from: u64, to: u64) -> [u8; 5] {
     [0xe9, a, b, c, d]
 }
 
-pub(super) const TGKILL: i64 = 234;
-
 /// What a thread that is blocked in a system call waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Wait {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -53,6 +54,23 @@ func countForever() {
 	}
 }
 
+var spinning = make(chan struct{})
+
+// Only init can tie the main goroutine to the process's first thread.
+func init() {
+	if has("spins-beside-reads") {
+		runtime.LockOSThread()
+	}
+}
+
+// The thread is then always runnable, though it hardly leaves the kernel.
+func readForever() {
+	zeros, _ := os.Open("/dev/zero")
+	for buffer := make([]byte, 1<<18); ; {
+		zeros.Read(buffer)
+	}
+}
+
 func lockTwice() {
 	var lock sync.Mutex
 	lock.Lock()
@@ -76,6 +94,9 @@ func allow(w http.ResponseWriter, r *http.Request) {
 	switch operation := review.Request.Operation; {
 	case has("spins") && operation == "DELETE":
 		countForever()
+	case has("spins-beside-reads") && operation == "DELETE":
+		close(spinning)
+		countForever()
 	case has("blocks") && operation == "DELETE":
 		lockTwice()
 	case has("blocks") && operation == "UPDATE":
@@ -94,6 +115,11 @@ func main() {
 		TLSConfig: &tls.Config{
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Load(), nil },
 		},
+	}
+	if has("spins-beside-reads") {
+		go server.ListenAndServeTLS("", "")
+		<-spinning
+		readForever()
 	}
 	told, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	drained := make(chan error)

@@ -1,4 +1,4 @@
-//! A file of `/proc` that every look reads. It stays open, since opening it costs more than the read.
+//! A file of `/proc` that is read often. It stays open, since opening it costs more than the read.
 
 use rustix::process::{Resource, getrlimit};
 use std::fs::File;
@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 const LIMIT_DIVISOR: u64 = 4;
 
 #[derive(Debug)]
-pub(super) struct ProcFile {
+pub(crate) struct ProcFile {
     path: String,
     kept: Option<File>,
 }

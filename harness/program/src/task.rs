@@ -1,13 +1,15 @@
-//! What Linux tells of a thread or a process, and the signals that the clock sends.
+//! What Linux tells of a thread or a process, and signals for a single thread.
 
-use super::proc_file::ProcFile;
-use super::x86_64::TGKILL;
+use crate::proc_file::ProcFile;
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+const STOP_TIME_MAX: Duration = Duration::from_secs(1);
+const STOP_POLL: Duration = Duration::from_micros(50);
 
 /// What a thread is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum State {
+pub(crate) enum State {
     /// It runs, or waits for a core.
     Running,
     /// It is held at this address, by a page fault or a signal.
@@ -20,7 +22,7 @@ pub(super) enum State {
 }
 
 #[derive(Debug)]
-pub(super) struct Thread {
+pub(crate) struct Thread {
     pub id: u32,
     syscall: ProcFile,
     stat: ProcFile,
@@ -39,6 +41,11 @@ impl Thread {
     /// The letter that `ps` shows, such as `S` for asleep, `D` for the disk and `T` for stopped.
     pub fn letter(&self) -> Option<char> {
         self.stat.start().rsplit_once(") ")?.1.chars().next()
+    }
+
+    /// The clock ticks that it has spent outside the kernel.
+    pub fn user_ticks(&self) -> Option<u64> {
+        self.stat.start().rsplit_once(") ")?.1.split(' ').nth(11)?.parse().ok()
     }
 
     /// Whether it waits for an event. One that has had its event can still be [`State::Blocked`]:
@@ -63,18 +70,18 @@ fn parse(line: &str) -> Option<State> {
 }
 
 /// Its threads, the oldest first.
-pub(super) fn threads(process: u32) -> Vec<u32> {
+pub(crate) fn threads(process: u32) -> Vec<u32> {
     let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
-pub(super) fn this_thread() -> Option<u32> {
+pub(crate) fn this_thread() -> Option<u32> {
     fs::read_link("/proc/thread-self").ok()?.file_name()?.to_str()?.parse().ok()
 }
 
 /// The id of the newest thread of any process. While it stays the same, none has been started.
 #[derive(Debug)]
-pub(super) struct NewestId(ProcFile);
+pub(crate) struct NewestId(ProcFile);
 
 impl NewestId {
     pub fn new() -> Self {
@@ -92,7 +99,7 @@ pub(crate) fn process_cpu_time(process: u32) -> Duration {
 }
 
 /// The same for one of our own threads.
-pub(super) fn thread_cpu_time(thread: u32) -> Duration {
+pub(crate) fn thread_cpu_time(thread: u32) -> Duration {
     cpu_time(!(thread as i32) << 3 | 6)
 }
 
@@ -103,8 +110,32 @@ fn cpu_time(clock: i32) -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-/// A signal to stop or to continue acts on the thread's whole process.
-pub(super) fn signal(process: u32, thread: u32, signal: i32) {
-    // SAFETY: a plain system call, which takes no memory.
-    unsafe { libc::syscall(TGKILL as _, process, thread, signal) };
+/// Stops `process`, and returns its threads once all have stopped. The caller must send SIGCONT,
+/// even after `None`.
+pub(crate) fn stop(process: u32) -> Option<Vec<Thread>> {
+    signal(process, process, libc::SIGSTOP);
+    let began = Instant::now();
+    while began.elapsed() < STOP_TIME_MAX {
+        let all: Vec<_> = threads(process).into_iter().map(|id| Thread::new(process, id)).collect();
+        let letters: Vec<_> = all.iter().map(Thread::letter).collect();
+        if letters.is_empty() || letters.contains(&Some('Z')) {
+            return None;
+        }
+        if letters.iter().all(|letter| *letter == Some('T')) {
+            return Some(all);
+        }
+        std::thread::sleep(STOP_POLL);
+    }
+    None
 }
+
+/// A signal to stop or to continue acts on the thread's whole process.
+#[cfg(target_os = "linux")]
+pub(crate) fn signal(process: u32, thread: u32, signal: i32) {
+    // SAFETY: a plain system call, which takes no memory.
+    unsafe { libc::syscall(libc::SYS_tgkill, process, thread, signal) };
+}
+
+/// No thread is known where there is no `/proc`.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn signal(_process: u32, _thread: u32, _signal: i32) {}
