@@ -1,5 +1,6 @@
 //! Reads, prunes, defaults, validates and mutates Kubernetes objects.
 
+mod assumed_conversion;
 mod builtin;
 mod bundle;
 pub mod cel;
@@ -19,6 +20,7 @@ mod selector;
 mod validate;
 mod yaml;
 
+pub use assumed_conversion::{ASSUMED_CONVERSION_PATH, assumed_conversion};
 pub use builtin::{TOKEN_VOLUME_PREFIX, apply_service_account, types};
 pub use bundle::{
     Bundle, BundleError, Chart, bundle_of_text, count_as_installation, declared_invariants,

@@ -61,7 +61,7 @@ fn a_controller_with_no_conversion_webhook_gets_only_the_api_version_changed() {
     project.copy("harness/targets/controller/examples/small-controller/sample.yaml", "map.yaml");
     let line = "controller -f crd.yaml -f v2.yaml -f map.yaml --cases 1 --settle 1s";
     let ran = project.line(&format!("{line} -- {} none", small_controller().display()));
-    assert!(!ran.says("does not convert it at /convert").stdout.contains("was refused"));
+    assert!(!ran.says("while the program has no webhook server").stdout.contains("was refused"));
 }
 
 #[test]

@@ -7,12 +7,12 @@ use crashloop_core::Finding;
 use crashloop_core::secrets::each_string;
 use crashloop_manifest::json::Json;
 use crashloop_manifest::{
-    Bundle, Document, Edit, Invariant, Kind, Mutant, declared_invariants, invariants_of,
-    mask_secrets, saved_invariants,
+    Bundle, Document, Edit, Invariant, Kind, Mutant, assumed_conversion, declared_invariants,
+    invariants_of, mask_secrets, saved_invariants,
 };
 use crashloop_reconcile::{ObjectName, Plan, Step};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Error;
 use crate::rbac::Identity;
@@ -20,7 +20,6 @@ use crate::rbac::Identity;
 const PLACEHOLDER: &str = "{upstream:";
 /// A mock's port differs between runs, so cases hold `http://NAME.upstream.invalid` for its URL.
 const STAND_IN: &str = ".upstream.invalid";
-pub(crate) const ASSUMED_CONVERSION_PATH: &str = "/convert";
 
 /// The documents of a run. Each finding holds them, so that it replays without the files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,16 +87,10 @@ impl Manifests {
 
     fn assume_conversions(&mut self) {
         for Manifest { object: crd, .. } in &mut self.crds {
-            let is_used =
-                |version: &&Value| version["served"] == true || version["storage"] == true;
-            let versions = crd["spec"]["versions"].items().iter().filter(is_used).count();
-            let is_v1 = crd["apiVersion"] == "apiextensions.k8s.io/v1";
-            if is_v1 && versions > 1 && crd["spec"]["conversion"].is_null() {
-                let service = json!({"namespace": "default", "name": "webhook", "path": ASSUMED_CONVERSION_PATH});
-                crd["spec"]["conversion"] = json!({
-                    "strategy": "Webhook",
-                    "webhook": {"clientConfig": {"service": service}, "conversionReviewVersions": ["v1"]},
-                });
+            if let Some(conversion) = assumed_conversion(crd)
+                && crd["apiVersion"] == "apiextensions.k8s.io/v1"
+            {
+                crd["spec"]["conversion"] = conversion;
                 self.assumed_conversions.push(crd["spec"]["names"]["kind"].text().to_owned());
             }
         }

@@ -3,8 +3,7 @@
 use crate::config;
 use crate::exit::Failure;
 use crate::options::{Sources, SubjectOptions};
-use crashloop_manifest::json::Json;
-use crashloop_manifest::{Bundle, Document};
+use crashloop_manifest::{Bundle, Document, assumed_conversion};
 use crashloop_mqtt::Files;
 
 /// Rendering manifests takes a while, so those of the last command are kept.
@@ -39,10 +38,7 @@ impl Selection {
     /// For a command that has no work: a note, if the program may have something for it all the same.
     pub fn doubt_about(&self, command: &str) -> Option<String> {
         let (_, bundle) = self.last.as_ref()?;
-        let may_convert = |crd: &Document| {
-            crd.value["spec"]["versions"].items().len() > 1
-                && crd.value["spec"]["conversion"].is_null()
-        };
+        let may_convert = |crd: &Document| assumed_conversion(&crd.value).is_some();
         let (reason, condition) = match command {
             "controller" if commands_for(bundle) == ["webhook"] => ("CRD", "is also a controller"),
             "webhook" if bundle.crds.iter().any(may_convert) => {

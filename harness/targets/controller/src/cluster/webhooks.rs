@@ -20,8 +20,6 @@ use crate::lock;
 const CONVENTIONAL_PORT: u16 = 9443;
 /// Below the API server's usual time-out, so that the refusal names the cause.
 const LISTEN_WAIT_MAX: Duration = Duration::from_secs(8);
-/// A path that is only assumed is not worth that wait. A manager listens before its informers start.
-const ASSUMED_LISTEN_WAIT_MAX: Duration = Duration::from_secs(3);
 const LISTEN_POLL: Duration = Duration::from_millis(10);
 /// The longest that a configuration may ask for.
 const REPLY_WAIT_MAX: Duration = Duration::from_secs(30);
@@ -76,7 +74,7 @@ impl Webhooks {
     }
 
     fn post(&self, path: &str, timeout: Duration, review: Bytes) -> Result<Bytes, String> {
-        let try_it = || self.try_assumed(path, timeout, review.clone());
+        let try_it = |wait| self.try_assumed(path, wait, timeout, review.clone());
         if let Some(response) = self.assumed.respond(path, &review, try_it) {
             return Ok(response);
         }
@@ -87,11 +85,15 @@ impl Webhooks {
         }
     }
 
-    fn try_assumed(&self, path: &str, timeout: Duration, review: Bytes) -> Trial {
-        match self.port(ASSUMED_LISTEN_WAIT_MAX).and_then(|_| self.send(path, timeout, review)) {
+    fn try_assumed(&self, path: &str, wait: Duration, timeout: Duration, review: Bytes) -> Trial {
+        let is_running = || lock(&self.supervisor).program_mut().is_running();
+        if self.port(wait).is_err() {
+            return if is_running() { Trial::NotListening } else { Trial::Unknown };
+        }
+        match self.send(path, timeout, review) {
             Ok(reply) if reply.status().is_success() => Trial::Responded(reply.into_body()),
             Ok(reply) if reply.status().is_server_error() => Trial::Unknown,
-            Err(_) if !lock(&self.supervisor).program_mut().is_running() => Trial::Unknown,
+            Err(_) if !is_running() => Trial::Unknown,
             Ok(_) | Err(_) => Trial::NotServed,
         }
     }
@@ -156,7 +158,7 @@ impl Webhooks {
             {
                 return Ok(port);
             }
-            if began.elapsed() > wait_max {
+            if began.elapsed() >= wait_max {
                 return Err(format!(
                     "the controller listens neither on {{port}} nor on {CONVENTIONAL_PORT}: give \
                      its webhook port with --port, or leave out the webhook configuration"

@@ -14,7 +14,7 @@ use crate::registry::is_given;
 use crashloop_apiserver::ControlPlaneError;
 use crashloop_apiserver::review::{ConfigError, Conversion, Endpoint, Matched, Request, Webhook};
 use crashloop_core::Finding;
-use crashloop_manifest::{Bundle, BundleError, Document, Kind, mask_secrets};
+use crashloop_manifest::{Bundle, BundleError, Document, Kind, assumed_conversion, mask_secrets};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -194,18 +194,15 @@ fn hooks(bundle: &Bundle) -> Result<Vec<Arc<Webhook>>, ManifestsError> {
 }
 
 fn converters(bundle: &Bundle) -> Result<Vec<Converter>, ManifestsError> {
-    let conventional = json!({ "spec": { "conversion": { "strategy": "Webhook", "webhook": {
-        "clientConfig": { "service": { "path": "/convert" } },
-        "conversionReviewVersions": ["v1"],
-    }}}});
     let mut converters = Vec::new();
     for crd in &bundle.crds {
         let spec = &crd.value["spec"];
         let is_own = |it: &&Kind| spec["group"] == it.group && spec["names"]["kind"] == it.kind;
         let versions = bundle.kinds().iter().filter(is_own).filter(|it| it.served || it.storage);
         let versions: Vec<Kind> = versions.cloned().collect();
-        let is_guessed = spec["conversion"].is_null();
-        let conversion = Conversion::of_crd(if is_guessed { &conventional } else { &crd.value });
+        let assumed = assumed_conversion(&crd.value).map(|it| json!({"spec": {"conversion": it}}));
+        let is_guessed = assumed.is_some();
+        let conversion = Conversion::of_crd(assumed.as_ref().unwrap_or(&crd.value));
         if let Some(conversion) = conversion.map_err(refused(crd))?
             && versions.len() > 1
         {
