@@ -30,6 +30,15 @@ pub struct Completed {
     pub in_own_table: BTreeSet<String>,
 }
 
+impl Completed {
+    /// The flags of its command.
+    pub fn parse<T: FromArgMatches>(&self, cli: &Command) -> Result<T, Failure> {
+        let matches = cli.clone().try_get_matches_from(&self.arguments)?;
+        let (_, flags) = matches.subcommand().ok_or("no command is given")?;
+        Ok(T::from_arg_matches(flags)?)
+    }
+}
+
 /// `arguments`, with whatever the nearest `crashloop.toml` sets and they do not. `test` runs other
 /// commands: for it, `inner` names the one whose table applies as well.
 pub fn complete(

@@ -39,6 +39,14 @@ fn it_builds_in_the_file_s_folder_and_runs_only_the_commands_with_something_to_t
 }
 
 #[test]
+fn a_later_command_s_own_time_under_shard_is_refused_before_the_first_command_runs() {
+    let table = controller_table(&small_controller()) + "time = '1m'";
+    let ran = webhook_project("", &table).line(&format!("{QUICK} --shard 1/2")).exits(2);
+    assert!(ran.stderr.contains("remove `time` from [controller]"), "{}", ran.stderr);
+    assert!(!ran.stdout.contains("crashloop webhook"), "{}", ran.stdout);
+}
+
+#[test]
 fn two_commands_write_one_report_and_each_replay_line_works_also_after_a_merge() {
     let project = webhook_project("delete-errors", &controller_table(&small_controller()));
     let ran = project.line(QUICK).exits(1).says("crashloop controller");

@@ -5,7 +5,6 @@ use crate::config;
 use crate::exit::Failure;
 use crate::options::Guidance;
 use crate::session::Stop;
-use clap::FromArgMatches;
 use crashloop_core::{Outcome, Search};
 use std::time::{Duration, Instant};
 
@@ -46,9 +45,7 @@ impl CleanRun {
 
 fn run(tester: &Tester, cli: &clap::Command, mut search: Search) -> Result<Outcome, Failure> {
     let completed = config::complete(cli, vec!["crashloop".into(), tester.name.into()], None)?;
-    let matches = cli.clone().try_get_matches_from(completed.arguments)?;
-    let matches = matches.subcommand_matches(tester.name).ok_or("no such command")?;
-    let mut args = Args { is_clean_run: true, ..Args::from_arg_matches(matches)? };
+    let mut args = Args { is_clean_run: true, ..completed.parse(cli)? };
     args.guidance.guidance = Guidance::Off;
     search.coverage = args.subject.coverage.clone();
     search.coverage.begin(&search.notes, search.began, false);

@@ -122,6 +122,11 @@ fn build_and_try(
         show(draft, "\nrewrote");
     }
 
+    if runs.is_empty() {
+        let cure = "add samples under `file`";
+        return Ok(vec![format!("the manifests give no command anything to test: {cure}")]);
+    }
+
     let (mut missing, mut shown) = (Vec::new(), Vec::new());
     let is_blind = |run: &CleanRun| run.problems.iter().any(|it| it.contains("watches nothing"));
     let has_only_webhooks = runs.len() > 1 && runs.iter().any(is_blind);
@@ -143,11 +148,6 @@ fn build_and_try(
     if has_only_webhooks {
         missing
             .push(r#"if the program is no controller, add: without = ["controller"]"#.to_owned());
-    }
-    if shown.is_empty() && missing.is_empty() {
-        missing.push(
-            "the manifests give no command anything to test: add samples under `file`".to_owned(),
-        );
     }
     Ok(missing)
 }

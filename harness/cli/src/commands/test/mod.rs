@@ -13,9 +13,8 @@ use crate::session::Session;
 use crate::terminal::{self, BOLD, say};
 use crate::{config, unused};
 use budget::Budget;
-use clap::FromArgMatches;
 use crashloop_core::report::{Part, Report};
-use crashloop_core::{CheckInfo, Cutoff, Finding, NoCrash, Notes, Outcome, Search};
+use crashloop_core::{CheckInfo, Cutoff, Finding, NoCrash, Notes, Outcome, Search, Shard};
 use selection::Selection;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -47,8 +46,12 @@ fn command_name(word: &str) -> Result<String, String> {
     Err(unknown("command", word, TESTERS.iter().map(|tester| tester.name)))
 }
 
+fn all_checks() -> Vec<CheckInfo> {
+    TESTERS.iter().flat_map(|tester| (tester.checks)()).collect()
+}
+
 /// One of the commands, with all its settings.
-struct Stage {
+struct Selected {
     tester: &'static Tester,
     args: program::Args,
     /// The `time` of its own table, or else its default.
@@ -60,7 +63,7 @@ struct Stage {
 /// `typed` names the flags that are on the command line.
 pub fn run(args: &Args, cli: &clap::Command, typed: &BTreeSet<String>) -> Result<Exit, Failure> {
     let program::Args { search: options, guidance, subject, .. } = &args.shared;
-    let checks: Vec<CheckInfo> = TESTERS.iter().flat_map(|tester| (tester.checks)()).collect();
+    let checks = all_checks();
     let mut session =
         Session::begin(NAME, options, &checks, Some(Duration::ZERO), &subject.rules())?;
     let deadline = options.deadline.and(session.search.deadline);
@@ -73,9 +76,9 @@ pub fn run(args: &Args, cli: &clap::Command, typed: &BTreeSet<String>) -> Result
         build.run(Cutoff::on(&session.search.stop).or_at(deadline))?;
     }
 
-    let mut stages = stages(args, cli, typed, &session)?;
+    let mut commands = select(args, cli, typed, &session)?;
     let mut all_prepared = Vec::new();
-    for Stage { tester, args, .. } in &mut stages {
+    for Selected { tester, args, .. } in &mut commands {
         args.subject.coverage = session.search.coverage.clone();
         args.guidance.is_guided()?;
         if args.search.baseline != options.baseline {
@@ -90,17 +93,17 @@ pub fn run(args: &Args, cli: &clap::Command, typed: &BTreeSet<String>) -> Result
     coverage.begin(notes, *began, guidance.min_coverage.is_some());
 
     let has_one_program =
-        stages.iter().all(|it| it.args.subject.command == stages[0].args.subject.command);
-    let mut budget = Budget::new(options.time, deadline, stages.iter().map(|it| it.time));
+        commands.iter().all(|it| it.args.subject.command == commands[0].args.subject.command);
+    let mut budget = Budget::new(options.time, deadline, commands.iter().map(|it| it.time));
     let (mut plans, mut could_not_start) = (Vec::new(), false);
-    for (stage, prepared) in stages.iter().zip(all_prepared) {
-        let search = stage.search(&session.search, &mut budget, &prepared)?;
-        let (name, notes) = (stage.tester.name, search.notes.clone());
+    for (command, prepared) in commands.iter().zip(all_prepared) {
+        let search = command.search(&session.search, &mut budget, &prepared)?;
+        let (name, notes) = (command.tester.name, search.notes.clone());
         let searched = if search.is_stopped() {
-            stage.untested("the run was interrupted")
+            command.untested("the run was interrupted")
         } else {
             say(format!("\n{BOLD}crashloop {name}{BOLD:#}"));
-            match stage.tester.search(&stage.args, prepared, search, cli) {
+            match command.tester.search(&command.args, prepared, search, cli) {
                 Ok(searched) => searched,
                 Err(cause) if session.report.parts.is_empty() && has_one_program => {
                     return Err(cause);
@@ -109,7 +112,7 @@ pub fn run(args: &Args, cli: &clap::Command, typed: &BTreeSet<String>) -> Result
                 Err(cause) => {
                     terminal::error(&cause);
                     could_not_start = true;
-                    stage.untested(&cause.to_string())
+                    command.untested(&cause.to_string())
                 }
             }
         };
@@ -126,53 +129,55 @@ pub fn run(args: &Args, cli: &clap::Command, typed: &BTreeSet<String>) -> Result
 }
 
 /// The commands to run, in order.
-fn stages(
+fn select(
     args: &Args,
     cli: &clap::Command,
     typed: &BTreeSet<String>,
     session: &Session,
-) -> Result<Vec<Stage>, Failure> {
-    let (mut stages, mut selection) = (Vec::new(), Selection::default());
+) -> Result<Vec<Selected>, Failure> {
+    let (mut commands, mut selection) = (Vec::new(), Selection::default());
     for tester in TESTERS {
         if args.without.iter().any(|name| name == tester.name) {
             session.note(format!("left out by --without: {}", tester.name));
             continue;
         }
         let completed = config::complete(cli, std::env::args_os().collect(), Some(tester.name))?;
-        let matches = cli.clone().try_get_matches_from(completed.arguments)?;
-        let matches = matches.subcommand_matches(NAME).ok_or("the command is not test")?;
-        let args = Args::from_arg_matches(matches)?.shared;
+        let args = completed.parse::<Args>(cli)?.shared;
         if !selection.has_work(tester.name, &args.subject)? {
             selection.doubt_about(tester.name).into_iter().for_each(|note| session.note(note));
             continue;
         }
         completed.in_own_table.iter().for_each(|flag| unused::warn(tester.name, flag));
         let has_own_time = completed.in_own_table.contains("time") && !typed.contains("time");
+        if has_own_time && session.search.shard != Shard::WHOLE {
+            let name = tester.name;
+            let cure = format!("remove `time` from [{name}]");
+            return Err(format!("--shard needs one fixed set of cases: {cure}").into());
+        }
         let time = args.search.time.filter(|_| has_own_time).unwrap_or(tester.time_default);
-        let stage = Stage { tester, args, time, has_own_time };
-        if stage.skipped()?.len() < stage.check_names().len() {
-            stages.push(stage);
+        let command = Selected { tester, args, time, has_own_time };
+        if command.skipped()?.len() < command.check_names().len() {
+            commands.push(command);
         } else {
             session.note(format!("--check and --skip leave {} no check to run", tester.name));
         }
     }
-    if stages.is_empty() {
+    if commands.is_empty() {
         return Err("there is nothing to test: the manifests hold no CRD, webhook configuration or \
                     sample for a command to run. `crashloop init` writes a crashloop.toml that names them"
             .into());
     }
-    Ok(stages)
+    Ok(commands)
 }
 
-impl Stage {
+impl Selected {
     fn check_names(&self) -> BTreeSet<&'static str> {
         (self.tester.checks)().iter().map(|check| check.name).collect()
     }
 
     /// Those of its checks that are left out. The names may also be of another command's.
     fn skipped(&self) -> Result<Vec<String>, Failure> {
-        let all: Vec<CheckInfo> = TESTERS.iter().flat_map(|tester| (tester.checks)()).collect();
-        let (mut skipped, own) = (self.args.search.skipped(&all)?, self.check_names());
+        let (mut skipped, own) = (self.args.search.skipped(&all_checks())?, self.check_names());
         skipped.retain(|name| own.contains(name.as_str()));
         Ok(skipped)
     }
@@ -193,13 +198,6 @@ impl Stage {
         search.skip = self.skipped()?;
         if search.skip.iter().any(|name| !whole.skip.contains(name)) {
             search.notes.note(format!("{} skips: {}", self.tester.name, search.skip.join(", ")));
-        }
-        if self.has_own_time && whole.shard != crashloop_core::Shard::WHOLE {
-            let name = self.tester.name;
-            return Err(format!(
-                "--shard needs one fixed set of cases: remove `time` from [{name}]"
-            )
-            .into());
         }
         budget.allot(&mut search, self.time, self.has_own_time, prepared.has_extra_work);
         Ok(search)
