@@ -1,21 +1,8 @@
 //! The common reasons why a program does not start, and what to do about each.
 
+use crate::crash::pattern::pattern;
 use crate::launch::leads_to_a_cluster;
-use regex::Regex;
 use std::path::Path;
-use std::sync::LazyLock;
-
-/// How runtimes and libraries say that a variable has no value.
-static LACKS_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "not (set|defined|found|present|provided)|must be (set|defined|provided)|unset|\
-                 missing|required|empty|undefined|KeyError";
-    Regex::new(&format!("(?i){words}")).expect("the pattern is valid")
-});
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    let named = r#"(?i:variable|env var|env|KeyError):? [\\'"`$]*([A-Z][A-Z0-9_]+)\b"#;
-    let with_underscore = r"\b([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b";
-    Regex::new(&format!("{named}|{with_underscore}")).expect("the pattern is valid")
-});
 
 /// `words`, then the program's last `output` if there is any, and then the cure if one is known.
 pub fn with_output_and_cure(words: &str, command: &[String], output: &str) -> String {
@@ -75,8 +62,17 @@ pub fn is_go_run(command: &[String]) -> bool {
 }
 
 fn missing_variable(output: &str) -> Option<&str> {
-    let mut complaints = output.lines().rev().filter(|line| LACKS_VALUE.is_match(line));
-    let captures = complaints.find_map(|line| VARIABLE.captures(line))?;
+    let lacks_value = pattern!(concat!(
+        "(?i)not (set|defined|found|present|provided)|must be (set|defined|provided)|unset|",
+        "missing|required|empty|undefined|KeyError"
+    ));
+    // A name that is called a variable, or else one with an underscore.
+    let variable = pattern!(concat!(
+        r#"(?i:variable|env var|env|KeyError):? [\\'"`$]*([A-Z][A-Z0-9_]+)\b"#,
+        r"|\b([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b"
+    ));
+    let mut complaints = output.lines().rev().filter(|line| lacks_value.is_match(line));
+    let captures = complaints.find_map(|line| variable.captures(line))?;
     Some(captures.get(1).or(captures.get(2))?.as_str())
 }
 

@@ -2,11 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-
-use crashloop_core::text::escape_controls;
+use std::process::Command;
 
 use super::invariants::{Lines, read_noting_lines};
+use super::renderer::output_of;
 use crate::json::Json;
 use crate::read::{Document, Problem, ReadError};
 
@@ -39,12 +38,8 @@ impl Chart {
             let problem = format!("`helm template` could not render it: {problem}");
             unreadable(&self.folder, io::Error::other(problem))
         };
-        let output = helm.stdin(Stdio::null()).output();
-        let output = output.map_err(|error| failed(format!("helm must be on PATH ({error})")))?;
-        if !output.status.success() {
-            return Err(failed(escape_controls(String::from_utf8_lossy(&output.stderr).trim())));
-        }
-        read_noting_lines(&format!("{} (rendered)", self.folder.display()), &output.stdout, lines)
+        let rendered = output_of(&mut helm).map_err(failed)?;
+        read_noting_lines(&format!("{} (rendered)", self.folder.display()), &rendered, lines)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use crashloop_core::text::escape_controls;
 use serde_json::Value;
 
 use super::error::BundleError;
 use super::invariants::{Lines, read_noting_lines};
+use super::renderer::output_of;
 use crate::json::Json;
 use crate::read::Document;
 
@@ -28,12 +28,8 @@ pub(super) fn render(folder: &Path, lines: &mut Lines) -> Result<Vec<Document>, 
     let failed = |problem: String| BundleError::Kustomize { folder: name.clone(), problem };
     // An absolute path can be taken neither for a flag nor for a repository's address.
     let path = folder.canonicalize().map_err(|error| failed(error.to_string()))?;
-    let output = Command::new("kubectl").arg("kustomize").arg(path).stdin(Stdio::null()).output();
-    let output = output.map_err(|error| failed(format!("kubectl must be on PATH ({error})")))?;
-    if !output.status.success() {
-        return Err(failed(escape_controls(String::from_utf8_lossy(&output.stderr).trim())));
-    }
-    Ok(read_noting_lines(&format!("{name} (rendered)"), &output.stdout, lines)?)
+    let rendered = output_of(Command::new("kubectl").arg("kustomize").arg(path)).map_err(failed)?;
+    Ok(read_noting_lines(&format!("{name} (rendered)"), &rendered, lines)?)
 }
 
 /// The documents that stand on their own, and the files of those that do not.

@@ -7,6 +7,7 @@ mod invariants;
 mod kustomize;
 mod load;
 mod recount;
+mod renderer;
 mod spelling;
 
 use serde_json::Value;

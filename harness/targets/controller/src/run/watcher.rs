@@ -156,16 +156,16 @@ impl ProcessHost {
             (activity.has_requested, activity.has_listed)
         };
         let lacks_its_port = crashloop_program::lacks_its_port(&output);
-        let cause = lock(&self.supervisor).with_output(format!("it {exit}"));
-        let mut record = lock(&self.record);
-        let never_came_up =
-            lacks_its_port || !has_requested || !has_listed && !record.has_left_a_trace;
+        let has_left_a_trace = lock(&self.record).has_left_a_trace;
+        let never_came_up = lacks_its_port || !has_requested || !has_listed && !has_left_a_trace;
         if !self.rules.profile.has_started && !exit.is_success() && never_came_up {
-            record.trouble = Some(Trouble::new("start the controller", cause));
+            let cause = lock(&self.supervisor).with_output(format!("it {exit}"));
+            lock(&self.record).trouble = Some(Trouble::new("start the controller", cause));
             return false;
         }
         if lacks_its_port {
-            record.doubts.push("another process took a port that the controller needs".to_owned());
+            let doubt = "another process took a port that the controller needs";
+            lock(&self.record).doubts.push(doubt.to_owned());
         }
         !lacks_its_port
     }
