@@ -6,6 +6,10 @@ use std::time::{Duration, Instant};
 use crashloop_apiserver::{ApiServer, Call, ControlPlane, Loopback, Remote, Reply};
 use serde_json::{Value, json};
 
+/// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const WIDGETS: &str = "/apis/test.example/v1/namespaces/default/widgets";
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const STAGES: [&str; 6] = ["create", "get", "patch", "status", "apply", "delete"];

@@ -17,6 +17,10 @@ use exit::{Exit, Failure};
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
+/// A search spends much of its time on making and dropping JSON values.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Finds races and missing-field crashes in Kubernetes controllers, webhooks and MQTT agents.
 #[derive(Parser)]
 #[command(name = "crashloop", version, after_help = AFTER_HELP, args_override_self = true)]

@@ -13,6 +13,10 @@ use crashloop_manifest::{Bundle, Mutator, Stage, read_path, read_str, to_yaml};
 use criterion::{BenchmarkGroup, Criterion, Throughput, measurement::WallTime};
 use serde_json::{Value, json};
 
+/// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn cpu_time() -> Duration {
     let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").expect("this is Linux");
     Duration::from_nanos(statistics.split(' ').next().unwrap().parse().unwrap())

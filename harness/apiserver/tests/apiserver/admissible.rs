@@ -42,7 +42,7 @@ const ALLOCATED_KEYS: [(&str, &str); 7] = [
 #[ignore = "needs a control plane and CRASHLOOP_INPUTS"]
 fn a_real_server_admits_the_admissible_stream() {
     let inputs = inputs();
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manifest/tests/fixtures");
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../manifest/tests/fixtures");
     let bundle =
         Bundle::load(&[inputs.join("crds"), inputs.join("samples"), fixtures], &[]).unwrap();
     let plane = ControlPlane::start().unwrap();

@@ -118,7 +118,8 @@ impl Project {
 
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        // A backtrace would be most of the cost of each crash.
+        let output = command.env_remove("RUST_BACKTRACE").output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code(),

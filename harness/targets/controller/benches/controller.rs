@@ -13,6 +13,10 @@ use crashloop_core::Search;
 use crashloop_program::Mode;
 use serde_json::Value;
 
+/// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const INCIDENTS: [(&str, &str); 2] = [("empty-annotations", "broker"), ("missing-status", "hook")];
 
 /// With the sandbox and the clock that the command line has by default.

@@ -11,6 +11,10 @@ use crashloop_controller::Setup;
 use crashloop_core::Search;
 use crashloop_program::Mode;
 
+/// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn manager(mode: Mode, flags: &[&str]) -> Setup {
     let folder = support::path("tests/operators/manager");
     let files = ["crd.yaml", "webhook.yaml", "sample.yaml"].map(|file| folder.join(file));

@@ -38,13 +38,11 @@ pub enum ClientError {
 }
 
 /// One connection. Threads may share it by reference.
-///
-/// rumqttd acknowledges nothing to a client that has 100 messages waiting, so one that subscribes
-/// as well as publishes must keep receiving.
 pub struct Client {
     writer: Mutex<(TcpStream, BytesMut)>,
     shared: Arc<Shared>,
-    lease: Option<Arc<Lease>>,
+    /// Keeps the embedded broker from being handed to another user.
+    _lease: Option<Arc<Lease>>,
 }
 
 #[derive(Default)]
@@ -84,7 +82,7 @@ impl Client {
             lock(&reader.state).closed = Some(reason.to_string());
             reader.changed.notify_all();
         })?;
-        let client = Self { writer: Mutex::new((socket, BytesMut::new())), shared, lease };
+        let client = Self { writer: Mutex::new((socket, BytesMut::new())), shared, _lease: lease };
         let number = CLIENTS.fetch_add(1, Ordering::Relaxed);
         let client_id = format!("crashloop-{}-{number}", std::process::id());
         let connect =
@@ -130,7 +128,7 @@ impl Client {
         }
         if state.acks_owed.len() >= ACKS_OWED_MAX {
             drop(state);
-            // rumqttd wants them in order, so they are collected under the writer's lock.
+            // MQTT wants them in order, so they are collected under the writer's lock.
             self.write(std::iter::once(()).flat_map(|()| {
                 let owed = std::mem::take(&mut lock(&self.shared.state).acks_owed);
                 owed.into_iter().map(|pkid| Packet::PubAck(PubAck::new(pkid, None)))
@@ -144,10 +142,6 @@ impl Client {
         let mut strings = properties.chain(&message.content_type).chain([&message.topic]);
         if strings.any(|string| string.len() > usize::from(u16::MAX)) {
             return Err(ClientError::Unsendable("a string is over 65,535 bytes".to_owned()));
-        }
-        if self.lease.is_some() && message.topic.starts_with(|first: char| !first.is_ascii()) {
-            let reason = "rumqttd dies of a topic that starts with a multi-byte character";
-            return Err(ClientError::Unsendable(reason.to_owned()));
         }
         let pkid = self.next_id()?;
         self.write([Packet::Publish(message.to_publish(QoS::AtLeastOnce, pkid))])?;
@@ -206,7 +200,7 @@ impl Shared {
             if length == 0 {
                 return Err(io::Error::other("the broker closed it"));
             }
-            // rumqttd leaves Nagle's algorithm on, so a delayed TCP ACK would stall it for 40 ms.
+            // A delayed TCP ACK would stall a broker that uses Nagle's algorithm for 40 ms.
             #[cfg(target_os = "linux")]
             std::os::linux::net::TcpStreamExt::set_quickack(&socket, true)?;
             buffer.extend_from_slice(&chunk[..length]);

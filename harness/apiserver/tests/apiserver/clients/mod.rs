@@ -12,7 +12,7 @@ use crashloop_program::{Endpoints, Launch, Program};
 
 use crate::support::{PATIENCE, eventually, model, yaml};
 
-const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients");
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/clients");
 
 struct Stage {
     cluster: Cluster,

@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 const CONGESTED_BYTES: usize = 4 << 20;
 /// A subscriber this far behind loses the agent's messages, as on any broker, but never ours.
 const QUEUED_BYTES_MAX: usize = 48 << 20;
+/// A plain broker keeps this much of topics and payloads for a subscriber, however small each is.
+pub(crate) const WINDOW_BYTES: usize = 3 << 20;
 /// Of clients that left and have not come back.
 const SESSIONS_MAX: usize = 1024;
 
@@ -21,6 +23,8 @@ pub(super) struct Exchange {
     pub retained: Retained,
     /// Whether a limit has made us drop a message.
     pub has_dropped: bool,
+    /// See [`FaultBroker::open_plain`](super::FaultBroker::open_plain).
+    pub is_plain: bool,
     sessions_made: u64,
     messages_routed: usize,
 }
@@ -136,7 +140,9 @@ impl Exchange {
             if matched.is_empty() {
                 continue;
             }
-            if is_ours || session.queued_bytes < QUEUED_BYTES_MAX {
+            let has_room = session.queued_bytes < QUEUED_BYTES_MAX
+                || self.is_plain && session.queued_content_bytes < WINDOW_BYTES;
+            if is_ours || has_room {
                 session.enqueue(Delivery::new(&message.detached(), &matched, false));
             } else {
                 self.has_dropped = true;

@@ -26,6 +26,7 @@ mod tests;
 mod websocket;
 
 pub(crate) use crate::wire::Terms;
+pub(crate) use exchange::WINDOW_BYTES;
 pub(crate) use faults::{AckPace, Reset};
 pub(crate) use routing::matches;
 pub(crate) use terms::TIME_TO_READ_TERMS;
@@ -113,6 +114,13 @@ impl FaultBroker {
             last_ticket: 0,
             has_work: false,
         })
+    }
+
+    /// For clients that are not under test. Their messages are not recorded, nor slowed down.
+    pub fn open_plain() -> io::Result<Self> {
+        let mut broker = Self::open(&Environment::default(), 0, None)?;
+        broker.exchange.is_plain = true;
+        Ok(broker)
     }
 
     pub fn port(&self) -> io::Result<u16> {

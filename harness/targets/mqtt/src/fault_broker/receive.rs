@@ -187,13 +187,18 @@ impl FaultBroker {
 
     fn published(&mut self, from: &mut Connection, publish: Publish, now: Instant) {
         let Publish { message, qos, id, .. } = publish;
-        let is_throttled = self.exchange.is_congested() && self.pace == AckPace::PROMPT;
+        let is_under_test = !self.exchange.is_plain;
+        let is_throttled =
+            is_under_test && self.exchange.is_congested() && self.pace == AckPace::PROMPT;
         let pace = if is_throttled { CONGESTED } else { self.pace };
         match qos {
             0 => {}
             1 => from.owe(Ack::Acknowledged, id, pace, now),
             _ => from.owe(Ack::Received, id, pace, now),
         }
-        self.record.packet(Fact::Published { event: CloudEvent::decode(&message), message, id });
+        if is_under_test {
+            let event = CloudEvent::decode(&message);
+            self.record.packet(Fact::Published { event, message, id });
+        }
     }
 }

@@ -29,6 +29,8 @@ pub(super) struct Session {
     /// Messages at QoS 2 that it has published and not yet released.
     pub unreleased: HashSet<u16>,
     pub queued_bytes: usize,
+    /// The part of those that is topics and payloads.
+    pub queued_content_bytes: usize,
     queue: VecDeque<Delivery>,
     in_flight: VecDeque<Delivery>,
     last_id: u16,
@@ -58,8 +60,11 @@ impl Delivery {
     }
 
     fn bytes(&self) -> usize {
-        let RoutedMessage { topic, properties, payload, .. } = &self.message;
-        DELIVERY_OVERHEAD_BYTES + topic.len() + properties.len() + payload.len()
+        DELIVERY_OVERHEAD_BYTES + self.message.properties.len() + self.content_bytes()
+    }
+
+    fn content_bytes(&self) -> usize {
+        self.message.topic.len() + self.message.payload.len()
     }
 }
 
@@ -71,6 +76,7 @@ impl Session {
     pub fn enqueue(&mut self, delivery: Delivery) {
         if self.connection.is_some() || delivery.message.qos > 0 {
             self.queued_bytes += delivery.bytes();
+            self.queued_content_bytes += delivery.content_bytes();
             self.queue.push_back(delivery);
         }
     }
@@ -96,6 +102,7 @@ impl Session {
         self.will = will.map(|will| (after(will.delay.min(self.expiry)), will.publish));
         while let Some(delivery) = self.in_flight.pop_back() {
             self.queued_bytes += delivery.bytes();
+            self.queued_content_bytes += delivery.content_bytes();
             self.queue.push_front(delivery);
         }
     }
@@ -128,6 +135,7 @@ impl Session {
             }
             let Some(mut delivery) = self.queue.pop_front() else { break };
             self.queued_bytes -= delivery.bytes();
+            self.queued_content_bytes -= delivery.content_bytes();
             let duplicate = delivery.id != 0;
             // A delivery that has begun is finished, however old it is.
             if !duplicate && delivery.message.has_expired(now) {

@@ -148,9 +148,16 @@ fn filters<T>(
     let mut entries = Vec::new();
     while !reader.rest.is_empty() {
         let filter = reader.string()?;
-        let valid = rumqttd::protocol::valid_filter(filter);
-        require(valid, "a topic filter is empty or has a misplaced wildcard")?;
+        require(is_filter(filter), "a topic filter is empty or has a misplaced wildcard")?;
         entries.push(entry(filter, reader)?);
     }
     Ok(entries)
+}
+
+/// A wildcard stands for a whole level, and `#` only for the last.
+fn is_filter(filter: &str) -> bool {
+    let is_level = |level: &str| level == "+" || !level.contains(['+', '#']);
+    let mut levels = filter.rsplit('/');
+    let is_last_valid = levels.next().is_some_and(|last| last == "#" || is_level(last));
+    !filter.is_empty() && is_last_valid && levels.all(is_level)
 }

@@ -34,7 +34,7 @@ fn what_the_specification_allows_is_read() {
 
 #[test]
 fn each_broken_rule_is_named() {
-    let cases: [(u8, &[u8], _, _); 23] = [
+    let cases: [(u8, &[u8], _, _); 26] = [
         (0x30, b"\0\x01a", None, "not a CONNECT"),
         (0x10, b"", V3, "already"),
         (0x10, b"\0\x04MQTT\x04\x03\0\0\0\0", None, "reserved flag"),
@@ -57,6 +57,9 @@ fn each_broken_rule_is_named() {
         (0x30, b"\0\x01a\x02\x0b\x01", V5, "does not belong"),
         (0x30, b"\0\x01a\x02\x01\x01\xff", V5, "payload is not UTF-8"),
         (0x82, b"\0\x01\0\x03#/a\0", V3, "misplaced wildcard"),
+        (0x82, b"\0\x01\0\x04a/+b\0", V3, "misplaced wildcard"),
+        (0x82, b"\0\x01\0\x02a#\0", V3, "misplaced wildcard"),
+        (0x82, b"\0\x01\0\0\0", V3, "filter is empty"),
         (0xc0, b"\0", V3, "left over"),
     ];
     for (first, body, version, words) in cases {

@@ -53,10 +53,27 @@ fn threads_share_one_client() {
 }
 
 #[test]
-fn a_topic_that_would_kill_the_router_is_refused() {
+fn a_topic_may_start_with_any_character_and_a_string_that_is_too_long_is_refused() {
     let client = Broker::start().unwrap().client().unwrap();
     client.subscribe("#").unwrap();
-    assert!(matches!(client.publish(&Message::new("éa", "x")), Err(ClientError::Unsendable(_))));
-    client.publish(&Message::new("aé", "x")).unwrap();
-    assert_eq!(client.receive(WAIT).unwrap().unwrap().topic, "aé");
+    let too_long = Message::new("a".repeat(1 << 16), "x");
+    assert!(matches!(client.publish(&too_long), Err(ClientError::Unsendable(_))));
+    client.publish(&Message::new("éa", "x")).unwrap();
+    assert_eq!(client.receive(WAIT).unwrap().unwrap().topic, "éa");
+}
+
+#[test]
+fn properties_do_not_count_towards_the_window() {
+    let broker = Broker::start().unwrap();
+    let (publisher, subscriber) = (broker.client().unwrap(), broker.client().unwrap());
+    subscriber.subscribe("#").unwrap();
+    let mut message = Message::new("a", "x");
+    message.correlation_data = Some(vec![0; 60_000].into());
+    for _ in 0..1200 {
+        publisher.publish_without_waiting(&message).unwrap();
+    }
+    publisher.flush().unwrap();
+    for _ in 0..1200 {
+        assert!(subscriber.receive(WAIT).unwrap().is_some());
+    }
 }

@@ -28,7 +28,7 @@ const CASES: u64 = 40;
 
 #[track_caller]
 fn assert_found(simulation: impl Fn() -> Simulation, check: &str, words: &str, is_advice: bool) {
-    let report = simulation().cases(CASES).search().unwrap();
+    let report = simulation().cases(CASES).findings_max(1).search().unwrap();
     let finding = assert_violated(&report, check, words);
     assert!(finding.advice == is_advice && finding.case.steps.len() <= 3, "{report}");
     let replay = simulation().try_replay(finding).unwrap();
