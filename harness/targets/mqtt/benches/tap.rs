@@ -1,4 +1,4 @@
-//! The message rate under the tap with every check on, against the bare broker's in the same run,
+//! The message rate under the tap with every check on, against the same broker's with none,
 //! and the harness's memory over a million messages.
 //!
 //! The load is this same program in a child process: one publisher and one subscriber, at QoS 1.

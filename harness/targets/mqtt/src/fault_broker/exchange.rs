@@ -26,12 +26,14 @@ pub(super) struct Exchange {
     /// See [`FaultBroker::open_plain`](super::FaultBroker::open_plain).
     pub is_plain: bool,
     sessions_made: u64,
-    messages_routed: usize,
+    /// How many messages each shared subscription has matched.
+    shared_counts: BTreeMap<String, usize>,
 }
 
 impl Exchange {
     pub fn clear(&mut self) {
         self.sessions.clear();
+        self.shared_counts.clear();
         self.retained = Retained::default();
     }
 
@@ -121,12 +123,11 @@ impl Exchange {
         self.route(topic, &message);
     }
 
-    /// Queues `message`, which is on `topic`, once for each session that subscribes to it.
+    /// Queues `message`, which is on `topic`, for each session that subscribes to it.
     pub fn route(&mut self, topic: &str, message: &RoutedMessage) {
         if message.retain {
             self.retained.keep(topic, message);
         }
-        self.messages_routed += 1;
         let turns = self.turns_of_shared(topic);
         let is_ours = matches!(message.sender, Sender::Ticket(_));
         for session in self.sessions.values_mut() {
@@ -142,11 +143,16 @@ impl Exchange {
             }
             let has_room = session.queued_bytes < QUEUED_BYTES_MAX
                 || self.is_plain && session.queued_content_bytes < WINDOW_BYTES;
-            if is_ours || has_room {
-                session.enqueue(Delivery::new(&message.detached(), &matched, false));
-            } else {
+            if !is_ours && !has_room {
                 self.has_dropped = true;
+                continue;
             }
+            // MQTT allows one copy, or one for each filter. Users of the library rely on the latter.
+            let filters_per_copy = if self.is_plain { 1 } else { matched.len() };
+            let deliveries: Vec<_> = (matched.chunks(filters_per_copy))
+                .map(|filters| Delivery::new(&message.detached(), filters, false))
+                .collect();
+            deliveries.into_iter().for_each(|delivery| session.enqueue(delivery));
         }
     }
 
@@ -155,7 +161,7 @@ impl Exchange {
     }
 
     /// For each shared subscription that matches `topic`, the session whose turn it is.
-    fn turns_of_shared(&self, topic: &str) -> BTreeMap<String, u64> {
+    fn turns_of_shared(&mut self, topic: &str) -> BTreeMap<String, u64> {
         let mut members = BTreeMap::<String, Vec<u64>>::new();
         for session in self.connected() {
             for subscription in &session.subscriptions {
@@ -164,10 +170,13 @@ impl Exchange {
                 }
             }
         }
-        members
-            .into_iter()
-            .map(|(name, all)| (name, all[self.messages_routed % all.len()]))
-            .collect()
+        let mut turns = BTreeMap::new();
+        for (name, sessions) in members {
+            let count = self.shared_counts.entry(name.clone()).or_default();
+            turns.insert(name, sessions[*count % sessions.len()]);
+            *count += 1;
+        }
+        turns
     }
 
     pub fn connected(&self) -> impl Iterator<Item = &Session> {

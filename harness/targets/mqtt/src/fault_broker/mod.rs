@@ -116,7 +116,7 @@ impl FaultBroker {
         })
     }
 
-    /// For clients that are not under test. Their messages are not recorded, nor slowed down.
+    /// For clients that are not under test. Their messages are not recorded, judged or slowed down.
     pub fn open_plain() -> io::Result<Self> {
         let mut broker = Self::open(&Environment::default(), 0, None)?;
         broker.exchange.is_plain = true;

@@ -57,13 +57,13 @@ impl FaultBroker {
             };
             let frame = stream.split_to(length).freeze();
             self.largest_packet = self.largest_packet.max(length);
-            let packet =
-                wire::decode(&frame, version.unwrap_or_default()).and_then(|mut packet| {
-                    if let Packet::Publish(publish) = &mut packet {
-                        from.resolve_alias(publish)?;
-                    }
-                    Ok(packet)
-                });
+            let decode = if self.exchange.is_plain { wire::decode_leniently } else { wire::decode };
+            let packet = decode(&frame, version.unwrap_or_default()).and_then(|mut packet| {
+                if let Packet::Publish(publish) = &mut packet {
+                    from.resolve_alias(publish)?;
+                }
+                Ok(packet)
+            });
             let (defect, refusal) = match packet {
                 Ok(packet) => match Self::admit(from, &packet, length, now) {
                     Ok(()) if self.act(key, from, frame[0], packet, now) => continue,

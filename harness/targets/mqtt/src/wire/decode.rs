@@ -38,7 +38,15 @@ pub(crate) fn frame_length(
 
 /// Reads one packet, which [`frame_length`] has measured.
 pub(crate) fn decode(frame: &Bytes, version: Version) -> Result<Packet, Defect> {
-    let mut reader = Reader { frame, rest: frame };
+    read_packet(Reader { frame, rest: frame, is_lenient: false }, version)
+}
+
+/// The same, but a topic, a filter or a property may be any text.
+pub(crate) fn decode_leniently(frame: &Bytes, version: Version) -> Result<Packet, Defect> {
+    read_packet(Reader { frame, rest: frame, is_lenient: true }, version)
+}
+
+fn read_packet(mut reader: Reader, version: Version) -> Result<Packet, Defect> {
     let first = reader.byte()?;
     reader.variable()?;
     let packet = match first {
@@ -68,7 +76,7 @@ fn publish(reader: &mut Reader, first: u8, version: Version) -> Result<Publish, 
     let id = if qos > 0 { reader.packet_id()? } else { 0 };
     let Properties { message, passed_on, is_text, alias, message_expiry: expiry, .. } =
         Properties::read(reader, version, properties::OF_PUBLISH)?;
-    if alias.is_none() || !topic.is_empty() {
+    if !reader.is_lenient && (alias.is_none() || !topic.is_empty()) {
         check_topic(&topic)?;
     }
     let payload = reader.frame.slice_ref(std::mem::take(&mut reader.rest));
@@ -148,7 +156,8 @@ fn filters<T>(
     let mut entries = Vec::new();
     while !reader.rest.is_empty() {
         let filter = reader.string()?;
-        require(is_filter(filter), "a topic filter is empty or has a misplaced wildcard")?;
+        let is_valid = reader.is_lenient || is_filter(filter);
+        require(is_valid, "a topic filter is empty or has a misplaced wildcard")?;
         entries.push(entry(filter, reader)?);
     }
     Ok(entries)

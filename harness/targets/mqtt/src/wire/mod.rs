@@ -14,7 +14,7 @@ mod tests;
 mod types;
 
 pub(crate) use connect::{Connect, NEVER_EXPIRES, Will};
-pub(crate) use decode::{decode, frame_length};
+pub(crate) use decode::{decode, decode_leniently, frame_length};
 pub(crate) use packet::Packet;
 pub(crate) use reader::{Defect, check_topic};
 use types::ALIASES_MAX;

@@ -102,8 +102,8 @@ impl Properties {
             CONTENT_TYPE => self.message.content_type = Some(reader.string()?.to_owned()),
             RESPONSE_TOPIC => {
                 let topic = reader.string()?;
-                check_topic(topic)
-                    .map_err(|_| "the response topic is empty or holds a wildcard")?;
+                let is_valid = reader.is_lenient || check_topic(topic).is_ok();
+                require(is_valid, "the response topic is empty or holds a wildcard")?;
                 self.message.response_topic = Some(topic.to_owned());
             }
             CORRELATION_DATA => {

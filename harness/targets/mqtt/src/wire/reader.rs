@@ -20,6 +20,8 @@ pub(crate) fn check_topic(topic: &str) -> Result<(), Defect> {
 pub(super) struct Reader<'a> {
     pub frame: &'a Bytes,
     pub rest: &'a [u8],
+    /// Whether to let null characters, empty topics and misplaced wildcards pass.
+    pub is_lenient: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -55,7 +57,7 @@ impl<'a> Reader<'a> {
 
     pub fn string(&mut self) -> Result<&'a str, Defect> {
         let bytes = self.binary()?;
-        require(!bytes.contains(&0), "a string holds a null character")?;
+        require(self.is_lenient || !bytes.contains(&0), "a string holds a null character")?;
         str::from_utf8(bytes).map_err(|_| "a string is not UTF-8")
     }
 

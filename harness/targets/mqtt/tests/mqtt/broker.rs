@@ -77,3 +77,41 @@ fn properties_do_not_count_towards_the_window() {
         assert!(subscriber.receive(WAIT).unwrap().is_some());
     }
 }
+
+#[test]
+fn text_that_mqtt_forbids_reaches_the_subscriber() {
+    let client = Broker::start().unwrap().client().unwrap();
+    client.subscribe("a#").unwrap();
+    client.subscribe("#").unwrap();
+    for text in ["", "a/+", "a\0b"] {
+        let mut message = Message::new(text, "x");
+        message.response_topic = Some(text.into());
+        message.user_properties = vec![(text.into(), text.into())];
+        client.publish(&message).unwrap();
+        assert_eq!(client.receive(WAIT).unwrap(), Some(message));
+    }
+}
+
+#[test]
+fn each_filter_that_matches_gets_a_copy() {
+    let client = Broker::start().unwrap().client().unwrap();
+    client.subscribe("a/#").unwrap();
+    client.subscribe("+/b").unwrap();
+    client.publish(&Message::new("a/b", "x")).unwrap();
+    client.publish(&Message::new("a/c", "x")).unwrap();
+    let topics = [(); 3].map(|()| client.receive(WAIT).unwrap().unwrap().topic);
+    assert_eq!(topics, ["a/b", "a/b", "a/c"]);
+}
+
+#[test]
+fn the_members_of_a_shared_subscription_take_turns_whatever_else_is_published() {
+    let broker = Broker::start().unwrap();
+    let [sender, workers @ ..] = [(); 3].map(|()| broker.client().unwrap());
+    workers.iter().for_each(|worker| worker.subscribe("$share/group/jobs").unwrap());
+    for topic in ["jobs", "results", "jobs"] {
+        sender.publish(&Message::new(topic, "x")).unwrap();
+    }
+    for worker in workers {
+        assert!(worker.receive(WAIT).unwrap().is_some());
+    }
+}
