@@ -6,7 +6,7 @@
 use crate::Program;
 use crate::coverage::is_go;
 use crate::crash::Hang;
-use crate::sockets::{is_process_computing, servers_of};
+use crate::sockets::servers_of;
 use crate::task::{self, State, Thread};
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs::File;
@@ -50,19 +50,22 @@ impl Program {
 /// unless that thread gets a core in time. Goroutines move between threads, so the process is
 /// stopped while the thread is chosen.
 fn quit_busy_thread(process: u32) -> bool {
-    if !is_process_computing(process) {
-        return false;
-    }
     for _ in 0..STOPS_MAX {
-        let mut threads = task::stop(process).unwrap_or_default();
-        threads.retain(|thread| matches!(thread.state(), State::Held(_)));
-        let busiest = threads.into_iter().max_by_key(Thread::user_ticks);
-        if let Some(thread) = &busiest {
+        let mut runnable = task::threads(process);
+        runnable.retain(|id| Thread::new(process, *id).letter() == Some('R'));
+        if runnable.is_empty() {
+            return false;
+        }
+        let stopped = task::stop(process);
+        // On some CPUs, a thread that was asleep in a system call looks held too.
+        let held = stopped.iter().flatten().filter(|it| matches!(it.state(), State::Held(_)));
+        let busiest = held.max_by_key(|it| (runnable.contains(&it.id), it.user_ticks()));
+        if let Some(thread) = busiest {
             task::signal(process, thread.id, libc::SIGQUIT);
         }
         task::signal(process, process, libc::SIGCONT);
-        if busiest.is_some() {
-            return true;
+        if busiest.is_some() || stopped.is_none() {
+            return busiest.is_some();
         }
         std::thread::sleep(TIME_BETWEEN_STOPS);
     }
