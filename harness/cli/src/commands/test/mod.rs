@@ -149,14 +149,14 @@ fn select(
         }
         completed.in_own_table.iter().for_each(|flag| unused::warn(tester.name, flag));
         let has_own_time = completed.in_own_table.contains("time") && !typed.contains("time");
-        if has_own_time && session.search.shard != Shard::WHOLE {
-            let name = tester.name;
-            let cure = format!("remove `time` from [{name}]");
-            return Err(format!("--shard needs one fixed set of cases: {cure}").into());
-        }
         let time = args.search.time.filter(|_| has_own_time).unwrap_or(tester.time_default);
         let command = Selected { tester, args, time, has_own_time };
         if command.skipped()?.len() < command.check_names().len() {
+            if has_own_time && session.search.shard != Shard::WHOLE {
+                let name = tester.name;
+                let cure = format!("remove `time` from [{name}]");
+                return Err(format!("--shard needs one fixed set of cases: {cure}").into());
+            }
             commands.push(command);
         } else {
             session.note(format!("--check and --skip leave {} no check to run", tester.name));
