@@ -17,7 +17,9 @@ use exit::{Exit, Failure};
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
-/// A search spends much of its time on making and dropping JSON values.
+/// A search spends much of its time on making and dropping JSON values. On macOS, mimalloc
+/// would not be safe to use after a fork.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -18,7 +18,8 @@ pub(crate) struct Cleaner {
 
 impl Cleaner {
     /// `job` runs in a fork of a program with threads. It may allocate and use files, which glibc,
-    /// musl and macOS allow there. It must take no other lock: no printing, and no environment.
+    /// musl, macOS and mimalloc on Linux allow there. It must take no other lock: no printing, and no
+    /// environment.
     pub fn spawn(job: impl Fn() + Send + Sync + 'static) -> io::Result<Self> {
         let (theirs, pipe) = io::pipe()?;
         // No program is run: the fork exits in `pre_exec`.
