@@ -70,7 +70,8 @@ def crashloop(program: Path, folder: Path, seconds: int) -> tuple[float, float, 
 
 
 def wrk(url: str, folder: Path, seconds: int, *flags: str) -> float:
-    """Requests a second, for the review of the sample."""
+    """Requests a second, for the review of the first sample."""
+    sample, *_ = yaml.safe_load_all((CONFIG / "samples/backup.yaml").read_text())
     name = {"group": "storage.example.com", "version": "v1"}
     kind, resource = {**name, "kind": "Backup"}, {**name, "resource": "backups"}
     request = {
@@ -84,7 +85,7 @@ def wrk(url: str, folder: Path, seconds: int, *flags: str) -> float:
         "operation": "CREATE",
         "dryRun": False,
         "userInfo": {"username": "admin", "groups": ["system:masters", "system:authenticated"]},
-        "object": yaml.safe_load((CONFIG / "samples/backup.yaml").read_text()),
+        "object": sample,
     }
     review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
     body = json.dumps(review, separators=(",", ":"))
